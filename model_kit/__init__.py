@@ -1,0 +1,1 @@
+"""Fetching, converting and caching models, for both the ears and the agent."""

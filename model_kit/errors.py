@@ -1,0 +1,2 @@
+class SetupError(Exception):
+    """Something that the operator must put right. The message is one line that names the fix."""

@@ -1,0 +1,66 @@
+"""Writing ONNX graphs straight from weight arrays, so that conversion needs no torch."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+FUSED = "com.microsoft"  # ONNX Runtime's own operators
+Shape = list[int | str]
+
+# Weights and activations get one scale a block. One scale a tensor would be swamped by the few
+# huge activations that transformers have.
+_BLOCK = 64
+
+
+class Graph:
+    """Values are known by name; each method returns the names of what it adds."""
+
+    def __init__(self) -> None:
+        self._graph = onnx.GraphProto(name="model")
+
+    def input(self, name: str, dtype: type, shape: Shape) -> str:
+        element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self._graph.input.append(helper.make_tensor_value_info(name, element, shape))
+        return name
+
+    def output(self, name: str, value: str) -> None:
+        """Expose `value`, which later operators must then call by its new name."""
+        for node in self._graph.node:
+            for names in (node.input, node.output):
+                names[:] = [name if known == value else known for known in names]
+        self._graph.output.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None))
+
+    def ops(self, kind: str, *inputs: str | np.ndarray, count: int, **attributes: Any) -> list[str]:
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
+        outputs = [f"{kind}_{len(self._graph.node)}_{index}" for index in range(count)]
+        self._graph.node.append(helper.make_node(kind, names, outputs, **attributes))
+        return outputs
+
+    def op(self, kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
+        return self.ops(kind, *inputs, count=1, **attributes)[0]
+
+    def constant(self, array: np.ndarray) -> str:
+        name = f"constant_{len(self._graph.initializer)}"
+        self._graph.initializer.append(numpy_helper.from_array(array, name))
+        return name
+
+    def linear(self, value: str, weight: np.ndarray, bias: np.ndarray | None = None) -> str:
+        """`value @ weight.T + bias` in int8."""
+        rows, columns = weight.shape
+        blocks = weight.reshape(rows, -1, _BLOCK)
+        scales = np.maximum(np.abs(blocks).max(-1), 1e-12) / 127
+        quantised = (np.rint(blocks / scales[..., None]) + 128).astype(np.uint8)
+        layout = {"K": columns, "N": rows, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}
+        product = self.op("MatMulNBits", value, quantised, scales, domain=FUSED, **layout)
+        return product if bias is None else self.op("Add", product, bias)
+
+    def embedding(self, table: np.ndarray, indices: str) -> str:
+        rows = self.op("Gather", table.astype(np.float16), indices)
+        return self.op("Cast", rows, to=onnx.TensorProto.FLOAT)
+
+    def save(self, path: Path) -> None:
+        versions = [helper.make_opsetid("", 20), helper.make_opsetid(FUSED, 1)]
+        onnx.save(helper.make_model(self._graph, opset_imports=versions, ir_version=10), path)
