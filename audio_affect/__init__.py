@@ -1,0 +1,1 @@
+"""Sound in; turn ends, words and voice affect out."""
