@@ -1,0 +1,1 @@
+"""The fine-tuned language model that reads feelings and writes replies."""

@@ -1,0 +1,79 @@
+"""The CPU path: int8 on ONNX Runtime, with a cache that is updated in place."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+from onnxruntime import InferenceSession, OrtValue
+
+from dialogue_server.agent import llama_graph
+from dialogue_server.agent.prompt import Tokens
+from dialogue_server.agent.runtime import Output
+from dialogue_server.agent.weights import AgentWeights
+from model_kit.cache import converted
+from model_kit.errors import SetupError
+from model_kit.hub import model_file
+from model_kit.sessions import open_session
+from model_kit.tensors import load_tensors
+
+
+class OnnxRuntime:
+    device = "cpu"
+
+    def __init__(self, weights: AgentWeights, cache: Path, threads: int) -> None:
+        config = json.loads(model_file(weights.base_model, "config.json").read_bytes())
+        if config["model_type"] != "llama" or config.get("rope_scaling"):
+            raise SetupError(
+                f"The CPU path runs plain Llama-style models such as SmolLM2, and "
+                f"{weights.base_model} is not one: serve it with --device cuda."
+            )
+        self._layers, self._shape = config["num_hidden_layers"], llama_graph.cache_shape(config)
+
+        def write(path: Path) -> None:
+            base, _ = load_tensors(model_file(weights.base_model, "model.safetensors"))
+            llama_graph.write_llama(config, base, weights, path)
+
+        digest = hashlib.sha256()
+        for name in sorted(weights.tensors):
+            digest.update(weights.tensors[name].tobytes())
+        identity = f"{weights.base_model} {digest.hexdigest()} {llama_graph.VERSION}"
+        self._session = open_session(converted(cache, "agent", identity, write), threads)
+
+    def new_cache(self) -> "_OnnxCache":
+        return _OnnxCache(self._session, self._layers, self._shape)
+
+
+class _OnnxCache:
+    def __init__(self, session: InferenceSession, layers: int, shape: list[int]) -> None:
+        self._session = session
+        self._binding = session.io_binding()
+        # One allocation, which the system backs with memory only as tokens arrive.
+        self._buffers = np.zeros([2 * layers, *shape], np.float32)
+        self._bind_new_outputs()
+        names = (f"{part}{number}" for number in range(layers) for part in "kv")
+        for name, buffer in zip(names, self._buffers, strict=True):
+            shared = OrtValue.ortvalue_from_numpy(buffer)
+            self._binding.bind_ortvalue_input(f"past_{name}", shared)
+            self._binding.bind_ortvalue_output(f"present_{name}", shared)
+
+    def feed(self, tokens: Tokens, start: int, scored: int) -> Output:
+        length = start + len(tokens)
+        inputs = {
+            "tokens": np.array([tokens]),
+            "scored": np.arange(len(tokens) - scored, len(tokens)),
+            "last_position": np.array([length - 1], np.int32),
+            "length": np.array(length, np.int32),
+        }
+        for name, value in inputs.items():
+            self._binding.bind_cpu_input(name, value)
+        self._bind_new_outputs()
+        self._session.run_with_iobinding(self._binding)
+        outputs = self._binding.get_outputs_as_ortvaluevector()
+        states, logits = (outputs[index].numpy().copy() for index in range(2))
+        return Output(states[0, -1], logits[0])
+
+    def _bind_new_outputs(self) -> None:
+        """Their shapes change from call to call."""
+        self._binding.bind_output("states")
+        self._binding.bind_output("logits")

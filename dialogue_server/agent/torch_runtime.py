@@ -1,0 +1,38 @@
+"""The CUDA path: the same agent in torch."""
+
+import torch
+from transformers import AutoModelForCausalLM, DynamicCache, PreTrainedModel
+
+from dialogue_server.agent.prompt import Tokens
+from dialogue_server.agent.runtime import Output
+from dialogue_server.agent.weights import AgentWeights
+
+
+class TorchRuntime:
+    def __init__(self, weights: AgentWeights, device: str) -> None:
+        self.device = device
+        model = AutoModelForCausalLM.from_pretrained(weights.base_model, dtype=torch.float32)
+        for name, layer in model.requires_grad_(False).named_modules():
+            if isinstance(layer, torch.nn.Linear):
+                layer.weight.copy_(torch.from_numpy(weights.merged(name, layer.weight.numpy())))
+        torch.nn.Module.to(model, device)
+        self._model = model
+
+    def new_cache(self) -> "_TorchCache":
+        return _TorchCache(self._model)
+
+
+class _TorchCache:
+    def __init__(self, model: PreTrainedModel) -> None:
+        self._model = model
+        self._cache = DynamicCache()
+
+    @torch.no_grad()
+    def feed(self, tokens: Tokens, start: int, scored: int) -> Output:
+        if surplus := self._cache.get_seq_length() - start:
+            self._cache.crop(-surplus)
+        inputs = torch.tensor([tokens], device=self._model.device)
+        output = self._model.base_model(inputs, past_key_values=self._cache, use_cache=True)
+        states = output.last_hidden_state[0]
+        logits = self._model.get_output_embeddings()(states[len(tokens) - scored :])
+        return Output(states[-1].cpu().numpy(), logits.cpu().numpy())

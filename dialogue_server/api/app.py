@@ -1,0 +1,22 @@
+from fastapi import FastAPI
+from fastapi.responses import RedirectResponse
+
+from dialogue_server.api import routes, stream
+from dialogue_server.api.problems import answer_problems
+from dialogue_server.api.service import Service
+from dialogue_server.settings import Settings
+
+_DESCRIPTION = """Empathetic dialogue for robots. Start a session, then post turns to it.
+
+For live audio and replies clause by clause, open the WebSocket `/v1/sessions/{id}/stream`."""
+
+
+def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
+    """Every route answers 503 until `app.state.service` is set."""
+    app = FastAPI(title="Empathos", version=routes.VERSION, description=_DESCRIPTION)
+    app.state.service = service
+    app.include_router(routes.router)
+    app.include_router(stream.router)
+    app.get("/", include_in_schema=False)(lambda: RedirectResponse("/docs"))
+    answer_problems(app, settings.max_megabytes)
+    return app

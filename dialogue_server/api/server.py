@@ -1,0 +1,66 @@
+"""Running the app: the port first, then the models while /health says 503."""
+
+import io
+import logging
+import socket
+import threading
+
+import uvicorn
+
+from audio_affect.sound import decode
+from audio_affect.synthesis import Synthesiser
+from dialogue_server.api import READY
+from dialogue_server.api.app import create_app
+from dialogue_server.api.service import Service
+from dialogue_server.api.stream import MAX_FRAME_BYTES
+from dialogue_server.conversation.utterance import Utterance
+from dialogue_server.models import load_engine
+from dialogue_server.settings import Settings
+from model_kit.errors import SetupError
+
+log = logging.getLogger(__name__)
+
+
+def load_service(settings: Settings) -> Service:
+    engine, synthesiser = load_engine(settings), Synthesiser()
+    # librosa compiles on first use, for many seconds, and the first person should not wait for it.
+    log.info("Warming up")
+    engine.appraise(Utterance(samples=decode(io.BytesIO(synthesiser.wav("Good morning.")))))
+    return Service(engine, synthesiser)
+
+
+def serve(settings: Settings) -> None:
+    listener = _bind(settings.host, settings.port)
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    address = f"http://{host}:{listener.getsockname()[1]}"
+    app = create_app(settings)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws_max_size=MAX_FRAME_BYTES))
+    failures: list[Exception] = []
+
+    def load() -> None:
+        try:
+            app.state.service = load_service(settings)
+            print(READY + address, flush=True)
+        except Exception as error:
+            failures.append(error)
+            server.should_exit = True
+
+    log.info("Loading the models")
+    threading.Thread(target=load, daemon=True).start()
+    server.run([listener])
+    if failures:
+        raise failures[0]
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise SetupError(
+            f"Cannot listen on {host}:{port} ({cause}): choose another with --port or --host."
+        ) from error
+    # asyncio leaves Nagle's delay on for a socket that it did not make; connections inherit this.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

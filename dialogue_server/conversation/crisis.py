@@ -1,0 +1,10 @@
+"""What the robot says when the detector fires. Fixed words: the model is not trusted with these."""
+
+
+def crisis_reply(helpline: str) -> list[str]:
+    return [
+        "I'm really glad you told me, and I'm sorry you're going through this.",
+        "You deserve help from a person, and I'm only a robot.",
+        f"Please tell someone you trust right now, or call {helpline.rstrip('. ')}.",
+        "If you're in danger, call the emergency services.",
+    ]

@@ -1,0 +1,68 @@
+"""The messages of the stream. docs/api.md gives their order."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from dialogue_server.affect.estimates import Affect
+from dialogue_server.conversation.behaviour import Behaviour
+from dialogue_server.conversation.records import Turn
+
+
+class Text(BaseModel):
+    type: Literal["text"] = "text"
+    text: str
+    source: Literal["typed", "recogniser"] = "typed"
+
+
+class Speaking(BaseModel):
+    type: Literal["speaking"] = "speaking"
+    turn: int | None = None  # the latest, if left out
+    clause: int = Field(ge=0)
+    state: Literal["started", "finished"]
+
+
+class Interrupt(BaseModel):
+    type: Literal["interrupt"] = "interrupt"
+
+
+Up = Annotated[Text | Speaking | Interrupt, Field(discriminator="type")]
+
+
+class SpeechStarted(BaseModel):
+    type: Literal["speech_started"] = "speech_started"
+
+
+class Heard(BaseModel):
+    type: Literal["heard"] = "heard"
+    text: str
+
+
+class Felt(BaseModel):
+    type: Literal["affect"] = "affect"
+    affect: Affect
+
+
+class Say(BaseModel):
+    type: Literal["say"] = "say"
+    turn: int
+    clause: int
+    text: str
+    behaviour: Behaviour
+
+
+class Stop(BaseModel):
+    type: Literal["stop"] = "stop"
+
+
+class TurnDone(BaseModel):
+    type: Literal["turn"] = "turn"
+    turn: Turn
+
+
+class Error(BaseModel):
+    type: Literal["error"] = "error"
+    detail: str
+
+
+Down = SpeechStarted | Heard | Felt | Say | Stop | TurnDone | Error

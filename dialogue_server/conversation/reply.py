@@ -1,0 +1,109 @@
+"""One turn, from utterance to record. Every route and the stream come through here."""
+
+from collections.abc import Iterable, Iterator
+
+from dialogue_server.affect.fusion import fuse
+from dialogue_server.agent.agent import Script
+from dialogue_server.conversation.behaviour import behave, behaviour_for
+from dialogue_server.conversation.crisis import crisis_reply
+from dialogue_server.conversation.engine import Engine
+from dialogue_server.conversation.errors import RefusedError
+from dialogue_server.conversation.events import Down, Felt, Heard, Say, TurnDone
+from dialogue_server.conversation.records import Session, Turn
+from dialogue_server.conversation.utterance import Utterance
+
+
+class NoSpeechError(RefusedError):
+    def __init__(self) -> None:
+        super().__init__("No speech was heard in the audio.")
+
+
+class Reply:
+    """A turn under way. Iterating does the work, a stage or a clause at a time."""
+
+    def __init__(self, engine: Engine, session_id: str, utterance: Utterance) -> None:
+        self._engine, self._session_id = engine, session_id
+        self._timings: dict[str, int] = {}
+        self._started = engine.clock()
+        self._steps = self._run(utterance)
+        self.clauses: list[str] = []
+        self.turn: Turn | None = None  # set once there is something to record
+        self.done = False
+
+    def __iter__(self) -> Iterator[Down]:
+        return self._steps
+
+    def complete(self) -> Turn:
+        *_, last = self
+        assert isinstance(last, TurnDone)
+        return last.turn
+
+    def cut_short(self, clauses_begun: int) -> TurnDone:
+        """Write no more, and record only what the person heard."""
+        assert self.turn
+        self._steps = iter(())
+        del self.clauses[clauses_begun:]
+        return self._record(self.turn, interrupted=True)
+
+    def _run(self, utterance: Utterance) -> Iterator[Down]:
+        engine, agent = self._engine, self._engine.agent
+        session = engine.records.load(self._session_id)
+        heard, voice = engine.hear(utterance)
+        if not heard:
+            raise NoSpeechError
+        self._mark("heard")
+        yield Heard(text=heard)
+
+        context, script = engine.context_of(session.id), script_of(session)
+        reading = agent.read(context, script, heard)
+        affect = fuse(reading.affect, voice)
+        assert affect.fused
+        crisis = engine.detector.is_crisis(heard)
+        self._mark("affect")
+        self.turn = turn = Turn(
+            index=len(session.turns) + 1,
+            heard=heard,
+            reply="",
+            affect=affect,
+            behaviour=behave("gentle", 1.0) if crisis else behaviour_for(affect.fused),
+            safety="crisis" if crisis else None,
+            timings_ms={},
+        )
+        yield Felt(affect=affect)
+
+        clauses: Iterable[str] = (
+            crisis_reply(engine.settings.helpline)
+            if crisis
+            else agent.reply(context, script, reading, affect.fused.emotion)
+        )
+        for number, clause in enumerate(clauses):
+            self._mark("first_clause")
+            self.clauses.append(clause)
+            yield Say(turn=turn.index, clause=number, text=clause, behaviour=turn.behaviour)
+        yield self._record(turn, interrupted=False)
+
+    def _record(self, turn: Turn, interrupted: bool) -> TurnDone:
+        self._mark("total")
+        outcome = {
+            "reply": " ".join(self.clauses),
+            "interrupted": interrupted,
+            "timings_ms": dict(self._timings),
+        }
+        turn = turn.model_copy(update=outcome)
+        self._engine.records.save_turn(self._session_id, turn)
+        self.done = True
+        return TurnDone(turn=turn)
+
+    def _mark(self, stage: str) -> None:
+        self._timings.setdefault(stage, round(1000 * (self._engine.clock() - self._started)))
+
+
+def script_of(session: Session) -> Script:
+    exchanges = [(turn.heard, turn.reply) for turn in session.turns]
+    return Script(session.robot_name, session.situation, exchanges)
+
+
+def read_ahead(engine: Engine, session_id: str) -> None:
+    """Work for the pause after a turn, which shortens the next one."""
+    script = script_of(engine.records.load(session_id))
+    engine.agent.read_ahead(engine.context_of(session_id), script)

@@ -1,0 +1,25 @@
+"""What a person said, checked against the limits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dialogue_server.conversation.errors import RefusedError, TooLargeError
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """With both, the text gives the words and the audio gives the voice."""
+
+    text: str | None = None
+    samples: np.ndarray | None = None
+
+
+def checked_text(text: str, max_characters: int) -> str:
+    if len(text) > max_characters:
+        raise TooLargeError(
+            f"The text is too long: {len(text):,} characters, and the limit is {max_characters:,}."
+        )
+    if not any(character.isprintable() and not character.isspace() for character in text):
+        raise RefusedError("The text is empty.")
+    return text.strip()

@@ -1,0 +1,33 @@
+"""Every setting. Each is a flag, or the variable EMPATHOS_<NAME>."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from platformdirs import user_cache_path, user_data_path
+from pydantic import AfterValidator, Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+Device = Literal["auto", "cpu", "cuda"]
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="EMPATHOS_", env_ignore_empty=True)
+
+    host: str = Field(default="127.0.0.1", description="Address to listen on.")
+    port: int = Field(default=8000, ge=0, le=65535, description="Port; 0 takes a free one.")
+    home: UserPath = Field(default=user_data_path("empathos"), description="Database folder.")
+    cache: UserPath = Field(default=user_cache_path("empathos"), description="Converted models.")
+    data: UserPath = Field(default=Path("data"), description="Corpora, to train and evaluate.")
+
+    device: Device = Field(default="auto", description="Where the agent runs.")
+    threads: int = Field(default=0, ge=0, description="CPU threads; 0 is one a core.")
+    agent_weights: UserPath | None = Field(default=None, description="Your own trained agent.")
+    voice_weights: UserPath | None = Field(default=None, description="Your own voice estimator.")
+    safety_weights: UserPath | None = Field(default=None, description="Your own crisis detector.")
+
+    silence_ms: int = Field(default=600, ge=100, description="Silence that ends a spoken turn.")
+    helpline: str = Field(default="a local helpline", description="Named in the crisis reply.")
+    max_characters: int = Field(default=2000, ge=1, description="Longest text of a turn.")
+    max_seconds: float = Field(default=60, gt=0, description="Longest audio of a turn.")
+    max_megabytes: float = Field(default=25, gt=0, description="Largest request.")

@@ -1,0 +1,6 @@
+"""Alembic's entry point. `Store` hands it an open connection."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"])
+context.run_migrations()

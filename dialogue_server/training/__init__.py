@@ -1,0 +1,1 @@
+"""Training and evaluation. Serving never imports this package."""

@@ -1,0 +1,50 @@
+"""The four losses of Xie and Park: reply, next-sentence choice, emotion, valence and arousal."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from dialogue_server.affect.circumplex import EMOTIONS, PAPER_TABLE, SERVING_TABLE
+from dialogue_server.agent.network import AgentNetwork
+from dialogue_server.training.agent.sequences import Batch
+
+_CIRCUMPLEX_TARGETS = torch.tensor(
+    [[*SERVING_TABLE[name], *PAPER_TABLE.get(name, SERVING_TABLE[name])] for name in EMOTIONS]
+)
+
+
+def term_counts(batch: Batch) -> dict[str, int]:
+    return {
+        "reply": len(batch.predictors),
+        "next_sentence": len(batch.choices),
+        "emotion": len(batch.probes),
+        "circumplex": len(batch.probes),
+    }
+
+
+def hidden_states(network: AgentNetwork, batch: Batch) -> Tensor:
+    dtype = network.model.dtype
+    mask = torch.where(batch.visible, 0.0, torch.finfo(dtype).min).to(dtype)[:, None]
+    output = network.model(
+        batch.tokens, attention_mask=mask, position_ids=batch.positions, use_cache=False
+    )
+    states: Tensor = output.last_hidden_state.flatten(0, 1)
+    return states
+
+
+def summed_losses(network: AgentNetwork, batch: Batch) -> dict[str, Tensor]:
+    """Each loss summed over its terms, so that batches of unlike shape can share a step."""
+    states = hidden_states(network, batch)
+    logits = network.lm_head(states[batch.predictors]).float()
+    probes, emotions = states[batch.probes[:, 0]].float(), batch.probes[:, 1]
+    scores = network.heads["next_sentence"](states[batch.choices].float()).squeeze(-1)
+    # tanh, where the paper has a ReLU that cannot reach the negative half of its own table.
+    places = network.heads["circumplex"](probes).tanh()
+    return {
+        "reply": functional.cross_entropy(logits, batch.next_tokens, reduction="sum"),
+        "next_sentence": -scores.log_softmax(-1)[:, 0].sum(),
+        "emotion": functional.cross_entropy(
+            network.heads["emotion"](probes), emotions, reduction="sum"
+        ),
+        "circumplex": (places - _CIRCUMPLEX_TARGETS.to(places.device)[emotions]).square().sum(),
+    }
