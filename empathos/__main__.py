@@ -1,0 +1,3 @@
+from empathos.cli import main
+
+main()

@@ -1,0 +1,39 @@
+"""`empathos chat`."""
+
+import sys
+
+from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME
+from dialogue_server.conversation.errors import RefusedError
+from dialogue_server.conversation.events import Felt, Say, TurnDone
+from dialogue_server.conversation.reply import Reply, read_ahead
+from dialogue_server.conversation.utterance import Utterance, checked_text
+from dialogue_server.models import load_engine
+from dialogue_server.settings import Settings
+from empathos.transcript import show, show_affect, show_behaviour
+
+
+def chat_in_terminal(settings: Settings) -> None:
+    engine = load_engine(settings)
+    session = engine.records.create(DEFAULT_ROBOT_NAME, None)
+    print(f"Session {session.id}, kept in {settings.home}. End with Ctrl-D.")
+    while True:
+        try:
+            line = input("\nYou        ")
+            if not sys.stdin.isatty():
+                print(line)
+            utterance = Utterance(checked_text(line, settings.max_characters))
+        except EOFError:
+            print()
+            return
+        except RefusedError as refusal:
+            show("  refused", str(refusal))
+            continue
+        for event in Reply(engine, session.id, utterance):
+            match event:
+                case Felt():
+                    show_affect(event.affect)
+                case Say():
+                    show("" if event.clause else session.robot_name, event.text, "bold")
+                case TurnDone():
+                    show_behaviour(event.turn.behaviour)
+        read_ahead(engine, session.id)

@@ -1,0 +1,106 @@
+"""The commands. Each imports what it needs when it runs, so that --help is quick."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dialogue_server.settings import Settings
+from empathos import training
+from empathos.flags import with_flags
+from model_kit.errors import SetupError
+
+app = typer.Typer(
+    help="Real-time empathetic dialogue for Pepper and other robots.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+_EARS = ("cache", "threads", "voice_weights")
+_MIND = ("device", "agent_weights", "safety_weights", "helpline")
+
+
+@app.command()
+@with_flags("settings", Settings, *(name for name in Settings.model_fields if name != "data"))
+def serve(settings: Settings) -> None:
+    """Run the server."""
+    from dialogue_server.api import server
+
+    server.serve(settings)
+
+
+@app.command()
+@with_flags("settings", Settings, *_EARS, *_MIND, "silence_ms")
+def demo(
+    settings: Settings,
+    robot: Annotated[bool, typer.Option(help="Go through the simulated Pepper.")] = True,
+) -> None:
+    """Play a spoken conversation with a simulated Pepper, end to end."""
+    from empathos.rehearsal import rehearse
+    from robot_bridge.simulator.scenario import DEMO
+
+    rehearse([DEMO], settings, robot)
+
+
+@app.command()
+@with_flags("settings", Settings, "home", "cache", "threads", *_MIND, "max_characters")
+def chat(settings: Settings) -> None:
+    """Talk by keyboard. End with Ctrl-D."""
+    from empathos.chat import chat_in_terminal
+
+    chat_in_terminal(settings)
+
+
+@app.command(
+    add_help_option=False,
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+)
+def bridge(context: typer.Context) -> None:
+    """Drive a robot: --robot URL --server URL."""
+    from robot_bridge.__main__ import main
+
+    main(context.args)
+
+
+@app.command()
+@with_flags("settings", Settings, *_EARS, *_MIND, "silence_ms")
+def simulate(
+    settings: Settings,
+    scenarios: Annotated[list[Path] | None, typer.Argument(help="YAML files.")] = None,
+    robot_port: Annotated[int, typer.Option(min=0, max=65535, envvar="EMPATHOS_ROBOT_PORT")] = 9559,
+) -> None:
+    """Run scenarios, and exit with 1 on a miss. With none, just serve a simulated Pepper."""
+    from empathos.rehearsal import rehearse
+    from empathos.simulation import serve_robot
+
+    if not scenarios:
+        serve_robot(robot_port)
+    elif not rehearse(scenarios, settings, robot=True):
+        raise typer.Exit(1)
+
+
+@app.command()
+@with_flags("settings", Settings, *_EARS)
+def listen(settings: Settings, files: Annotated[list[Path], typer.Argument()]) -> None:
+    """Print the words and the voice affect of recordings, one JSON line a file."""
+    from empathos.listening import listen_to_files
+
+    if not listen_to_files(files, settings):
+        raise typer.Exit(1)
+
+
+app.add_typer(training.train, name="train")
+app.add_typer(training.evaluate, name="evaluate")
+
+
+def main() -> None:
+    handler = logging.StreamHandler()
+    for package in ("dialogue_server", "model_kit", "empathos"):
+        logging.getLogger(package).addHandler(handler)
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        app(prog_name="empathos")
+    except SetupError as error:
+        sys.exit(str(error))

@@ -1,0 +1,2 @@
+class BridgeError(Exception):
+    """The bridge cannot go on. The message is one line that names the fix."""

@@ -1,0 +1,1 @@
+"""A simulated Pepper, served over real libqi by a process of its own. Python 3 only."""
