@@ -32,7 +32,7 @@ class _TorchCache:
         if surplus := self._cache.get_seq_length() - start:
             self._cache.crop(-surplus)
         inputs = torch.tensor([tokens], device=self._model.device)
-        output = self._model.base_model(inputs, past_key_values=self._cache, use_cache=True)
+        output = self._model.base_model(inputs, cache=self._cache, use_cache=True)
         states = output.last_hidden_state[0]
         logits = self._model.get_output_embeddings()(states[len(tokens) - scored :])
         return Output(states[-1].cpu().numpy(), logits.cpu().numpy())

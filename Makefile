@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt
+TORCH := $(shell grep '^torch==' constraints.txt)
+
+.PHONY: demo serve test lint bench constraints
+
+demo: .venv/serving
+	$(BIN)/empathos demo
+
+serve: .venv/serving
+	$(BIN)/empathos serve
+
+test: .venv/developing
+	$(BIN)/python -m pytest
+
+lint: .venv/developing
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/developing
+	$(BIN)/python benchmarks/typed_turn.py
+
+# Pins whatever is installed. To upgrade a package, install it into .venv first.
+constraints: .venv/developing
+	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+
+.venv/serving: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	@echo "Installing into .venv, which takes a minute or two"
+	@$(INSTALL) -q -e .
+	@touch $@
+
+# PyPI's torch for Linux brings gigabytes of CUDA, so a machine without a GPU gets the CPU build:
+# from pip's own sources if they have it, or else from PyTorch's index.
+.venv/developing: .venv/serving
+	@if [ "$$(uname -s)" = Linux ] && ! nvidia-smi -L >/dev/null 2>&1; then \
+		$(INSTALL) -q '$(TORCH)+cpu' 2>/dev/null || \
+		$(INSTALL) -q '$(TORCH)+cpu' --extra-index-url https://download.pytorch.org/whl/cpu; \
+	fi
+	@$(INSTALL) -q -e '.[torch,dev]'
+	@touch $@

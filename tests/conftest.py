@@ -1,0 +1,68 @@
+import io
+import os
+import socket
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from audio_affect.sound import decode
+from audio_affect.synthesis import Synthesiser
+from dialogue_server.settings import Settings
+from dialogue_server.store.store import Store
+from empathos.local_server import local_server
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def server():
+    """A client of the real server, with the shipped models."""
+    with local_server(Settings(device="cpu", helpline="Childline on 0800 1111")) as client:
+        yield client
+
+
+@pytest.fixture
+def session(server):
+    return "/v1/sessions/" + server.post("/v1/sessions").json()["id"]
+
+
+@pytest.fixture(scope="session")
+def wav():
+    return cache(Synthesiser().wav)
+
+
+@pytest.fixture(scope="session")
+def speech(wav):
+    return lambda text: decode(io.BytesIO(wav(text)))
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(Store(tmp_path)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def silent_port():
+    """Accepts connections and never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener.getsockname()[1]
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    data = Path(os.environ.get("EMPATHOS_DATA") or Path(__file__).parents[2] / "shared/data")
+    if not (data / "speech").is_dir():
+        pytest.skip("needs the corpora: set EMPATHOS_DATA")
+    return data

@@ -1,0 +1,73 @@
+"""Stand-ins for the models and for time, to test turn logic without either."""
+
+from audio_affect.estimator import VOICE_EMOTIONS, VoiceEstimate
+from audio_affect.listener import Hearing
+from dialogue_server.affect.circumplex import EMOTIONS, SERVING_TABLE
+from dialogue_server.affect.estimates import Estimate
+from dialogue_server.agent.agent import Reading
+from dialogue_server.conversation.engine import Engine, voice_affect
+from dialogue_server.settings import Settings
+
+CLAUSES = ["First.", "Second.", "Third."]
+
+
+def _mostly(emotion, names, share):
+    return {name: share if name == emotion else (1 - share) / (len(names) - 1) for name in names}
+
+
+def text_feeling(emotion, share=0.9):
+    return Estimate.of(_mostly(emotion, EMOTIONS, share), *SERVING_TABLE[emotion])
+
+
+def voice_estimate(emotion):
+    return VoiceEstimate(_mostly(emotion, VOICE_EMOTIONS, 0.9), *SERVING_TABLE[emotion], 0.37, 0.2)
+
+
+def voice_feeling(emotion):
+    return voice_affect(voice_estimate(emotion))
+
+
+class Clock:
+    now = 0.0
+
+    def __call__(self):
+        return self.now
+
+
+class FakeAgent:
+    device = "cpu"
+
+    def __init__(self):
+        self.scripts, self.slots = [], []
+        self.before_reading = lambda said: None
+
+    def new_context(self):
+        return None
+
+    def read_ahead(self, context, script):
+        pass
+
+    def read(self, context, script, said):
+        self.before_reading(said)
+        self.scripts.append(script)
+        return Reading(text_feeling("neutral"), SERVING_TABLE["neutral"], [])
+
+    def reply(self, context, script, reading, emotion):
+        self.slots.append(emotion)
+        return iter(CLAUSES)
+
+
+class FakeListener:
+    hearing = Hearing("I'm fine.", voice_estimate("sad"))
+
+    def hear(self, samples):
+        return self.hearing
+
+
+class FakeDetector:
+    def is_crisis(self, text):
+        return text == "crisis"
+
+
+def fake_engine(store):
+    return Engine(FakeAgent(), FakeListener(), FakeDetector(), store, Settings(), Clock())

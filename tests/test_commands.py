@@ -1,0 +1,116 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from model_kit.cache import converted
+from model_kit.errors import SetupError
+from robot_bridge.simulator.scenario import Expectation, load_scenario
+
+
+def empathos(*arguments, cwd, typed="", **variables):
+    environment = os.environ | {"EMPATHOS_HOME": str(cwd), "EMPATHOS_DEVICE": "cpu"} | variables
+    command = [sys.executable, "-m", "empathos", *map(str, arguments)]
+    return subprocess.run(
+        command, input=typed, capture_output=True, text=True, timeout=600, cwd=cwd, env=environment
+    )
+
+
+def test_the_demo_runs_from_a_wheel_without_torch(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    junk = shutil.ignore_patterns(".*", "build", "data", "runs", "*.egg-info")
+    shutil.copytree(Path(__file__).parents[1], source, ignore=junk)
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", source]
+    subprocess.run(build, check=True, capture_output=True, cwd=tmp_path)
+    with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
+        wheel.extractall(site)
+    for name in ("torch", "transformers"):
+        (site / f"{name}.py").write_text("raise SystemExit('serving imported torch')")
+    result = empathos("demo", cwd=tmp_path, PYTHONPATH=str(site))
+    assert result.returncode == 0, result.stderr
+    assert "MISS" not in result.stdout, result.stdout
+    for label in ("Heard ", "  text ", "  voice ", "  fused ", "Pepper ", "  does ", "  after "):
+        assert result.stdout.count(f"\n{label}") == 5
+
+
+def test_listen_gives_a_line_for_each_file_good_or_bad(tmp_path, wav):
+    (tmp_path / "my café.wav").write_bytes(wav("Good morning."))
+    (tmp_path / "notes.wav").write_text("Dear diary")
+    result = empathos("listen", "notes.wav", "gone.wav", "my café.wav", cwd=tmp_path)
+    notes, gone, good = map(json.loads, result.stdout.splitlines())
+    assert result.returncode == 1
+    assert ("not audio" in notes["error"], "No such file" in gone["error"]) == (True, True)
+    assert "good morning" in good["heard"].lower()
+    assert -1 <= good["voice"]["arousal"] <= 1
+
+
+def test_chat_goes_on_after_an_empty_line(tmp_path):
+    result = empathos("chat", cwd=tmp_path, typed="\n[/bold] My cat ran away.\n")
+    assert result.returncode == 0, result.stderr
+    assert "The text is empty." in result.stdout
+    assert result.stdout.count("\nPepper ") == 1
+
+
+def test_a_busy_port_gives_one_line(tmp_path, silent_port):
+    result = empathos("serve", cwd=tmp_path, EMPATHOS_PORT=str(silent_port))
+    assert result.returncode == 1
+    assert result.stderr.count("\n") == 1
+    assert "--port" in result.stderr
+
+
+def test_a_missing_model_names_the_fix(tmp_path):
+    offline = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
+    result = empathos("serve", "--port", 0, cwd=tmp_path, **offline)
+    assert result.returncode == 1
+    assert "Traceback" not in result.stderr
+    assert "huggingface.co" in result.stderr.splitlines()[-1]
+
+
+def test_a_bad_setting_is_named(tmp_path):
+    result = empathos("serve", cwd=tmp_path, EMPATHOS_SILENCE_MS="soon")
+    assert result.stderr.startswith("Bad value for --silence-ms")
+
+
+def test_a_conversion_survives_ctrl_c_and_is_done_once(tmp_path):
+    def interrupted(path):
+        path.write_text("half")
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        converted(tmp_path, "model", "1", interrupted)
+    converted(tmp_path, "model", "1", lambda path: path.write_text("whole"))
+    assert converted(tmp_path, "model", "1", interrupted).read_text() == "whole"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_scenario_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    path = tmp_path / "talk.yaml"
+    path.write_bytes("turns:\r\n- say: No\r\n- say: Zoë\r\n- audio: a.wav\r\n".encode(encoding))
+    no, name, recording = load_scenario(path).turns
+    assert (no.say, name.say, recording.audio) == ("No", "Zoë", tmp_path / "a.wav")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"turns:\n- say: Hi\n- sya: Hi", "turns 2 sya"),
+        (b"turns:\n- expect: {}", "either `say` or `audio`"),
+        (b"turns:\n- say: Zo\xeb", "UTF-8"),
+        (b"[" * 2000, "YAML"),
+    ],
+)
+def test_a_bad_scenario_is_named(tmp_path, content, cause):
+    (tmp_path / "talk.yaml").write_bytes(content)
+    with pytest.raises(SetupError, match=cause):
+        load_scenario(tmp_path / "talk.yaml")
+
+
+def test_each_unmet_expectation_is_a_miss():
+    turn = {"heard": "My dog died.", "behaviour": {"expression": "gentle"}, "safety": None}
+    assert Expectation(heard="DOG", expression="gentle", safety="none").misses(turn) == []
+    assert len(Expectation(heard="cat", expression="calm", safety="crisis").misses(turn)) == 3

@@ -1,0 +1,134 @@
+import numpy as np
+import pytest
+from fakes import CLAUSES, fake_engine
+
+from audio_affect.listener import Hearing
+from audio_affect.sound import RATE, to_pcm
+from dialogue_server.conversation.events import Interrupt, Speaking, Text
+from dialogue_server.conversation.floor import MAX_WAITING, Floor
+
+WHOLE_TURN = ["heard", "affect", "say", "say", "say", "turn"]
+
+
+@pytest.fixture
+def engine(store):
+    return fake_engine(store)
+
+
+@pytest.fixture
+def session_id(store):
+    return store.create("Pepper", None).id
+
+
+@pytest.fixture
+def floor(engine, session_id):
+    return Floor(engine, session_id)
+
+
+@pytest.fixture
+def pcm(speech):
+    return to_pcm(np.pad(speech("I am fine."), RATE))
+
+
+def finish(floor):
+    events = []
+    while floor.busy:
+        events += floor.advance()
+    return events
+
+
+def kinds(events):
+    return [event.type for event in events]
+
+
+def test_a_turn_is_stored_before_it_is_announced(floor, store, session_id):
+    floor.receive(Text(text="Hello"))
+    events = finish(floor)
+    assert kinds(events) == WHOLE_TURN
+    assert store.load(session_id).turns == [events[-1].turn]
+
+
+def test_the_reply_follows_the_voice_when_the_words_are_neutral(floor, engine, pcm):
+    assert kinds(floor.receive(pcm)) == ["speech_started"]
+    turn = finish(floor)[-1].turn
+    assert (turn.affect.text.emotion, engine.agent.slots) == ("neutral", ["sad"])
+    assert turn.affect.mismatch
+    assert turn.behaviour.expression == "gentle"
+
+
+def test_noise_makes_no_turn(floor, engine, pcm, store, session_id):
+    engine.listener.hearing = Hearing("", None)
+    floor.receive(pcm)
+    assert [(event.type, event.text) for event in finish(floor)] == [("heard", "")]
+    assert store.load(session_id).turns == []
+
+
+def test_an_interruption_ends_the_writing(floor):
+    floor.receive(Text(text="Hello"))
+    assert kinds(floor.advance() + floor.advance() + floor.advance())[-1] == "say"
+    assert kinds(floor.receive(Interrupt())) == ["stop"]
+    (done,) = finish(floor)
+    assert (done.turn.reply, done.turn.interrupted) == ("First.", True)
+
+
+def test_an_early_interruption_keeps_what_the_person_said(floor):
+    floor.receive(Text(text="Hello"))
+    floor.advance()
+    floor.receive(Interrupt())
+    turn = finish(floor)[-1].turn
+    assert (turn.heard, turn.reply) == ("Hello", "")
+
+
+def test_history_holds_only_what_was_spoken(floor, engine, store, session_id):
+    floor.receive(Text(text="Hello"))
+    finish(floor)
+    floor.receive(Speaking(turn=1, clause=0, state="finished"))
+    floor.receive(Speaking(turn=1, clause=1, state="started"))
+    floor.receive(Speaking(turn=7, clause=2, state="started"))
+    floor.receive(Interrupt())
+    floor.receive(Text(text="Wait"))
+    assert kinds(finish(floor)) == ["turn", *WHOLE_TURN]
+    assert engine.agent.scripts[-1].exchanges == [("Hello", "First. Second.")]
+    assert [turn.interrupted for turn in store.load(session_id).turns] == [True, False]
+
+
+@pytest.mark.parametrize("reports", [[], [Speaking(clause=2, state="finished")]])
+def test_interrupting_a_spoken_reply_changes_nothing(floor, reports, store, session_id):
+    floor.receive(Text(text="Hello"))
+    finish(floor)
+    for message in [*reports, Interrupt()]:
+        floor.receive(message)
+    assert finish(floor) == []
+    assert store.load(session_id).turns[0].reply == " ".join(CLAUSES)
+
+
+def test_the_robots_recogniser_makes_no_second_turn_of_one_utterance(floor, engine, pcm):
+    floor.receive(pcm)
+    engine.clock.now += 1
+    floor.receive(Text(text="yes", source="recogniser"))
+    assert kinds(finish(floor)).count("turn") == 1
+    engine.clock.now += 5
+    floor.receive(Text(text="yes", source="recogniser"))
+    assert finish(floor)[-1].turn.heard == "yes"
+
+
+def test_a_crisis_is_answered_without_the_model(floor, engine):
+    floor.receive(Text(text="crisis"))
+    turn = finish(floor)[-1].turn
+    assert (turn.safety, turn.behaviour.expression, engine.agent.slots) == ("crisis", "gentle", [])
+
+
+def test_a_flood_is_refused_and_what_was_taken_is_answered(floor):
+    refusals = [e for n in range(MAX_WAITING + 2) for e in floor.receive(Text(text=str(n)))]
+    assert kinds(refusals) == ["error", "error"]
+    heard = [event.turn.heard for event in finish(floor) if event.type == "turn"]
+    assert heard == [str(n) for n in range(MAX_WAITING)]
+
+
+def test_a_failed_turn_leaves_the_floor_usable(floor, engine):
+    engine.agent.before_reading = lambda said: 1 / len(said.strip("x"))
+    floor.receive(Text(text="x"))
+    floor.receive(Text(text="Hello"))
+    with pytest.raises(ZeroDivisionError):
+        finish(floor)
+    assert finish(floor)[-1].turn.index == 1
