@@ -40,4 +40,4 @@ class Affect(BaseModel):
     text: Estimate | None = None
     voice: VoiceAffect | None = None
     fused: Estimate | None = None
-    mismatch: bool = Field(False, description="The voice clearly contradicts the words.")
+    mismatch: bool = Field(default=False, description="The voice clearly contradicts the words.")

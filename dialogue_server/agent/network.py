@@ -1,5 +1,7 @@
 """The agent in torch: a frozen causal model, low-rank adapters, and three heads."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from transformers import AutoModelForCausalLM
@@ -31,7 +33,7 @@ class AgentNetwork(nn.Module):
         causal = AutoModelForCausalLM.from_pretrained(
             base_model, dtype=dtype, attn_implementation="eager"
         ).requires_grad_(False)
-        self.model = causal.base_model
+        self.model: Any = causal.base_model  # its class depends on the base model
         self.lm_head = causal.get_output_embeddings()
         for parent in list(self.model.layers[frozen_layers:].modules()):
             for name, child in list(parent.named_children()):

@@ -84,7 +84,7 @@ def neutral_dialogues(data: Path) -> list[Dialogue]:
     ) as file:
         lines = file.read().split("\n")
     labels = corpus_file(data, "text/dailydialog/dialogues_emotion_train.txt")
-    dialogues = []
+    dialogues: list[Dialogue] = []
     for line, emotions in zip(lines, labels.read_text("utf-8-sig").splitlines(), strict=False):
         texts = [_as_typed(text) for text in line.split("__eou__")[:-1]]
         if set(emotions.split()) == {"0"} and len(texts) >= 3 and len("".join(texts[:3])) < 170:

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import cycle, islice
 from pathlib import Path
 
 from dialogue_server.agent.prompt import PromptFormat
@@ -46,14 +47,22 @@ def plan_steps(data: Path, recipe: Recipe, prompt: PromptFormat) -> Iterator[tup
             yield done, batches[first : first + recipe.batches_per_step]
 
     yield from stage(dialogues[:cut], 0, 1 - _CLOSING_SHARE)
-    # The robot's own manner comes last, where it is not trained away again.
     written = written_dialogues()[: recipe.dialogues]
-    closing = dialogues[cut:] + written + vary(written, rng)
-    # After other talk too, so that "who are you?" has its answer at any turn.
-    answered = [d for d in corpus + written if d.exchanges[-1].reply and len(d.exchanges) <= 2]
-    closing += [splice(_as_context(rng.choice(answered)), dialogue) for dialogue in written]
-    yield from stage(closing, 1 - _CLOSING_SHARE, 1)
+    yield from stage(_closing(dialogues[cut:], written, rng), 1 - _CLOSING_SHARE, 1)
 
 
-def _as_context(dialogue: Dialogue) -> Dialogue:
-    return Dialogue(tuple(replace(exchange, style=None) for exchange in dialogue.exchanges))
+def _closing(corpus: list[Dialogue], written: list[Dialogue], rng: random.Random) -> list[Dialogue]:
+    """What the corpus cannot teach comes last, where it is not trained away again.
+
+    Its speakers keep one feeling throughout, so two thirds of these dialogues give only their first
+    exchange, as earlier talk on another subject. The written examples give the robot's own manner.
+    """
+    asides = [replace(d.exchanges[0], style=None) for d in corpus[1::3] + corpus[2::3] + written]
+    rng.shuffle(asides)
+    supply = cycle(asides)
+
+    def after_asides(dialogue: Dialogue) -> Dialogue:
+        return splice(Dialogue(tuple(islice(supply, rng.randint(1, 4)))), dialogue)
+
+    whole = [after_asides(d) if rng.random() < 0.4 else d for d in corpus[::3]]
+    return whole + written + [*map(after_asides, written + vary(written, rng))]

@@ -38,7 +38,7 @@ class Trainer:
         self._start_emotion_head_from_its_words()
         adapters = [p for p in self.network.model.parameters() if p.requires_grad]
         self.optimiser = torch.optim.AdamW(
-            [{"params": adapters}, {"params": self.network.heads.parameters()}],
+            [{"params": adapters}, {"params": [*self.network.heads.parameters()]}],
             betas=(0.9, 0.98),
             weight_decay=0.0,
             fused=True,
