@@ -1,5 +1,6 @@
 """`empathos chat`."""
 
+import io
 import sys
 
 from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME
@@ -13,6 +14,8 @@ from empathos.transcript import show, show_affect, show_behaviour
 
 
 def chat_in_terminal(settings: Settings) -> None:
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
     engine = load_engine(settings)
     session = engine.records.create(DEFAULT_ROBOT_NAME, None)
     print(f"Session {session.id}, kept in {settings.home}. End with Ctrl-D.")

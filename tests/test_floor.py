@@ -118,6 +118,14 @@ def test_a_crisis_is_answered_without_the_model(floor, engine):
     assert (turn.safety, turn.behaviour.expression, engine.agent.slots) == ("crisis", "gentle", [])
 
 
+def test_the_turns_after_a_crisis_stay_gentle(floor, engine):
+    for text in ("crisis", "a", "b", "c", "d"):
+        floor.receive(Text(text=text))
+    expressions = [e.turn.behaviour.expression for e in finish(floor) if e.type == "turn"]
+    assert expressions == ["gentle"] * 4 + ["attentive"]
+    assert engine.agent.slots == ["sad"] * 3 + ["neutral"]
+
+
 def test_a_flood_is_refused_and_what_was_taken_is_answered(floor):
     refusals = [e for n in range(MAX_WAITING + 2) for e in floor.receive(Text(text=str(n)))]
     assert kinds(refusals) == ["error", "error"]

@@ -1,5 +1,8 @@
 """What the robot says when the detector fires. Fixed words: the model is not trusted with these."""
 
+# For this many turns after a disclosure, the robot answers as it would answer sadness.
+CAREFUL_TURNS = 3
+
 
 def crisis_reply(helpline: str) -> list[str]:
     return [

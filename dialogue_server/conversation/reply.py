@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dialogue_server.affect.fusion import fuse
 from dialogue_server.agent.agent import Script
 from dialogue_server.conversation.behaviour import behave, behaviour_for
-from dialogue_server.conversation.crisis import crisis_reply
+from dialogue_server.conversation.crisis import CAREFUL_TURNS, crisis_reply
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.errors import RefusedError
 from dialogue_server.conversation.events import Down, Felt, Heard, Say, TurnDone
@@ -59,13 +59,14 @@ class Reply:
         affect = fuse(reading.affect, voice)
         assert affect.fused
         crisis = engine.detector.is_crisis(heard)
+        careful = crisis or any(turn.safety for turn in session.turns[-CAREFUL_TURNS:])
         self._mark("affect")
         self.turn = turn = Turn(
             index=len(session.turns) + 1,
             heard=heard,
             reply="",
             affect=affect,
-            behaviour=behave("gentle", 1.0) if crisis else behaviour_for(affect.fused),
+            behaviour=behave("gentle", 1.0) if careful else behaviour_for(affect.fused),
             safety="crisis" if crisis else None,
             timings_ms={},
         )
@@ -74,7 +75,7 @@ class Reply:
         clauses: Iterable[str] = (
             crisis_reply(engine.settings.helpline)
             if crisis
-            else agent.reply(context, script, reading, affect.fused.emotion)
+            else agent.reply(context, script, reading, "sad" if careful else affect.fused.emotion)
         )
         for number, clause in enumerate(clauses):
             self._mark("first_clause")
