@@ -50,7 +50,7 @@ class FakeAgent:
     def read(self, context, script, said):
         self.before_reading(said)
         self.scripts.append(script)
-        return Reading(text_feeling("neutral"), SERVING_TABLE["neutral"], [])
+        return Reading(said, text_feeling("neutral"), SERVING_TABLE["neutral"], [])
 
     def reply(self, context, script, reading, emotion):
         self.slots.append(emotion)

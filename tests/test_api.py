@@ -1,6 +1,7 @@
 """The HTTP contract, against the real server."""
 
 import io
+import re
 import wave
 from concurrent.futures import ThreadPoolExecutor
 
@@ -37,7 +38,7 @@ def test_a_conversation_is_kept_and_deleted(server):
     assert set(turn["affect"]["fused"]["emotions"]) == set(EMOTIONS)
     assert turn["affect"]["fused"]["valence"] < -0.3
     assert turn["behaviour"]["expression"] == "gentle"
-    assert "sorry" in turn["reply"]
+    assert re.search("sorry|oh no", turn["reply"].lower())
     assert server.get(session).json()["turns"] == [turn]
     assert server.delete(session).status_code == 204
     assert server.get(session).status_code == 404

@@ -21,6 +21,7 @@ def pieces(text):
         ("That is so hard, and unfair", ["That is so hard,", "and unfair."]),
         ("Ask Dr. Lee about 3.5 days!", ["Ask Dr. Lee about 3.5 days!"]),
         ("One. Two. Three. Four.", ["One.", "Two.", "Three."]),
+        ("Well done! Well done. Good.", ["Well done!"]),
         ("Well... okay,", ["Well...", "okay."]),
     ],
 )

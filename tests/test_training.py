@@ -69,9 +69,9 @@ def test_a_missing_corpus_names_the_setting(data):
 
 def test_all_four_losses_fall(data, recipe, tmp_path):
     trainer = Trainer(recipe, tmp_path, CPU)
-    steps = [step for _, step in plan_steps(data, recipe, trainer.prompt)]
-    step = next(s for s in steps if any(tree.choices for batch in s for tree in batch))
-    first, *_, last = (trainer.take_step(step, done=0.1) for _ in range(20))
+    steps = plan_steps(data, recipe, trainer.prompt)
+    step = next(s for s in steps if any(tree.choices for batch in s.batches for tree in batch))
+    first, *_, last = (trainer.take_step(step._replace(schedule=1)) for _ in range(20))
     assert set(first) == {"reply", "next_sentence", "emotion", "circumplex"}
     assert all(last[name] < 0.95 * first[name] for name in first)
 
@@ -79,11 +79,13 @@ def test_all_four_losses_fall(data, recipe, tmp_path):
 def test_a_resumed_run_ends_where_an_unbroken_one_does(data, recipe, tmp_path):
     unbroken = AgentWeights.load(Trainer(recipe, tmp_path / "whole", CPU).run(data))
     stopped = Trainer(recipe, tmp_path / "broken", CPU)
-    for done, step in list(plan_steps(data, recipe, stopped.prompt))[:3]:
-        stopped.take_step(step, done)
+    steps = list(plan_steps(data, recipe, stopped.prompt))[:-2]
+    assert steps[-1].polishing
+    for step in steps:
+        stopped.take_step(step)
     stopped.save()
     again = Trainer(recipe, tmp_path / "broken", CPU)
-    assert again.steps_done == 3
+    assert again.steps_done == len(steps)
     for name, tensor in AgentWeights.load(again.run(data)).tensors.items():
         np.testing.assert_allclose(tensor, unbroken.tensors[name], atol=2e-3)
     with pytest.raises(SetupError, match="other settings"):

@@ -32,6 +32,7 @@ class Script:
 
 @dataclass(frozen=True)
 class Reading:
+    said: str
     affect: Estimate
     paper_place: Point  # valence and arousal under the paper's table, for comparison with it
     prompt: Tokens  # what a reply continues
@@ -59,7 +60,7 @@ class Agent:
         shares = softmax(self._weights.head("emotion", state)).tolist()
         valence, arousal, *paper = np.tanh(self._weights.head("circumplex", state)).tolist()
         affect = Estimate.of(dict(zip(EMOTIONS, shares, strict=True)), valence, arousal)
-        return Reading(affect, Point(*paper), prompt)
+        return Reading(said, affect, Point(*paper), prompt)
 
     def reply(
         self, context: Context, script: Script, reading: Reading, emotion: str
@@ -69,6 +70,7 @@ class Agent:
         (logits,) = context.run(prompt, scored=1).logits
         style = max((Style.ASKS, Style.SAYS), key=lambda s: logits[self.format.style_tokens[s]])
         earlier = [self.format.word(reply) for _, reply in script.exchanges[-_MIN_EXCHANGES:]]
+        earlier.append(self.format.word(reading.said))  # or a greeting comes straight back
         yield from clauses(self._write(context, prompt + self.format.opening(style), earlier))
 
     def _write(self, context: Context, prompt: Tokens, earlier: list[Tokens]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from dialogue_server.agent.prompt import PromptFormat, Tokens
 
 _MAX_TOKENS = 48
 _MAX_SENTENCES = 3
-_ECHO_PENALTY = 1.5  # on a token that would repeat three in a row from an earlier reply
+_ECHO_PENALTY = 1.5  # on a token that would repeat three in a row from recent talk
 
 _SPEAKABLE = re.compile(r"(?:[^\W_]|[ .,!?'\u2019-])+")
 _SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)[.!?]$")
@@ -48,7 +48,18 @@ def _followers(run: Tokens, texts: list[Tokens]) -> Tokens:
 
 
 def clauses(pieces: Iterable[str]) -> Iterator[str]:
-    """Group decoded tokens into clauses. Stops after a question: it is the person's turn."""
+    """Group decoded tokens into clauses, and stop where the reply begins to repeat itself."""
+    said = set()
+    for clause in _split(pieces):
+        words = tuple(re.findall(r"\w+", clause.casefold()))
+        if words in said:
+            return
+        said.add(words)
+        yield clause
+
+
+def _split(pieces: Iterable[str]) -> Iterator[str]:
+    """Stops after a question: it is the person's turn."""
     clause, sentences = "", 0
     for piece in pieces:
         # A full stop counts only once a space follows it, or "3.5" would be two sentences.

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from dialogue_server.agent.prompt import PromptFormat
 from dialogue_server.training.agent.mixture import splice, vary
@@ -17,14 +18,20 @@ from dialogue_server.training.corpora import (
     written_dialogues,
 )
 
-Step = list[list[TokenTree]]
 
+class Step(NamedTuple):
+    batches: list[list[TokenTree]]
+    schedule: float  # the share of the full learning rate
+    polishing: bool
+
+
+_WARM_UP_SHARE = 0.02
 _CLOSING_SHARE = 0.3
+_POLISH_SHARE = 0.4
 _NEUTRAL_SHARE = 0.05
 
 
-def plan_steps(data: Path, recipe: Recipe, prompt: PromptFormat) -> Iterator[tuple[float, Step]]:
-    """Yield each step with the share of the run that lies before it."""
+def plan_steps(data: Path, recipe: Recipe, prompt: PromptFormat) -> Iterator[Step]:
     rng = random.Random(recipe.seed)
     everything = empathetic_dialogues(data, "train")
     rng.shuffle(everything)
@@ -39,16 +46,26 @@ def plan_steps(data: Path, recipe: Recipe, prompt: PromptFormat) -> Iterator[tup
     dialogues = [d for _ in range(recipe.epochs) for d in vary(corpus + neutral, rng)]
     cut = round(len(dialogues) * (1 - _CLOSING_SHARE))
 
-    def stage(part: list[Dialogue], start: float, end: float) -> Iterator[tuple[float, Step]]:
+    def stage(
+        part: list[Dialogue], start: float, end: float, polishing: bool = False
+    ) -> Iterator[Step]:
         trees = [build_tree(dialogue, prompt, distractors, rng) for dialogue in part]
         batches = group_by_length(trees, recipe.batch_tokens, rng)
         for first in range(0, len(batches), recipe.batches_per_step):
             done = start + (end - start) * first / len(batches)
-            yield done, batches[first : first + recipe.batches_per_step]
+            rate = min((done + 1e-3) / _WARM_UP_SHARE, (1 - done) / 0.8, 1.0)
+            yield Step(batches[first : first + recipe.batches_per_step], rate, polishing)
 
     yield from stage(dialogues[:cut], 0, 1 - _CLOSING_SHARE)
     written = written_dialogues()[: recipe.dialogues]
     yield from stage(_closing(dialogues[cut:], written, rng), 1 - _CLOSING_SHARE, 1)
+    # The written examples are few, and need a stage of their own, over the schedule's end again.
+    # Some of the corpus goes with them, so that it is not forgotten.
+    reminders = rng.sample(dialogues[:cut], min(len(written), cut))
+    spliced = [splice(rng.choice(written), dialogue) for dialogue in written]
+    yield from stage(
+        written + vary(written, rng) + spliced + reminders, 1 - _POLISH_SHARE, 1, polishing=True
+    )
 
 
 def _closing(corpus: list[Dialogue], written: list[Dialogue], rng: random.Random) -> list[Dialogue]:

@@ -21,6 +21,9 @@ class Recipe(BaseModel):
     next_sentence_weight: float = Field(0.08, ge=0)
     emotion_weight: float = Field(0.4, ge=0)
     circumplex_weight: float = Field(0.3, ge=0)
+    polish: float = Field(
+        0.4, ge=0, le=1, description="Share kept of the last stage, on written examples."
+    )
     batch_tokens: int = Field(760, ge=1)
     batches_per_step: int = Field(2, ge=1)
     seed: int = 0

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections import Counter, defaultdict
-from itertools import islice
 from pathlib import Path
 
 import torch
@@ -21,7 +20,6 @@ from model_kit.errors import SetupError
 
 log = logging.getLogger(__name__)
 
-_WARM_UP_SHARE = 0.02
 _STEPS_PER_CHECKPOINT = 10
 
 
@@ -44,6 +42,7 @@ class Trainer:
             fused=True,
         )
         self.steps_done = 0
+        self._unpolished: dict[str, torch.Tensor] = {}
         self._checkpoint = out / "checkpoint.pt"
         if self._checkpoint.exists():
             self._resume()
@@ -52,27 +51,28 @@ class Trainer:
         """Train to the end, and return the weights file."""
         recent: dict[str, list[float]] = defaultdict(list)
         since = time.monotonic()
-        steps = plan_steps(data, self.recipe, self.prompt)
-        for done, step in islice(steps, self.steps_done, None):
-            for name, loss in self.take_step(step, done).items():
+        steps = list(plan_steps(data, self.recipe, self.prompt))
+        for step in steps[self.steps_done :]:
+            for name, loss in self.take_step(step).items():
                 recent[name].append(loss)
             if self.steps_done % _STEPS_PER_CHECKPOINT == 0:
                 self.save()
                 losses = "  ".join(f"{name} {sum(v) / len(v):.3f}" for name, v in recent.items())
                 seconds = time.monotonic() - since
                 log.info(
-                    "%3.0f%%  step %d  %s  (%.0f s)", 100 * done, self.steps_done, losses, seconds
+                    "Step %d of %d  %s  (%.0f s)", self.steps_done, len(steps), losses, seconds
                 )
                 recent.clear()
                 since = time.monotonic()
         return self.save()
 
-    def take_step(self, step: Step, done: float) -> dict[str, float]:
-        schedule = min((done + 1e-3) / _WARM_UP_SHARE, (1 - done) / 0.8, 1.0)
+    def take_step(self, step: Step) -> dict[str, float]:
+        if step.polishing and not self._unpolished:
+            self._unpolished = {k: v.clone() for k, v in self.network.trained_tensors().items()}
         rates = (self.recipe.adapter_rate, self.recipe.head_rate)
         for group, rate in zip(self.optimiser.param_groups, rates, strict=True):
-            group["lr"] = rate * schedule
-        batches = [collate(trees, self.device) for trees in step]
+            group["lr"] = rate * step.schedule
+        batches = [collate(trees, self.device) for trees in step.batches]
         counts = sum((Counter(term_counts(batch)) for batch in batches), Counter[str]())
         means = dict.fromkeys(counts, 0.0)
         for batch in batches:
@@ -94,13 +94,18 @@ class Trainer:
             "recipe": self.recipe.model_dump(),
             "steps_done": self.steps_done,
             "tensors": tensors,
+            "unpolished": self._unpolished,
             "optimiser": self.optimiser.state_dict(),
         }
         self.out.mkdir(parents=True, exist_ok=True)
         partial = self._checkpoint.with_suffix(".partial")
         torch.save(state, partial)
         partial.replace(self._checkpoint)
-        arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+        # The whole of the polish costs a tenth more perplexity; part of it costs little.
+        arrays = {
+            name: self._unpolished.get(name, tensor).lerp(tensor, self.recipe.polish).cpu().numpy()
+            for name, tensor in tensors.items()
+        }
         path = self.out / "agent.safetensors"
         AgentWeights(self.recipe.base_model, arrays).save(path)
         return path
@@ -111,7 +116,7 @@ class Trainer:
             raise SetupError(f"{self.out} holds a run with other settings: choose another --out.")
         self.network.load_trained_tensors(state["tensors"])
         self.optimiser.load_state_dict(state["optimiser"])
-        self.steps_done = state["steps_done"]
+        self.steps_done, self._unpolished = state["steps_done"], state["unpolished"]
         log.info("Resuming after step %d", self.steps_done)
 
     @torch.no_grad()
