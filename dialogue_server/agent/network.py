@@ -30,10 +30,10 @@ class AdaptedLinear(nn.Module):
 class AgentNetwork(nn.Module):
     def __init__(self, base_model: str, rank: int, frozen_layers: int, dtype: torch.dtype) -> None:
         super().__init__()
-        causal = AutoModelForCausalLM.from_pretrained(
+        causal: Any = AutoModelForCausalLM.from_pretrained(
             base_model, dtype=dtype, attn_implementation="eager"
         ).requires_grad_(False)
-        self.model: Any = causal.base_model  # its class depends on the base model
+        self.model = causal.base_model
         self.lm_head = causal.get_output_embeddings()
         for parent in list(self.model.layers[frozen_layers:].modules()):
             for name, child in list(parent.named_children()):
