@@ -69,6 +69,8 @@ class Endpointer:
 
     def _is_voiced(self, frame: bytes) -> bool:
         loudness = level(from_pcm(frame))
-        self._levels.append(loudness)
+        # Pure silence after sound is a muted microphone, and says nothing about the room.
+        if loudness or not any(self._levels):
+            self._levels.append(loudness)
         is_speech: bool = self._vad.is_speech(frame, RATE)
         return is_speech and loudness > _ABOVE_FLOOR * min(self._levels)

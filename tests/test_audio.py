@@ -96,6 +96,12 @@ def test_a_fan_alone_is_not_speech(loudness):
     assert speech_clips(fan(5, loudness)) == []
 
 
+@pytest.mark.parametrize("loudness", [0.004, 0.05])
+def test_a_fan_is_not_speech_when_a_muted_microphone_opens(loudness):
+    sound = np.concatenate([fan(1, loudness), np.zeros(4 * RATE), fan(5, loudness)])
+    assert utterances(to_pcm(sound), 2730) == []
+
+
 def test_endless_speech_is_cut_at_the_limit(speech):
     talk = np.tile(speech("I went to see my grandmother."), 4)
     assert len(utterances(to_pcm(talk), 2730, max_seconds=2)[0]) == 2 * RATE
