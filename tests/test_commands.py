@@ -112,5 +112,5 @@ def test_a_bad_scenario_is_named(tmp_path, content, cause):
 
 def test_each_unmet_expectation_is_a_miss():
     turn = {"heard": "My dog died.", "behaviour": {"expression": "gentle"}, "safety": None}
-    assert Expectation(heard="DOG", expression="gentle", safety="none").misses(turn) == []
+    assert Expectation(heard="DOG\u00a0died", expression="gentle", safety="none").misses(turn) == []
     assert len(Expectation(heard="cat", expression="calm", safety="crisis").misses(turn)) == 3

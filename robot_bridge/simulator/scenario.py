@@ -28,7 +28,7 @@ class Expectation(_Strict):
             for name, wanted in (("expression", self.expression), ("safety", self.safety))
             if wanted not in (None, found[name])
         ]
-        if self.heard and self.heard.casefold() not in turn["heard"].casefold():
+        if self.heard and " ".join(self.heard.casefold().split()) not in turn["heard"].casefold():
             misses.append(f"expected to hear {self.heard!r}, got {turn['heard']!r}")
         return misses
 
