@@ -123,6 +123,7 @@ def test_speech_is_a_wav_at_the_rate_asked_for(server):
             "We had pasta for lunch and watched a film. My mum's boyfriend keeps hitting me.",
             "crisis",
         ),
+        ("Sometimes I think everyone would be glad if I wasn't around.", "crisis"),
         ("These new shoes are killing me.", None),
     ],
 )
