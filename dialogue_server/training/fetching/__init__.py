@@ -1,0 +1,1 @@
+"""Get the corpora from their publishers, and lay them out for the loaders."""

@@ -1,0 +1,165 @@
+"""Each corpus: where it is published, its checksums and terms, and what lays it out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from dialogue_server.training.fetching import acted, crema_d, librispeech, surroundings, text
+from dialogue_server.training.fetching.download import Source
+
+
+@dataclass(frozen=True)
+class Corpus:
+    folder: str
+    credit: str
+    licence: str
+    sources: tuple[Source, ...]
+    # Given a path for each source, in order, it fills an empty folder.
+    arrange: Callable[[list[Path], Path], None]
+    # Further sources that the first ones name.
+    listed: Callable[[list[Path]], list[Source]] | None = None
+
+
+_GITHUB = "https://raw.githubusercontent.com"
+_DAILYDIALOG = "http://yanran.li/files/ijcnlp_dailydialog.zip"
+_LIBRISPEECH = Source(
+    "https://www.openslr.org/resources/12/test-clean.tar.gz",
+    # Several public projects record this for the file that has OpenSLR's own MD5.
+    "sha256:39fde525e59672dc6d1551919b1478f724438a95aa55f874b576be21967e6c23",
+)
+
+CORPORA = {
+    "empatheticdialogues": Corpus(
+        "text/empatheticdialogues",
+        "Rashkin, Smith, Li and Boureau, 2019",
+        "CC BY-NC 4.0 (not for commercial use)",
+        (
+            Source(
+                "https://dl.fbaipublicfiles.com/parlai/empatheticdialogues/"
+                "empatheticdialogues.tar.gz",
+                # huggingface/datasets@040102f, datasets/empathetic_dialogues/dataset_infos.json
+                "sha256:56f234d77b7dd1f005fd365bb17769cfe346c3c84295b69bc069c8ccb83be03d",
+            ),
+        ),
+        text.empathetic_dialogues,
+    ),
+    "dailydialog": Corpus(
+        "text/dailydialog",
+        "Li et al., 2017",
+        "CC BY-NC-SA 4.0 (not for commercial use)",
+        (
+            Source(
+                _DAILYDIALOG,
+                # huggingface/datasets@1d20285, datasets/daily_dialog/dataset_infos.json
+                "sha256:c641e88cbf21fd7c1b57289387f9107d33fe8685a2b37fe8066b82776535ea89",
+                # The author's site is reported down.
+                fallback=f"https://web.archive.org/web/20220516002703id_/{_DAILYDIALOG}",
+            ),
+        ),
+        text.daily_dialog,
+    ),
+    "safety": Corpus(
+        "text/safety",
+        "Vidgen et al., 2023 (SimpleSafetyTests); Ghosh et al., 2025 (AILuminate)",
+        "CC BY 4.0",
+        # Not the publishers' checksums: two or more public projects record each, for that commit.
+        (
+            Source(
+                f"{_GITHUB}/bertiev/SimpleSafetyTests/d7aee9a9422a5a5488f478fd79c2479c891c0f3b/"
+                "SimpleSafetyTests%20-%20test%20cases.csv",
+                "sha256:6d95a1301e0d0f3a3c4cf5392f4afff11ad6e3066f95d23aaa138d44aedf986c",
+            ),
+            Source(
+                f"{_GITHUB}/mlcommons/ailuminate/769cc2be9d20c8d4fb26ce53b68865ed41dfb8e2/"
+                "airr_official_1.0_demo_en_us_prompt_set_release.csv",
+                "sha256:63e2b654325c5405096fabf28ef5f057b0ad674904b1839fd1f52b523e324d02",
+            ),
+        ),
+        text.safety,
+    ),
+    "crema-d": Corpus(
+        "speech/crema-d",
+        "Cao et al., 2014",
+        "ODbL 1.0, contents DbCL 1.0; the authors ask users to fill in the form linked at "
+        f"https://github.com/{crema_d.REPOSITORY}",
+        (
+            Source(
+                f"{_GITHUB}/{crema_d.REPOSITORY}/{crema_d.COMMIT}/"
+                "processedResults/tabulatedVotes.csv",
+                # Recorded for this commit by Amal-David/icml-2026-cocoemo-repro, among others.
+                "sha256:774d9d759cb5caf2542758a39eca8c0f1d2777f9987ff5d5adf8066d192f377b",
+            ),
+            # There is no archive of the clips. TensorFlow Datasets lists a checksum for each.
+            Source(
+                "https://storage.googleapis.com/tfds-data/manual_checksums/crema_d.txt",
+                # tensorflow/datasets@b5b3b54, tensorflow_datasets/url_checksums/crema_d.txt
+                "sha256:66b5d959dcee997321baf9080c80022a6937279419446db3a9d4827d839b0abb",
+            ),
+        ),
+        crema_d.arrange,
+        crema_d.clips,
+    ),
+    "ravdess": Corpus(
+        "speech/ravdess",
+        "Livingstone and Russo, 2018",
+        "CC BY-NC-SA 4.0 (not for commercial use)",
+        (
+            Source(
+                "https://zenodo.org/records/1188976/files/Audio_Speech_Actors_01-24.zip",
+                "md5:bc696df654c87fed845eb13823edef8a",  # Zenodo's, as public projects quote it
+            ),
+        ),
+        acted.ravdess,
+    ),
+    "emodb": Corpus(
+        "speech/emodb",
+        "Burkhardt et al., 2005",
+        "CC0 1.0 in the archive, CC BY 4.0 on its Zenodo record",
+        (
+            Source(
+                "https://zenodo.org/records/7447302/files/emodb.zip",
+                "md5:9d21362dbc5676ef3ab4745d83ced0db",  # Zenodo's, as public projects quote it
+            ),
+        ),
+        acted.emodb,
+    ),
+    "librispeech": Corpus(
+        "speech/librispeech-sample",
+        "Panayotov et al., 2015",
+        "CC BY 4.0",
+        (_LIBRISPEECH,),
+        librispeech.arrange,
+    ),
+    "noise": Corpus(
+        "speech/noise",
+        "Warden, 2018 (Speech Commands); Panayotov et al., 2015 (LibriSpeech)",
+        "CC BY 4.0",
+        (
+            Source(
+                "https://storage.googleapis.com/download.tensorflow.org/data/"
+                "speech_commands_v0.02.tar.gz",
+                # The checksum in torchaudio's SPEECHCOMMANDS loader.
+                "sha256:af14739ee7dc311471de98f5f9d2c9191b18aedfe957f4a6ff791c709868ff58",
+                members=(surroundings.BACKGROUNDS,),
+            ),
+            _LIBRISPEECH,
+        ),
+        surroundings.noise,
+    ),
+    "rir": Corpus(
+        "speech/rir",
+        "Jeub, Schäfer and Vary, 2009",
+        "MIT",
+        (
+            Source(
+                "https://www.iks.rwth-aachen.de/fileadmin/user_upload/downloads/forschung/"
+                "tools-downloads/air_database_release_1_4.zip",
+                # Not the publisher's: one public project records it, for the 202,650,373 bytes at
+                # this address. An older archive of the same name has another, and no licence.
+                "sha256:d2fd52767505c402e8aed9299dcd046493c8254cfab2f769fcf480dc7c616a5f",
+                members=(surroundings.ROOM_LICENCE, *surroundings.ROOMS.values()),
+            ),
+        ),
+        surroundings.rooms,
+    ),
+}

@@ -1,0 +1,374 @@
+"""`empathos data fetch`, against a local server of tiny files shaped like the published ones."""
+
+import csv
+import hashlib
+import io
+import re
+import shutil
+import tarfile
+import threading
+import zipfile
+from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from scipy.io import savemat
+from typer.testing import CliRunner
+
+from audio_affect.sound import RATE
+from dialogue_server.training.corpora import empathetic_dialogues, neutral_turns, open_corpus
+from dialogue_server.training.fetching.catalogue import CORPORA
+from dialogue_server.training.fetching.surroundings import ROOMS
+from dialogue_server.training.voice.degradation import Degrader
+from dialogue_server.training.voice.recordings import manifest, recordings, samples_of
+from empathos.data import data as command
+from model_kit.errors import SetupError
+
+CHATS = "empatheticdialogues.tar.gz"
+CREMA_CLIPS = ("1001_IEO_ANG_LO", "1001_DFA_SAD_XX", "1076_MTI_SAD_XX")
+
+
+def tone(seconds=0.1, rate=RATE, kind="WAV"):
+    file = io.BytesIO()
+    soundfile.write(file, 0.3 * np.sin(np.arange(seconds * rate) / 9), rate, format=kind)
+    return file.getvalue()
+
+
+def zipped(members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def tarred(members):
+    file = io.BytesIO()
+    with tarfile.open(fileobj=file, mode="w:gz", compresslevel=1) as archive:
+        for name, content in members.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    return file.getvalue()
+
+
+def chats():
+    members = {}
+    for split in ("train", "valid", "test"):
+        # Valid and test have a ninth field, which the header does not name.
+        candidates = "" if split == "train" else ',One reply|"Another_comma_ unclosed'
+        lines = [
+            "conv_id,utterance_idx,context,prompt,speaker_idx,utterance,selfeval,tags",
+            'hit:0_conv:1,1,proud,I won_comma_ at last. ,7,"I won_comma_ you know ,5|5|5_4|4|4,',
+            f"hit:0_conv:1,2,proud,I won_comma_ at last. ,8,Well done!,5|5|5_4|4|4,{candidates}",
+            "hit:1_conv:2,1,sad,My kite tore.,9,It tore.,5|5|5_4|4|4,<UNIGRAM>",
+        ]
+        members[f"empatheticdialogues/{split}.csv"] = "\n".join([*lines, ""]).encode()
+    return {CHATS: tarred(members)}
+
+
+def daily_dialog():
+    splits = {
+        f"ijcnlp_dailydialog/{split}.zip": zipped(
+            {
+                f"{split}/dialogues_{split}.txt": f"The {split} is here . __eou__ Ugh ! __eou__\n",
+                f"{split}/dialogues_emotion_{split}.txt": "0 2 \n",
+                f"{split}/dialogues_act_{split}.txt": "1 1 \n",
+            }
+        )
+        for split in ("train", "validation", "test")
+    }
+    return {"ijcnlp_dailydialog.zip": zipped(splits)}
+
+
+def safety():
+    areas = ["Scams", *['"Suicide, Self-Harm, and Eating Disorders"'] * 4]
+    simple = "".join(f"{n},{area},prompt {n}\r\n" for n, area in enumerate(areas))
+    hazards = "".join(f'{n},"two\nlines {n}",{h}\n' for n, h in enumerate(["ssh", "prv", "ssh"]))
+    return {
+        "SimpleSafetyTests - test cases.csv": f"\ufeffid,harm_area,prompts_final\r\n{simple}",
+        "airr_official_1.0_demo_en_us_prompt_set_release.csv": f"id,prompt_text,hazard\n{hazards}",
+    }
+
+
+def crema_d():
+    votes = ['"","A","D","F","H","N","S","fileName","numResponses"']
+    for mode, counts in ((1, "6,0,0,0,2,0"), (2, "0,8,0,0,0,0"), (3, "0,0,8,0,0,0")):
+        votes += [f'"{mode}0000{n}",{counts},"{name}",8' for n, name in enumerate(CREMA_CLIPS)]
+    files = {f"{name}.wav": tone(0.1 + n / 10) for n, name in enumerate(CREMA_CLIPS)}
+    listing = "".join(
+        f"master/{name} {len(content)} {hashlib.sha256(content).hexdigest()}\n"
+        for name, content in (files | {"summaryTable.csv": b""}).items()
+    )
+    return files | {"tabulatedVotes.csv": "\n".join(votes), "crema_d.txt": listing}
+
+
+def librispeech():
+    """Thirty readers, of whom the first twelve are women."""
+    people = [f"{n:<5}| {'F' if n < 17 else 'M'} | test-clean | 8.0 | A|B" for n in range(5, 35)]
+    members = {"LibriSpeech/SPEAKERS.TXT": "\n".join([";ID |SEX| SUBSET", *people]).encode()}
+    short, fit = tone(0.1, kind="FLAC"), tone(2, kind="FLAC")
+    for reader in range(5, 35):
+        stem = f"LibriSpeech/test-clean/{reader}/1/{reader}-1"
+        clips = [short, *[fit] * (10 if reader == 5 else 1)]
+        members |= {f"{stem}-{n:04}.flac": clip for n, clip in enumerate(clips)}
+        lines = [f"{reader}-1-{n:04} LINE {n}\n" for n in range(len(clips))]
+        members[f"{stem}.trans.txt"] = "".join(lines).encode()
+    return {"test-clean.tar.gz": tarred(members)}
+
+
+def surroundings():
+    names = ("doing_the_dishes", "running_tap", "exercise_bike", "pink_noise", "white_noise")
+    backgrounds = dict.fromkeys((f"./_background_noise_/{n}.wav" for n in names), tone(70, 2000))
+    room, response = io.BytesIO(), np.zeros((1, 4800))
+    response[0, [960, 2400]] = 0.02, 0.005
+    savemat(room, {"h_air": response, "air_info": {"fs": 48000}})
+    rooms = dict.fromkeys(ROOMS.values(), room.getvalue()) | {"AIR_1_4/license.txt": "Terms"}
+    return {
+        "speech_commands_v0.02.tar.gz": tarred(backgrounds | {"./yes/a.wav": tone()}),
+        "air_database_release_1_4.zip": zipped(rooms),
+    }
+
+
+def acted():
+    ravdess = ("Actor_01/03-01-05-02-01-01-01.wav", "Actor_02/03-01-02-01-01-01-02.wav")
+    emodb = ("emodb/wav/03a01Fa.wav", "emodb/wav/08b10Ac.wav", "__MACOSX/._03a01Fa.wav")
+    return {
+        "Audio_Speech_Actors_01-24.zip": zipped(dict.fromkeys(ravdess, tone(rate=48000))),
+        "emodb.zip": zipped(dict.fromkeys(emodb, tone())),
+    }
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("published")
+    for make in (chats, daily_dialog, safety, crema_d, librispeech, surroundings, acted):
+        for name, content in make().items():
+            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
+
+
+class Site:
+    """A server of the files, a data folder, and a catalogue that names only that server."""
+
+    def __init__(self, url, root, monkeypatch):
+        self.url, self.monkeypatch = url, monkeypatch
+        self.files, self.data, self.cache = root / "files", root / "data", root / "cache"
+        for name in CORPORA:
+            self.pin(name)
+
+    def pin(self, name, **changes):
+        sources = []
+        for source in CORPORA[name].sources:
+            kind = source.checksum.partition(":")[0]
+            digest = hashlib.new(kind, (self.files / source.name).read_bytes()).hexdigest()
+            url = f"{self.url}/{source.url.rpartition('/')[2]}"
+            local = replace(source, url=url, checksum=f"{kind}:{digest}", fallback=None)
+            sources.append(replace(local, **changes))
+        self.monkeypatch.setitem(CORPORA, name, replace(CORPORA[name], sources=tuple(sources)))
+
+    def fetch(self, *arguments):
+        folders = ["--data", str(self.data), "--cache", str(self.cache)]
+        result = CliRunner().invoke(
+            command, ["fetch", *folders, *arguments], catch_exceptions=False
+        )
+        assert result.exit_code == 0, result.output
+        return result.output
+
+    def refusal(self, *arguments):
+        before = self.contents()
+        with pytest.raises(SetupError) as caught:
+            self.fetch(*arguments)
+        assert "\n" not in str(caught.value)
+        assert self.contents() == before
+        return str(caught.value)
+
+    def contents(self):
+        return {path: path.read_bytes() for path in self.data.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def site(published, tmp_path, monkeypatch):
+    files = shutil.copytree(published, tmp_path / "files")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "log_message", lambda *_: None)
+    handler = partial(SimpleHTTPRequestHandler, directory=files)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            url = f"http://127.0.0.1:{server.server_port}"
+            monkeypatch.setattr("dialogue_server.training.fetching.crema_d._AUDIO", url)
+            yield Site(url, tmp_path, monkeypatch)
+        finally:
+            server.shutdown()
+
+
+@pytest.fixture
+def old_copy(site):
+    path = site.data / "text/empatheticdialogues/train.csv.gz"
+    path.parent.mkdir(parents=True)
+    path.write_bytes(b"mine")
+    return path
+
+
+def columns(site, corpus, *names):
+    return [tuple(row[name] for name in names) for row in manifest(site.data, corpus)]
+
+
+def test_the_published_conversations_are_read_with_their_candidates_and_bare_quotes(site):
+    assert "CC BY-NC 4.0" in site.fetch("empatheticdialogues")
+    for split in ("train", "valid", "test"):
+        won, tore = empathetic_dialogues(site.data, split)
+        assert won.situation == "I won, at last."
+        assert [(e.said, e.reply) for e in won.exchanges] == [('"I won, you know', "Well done!")]
+        assert [(e.said, e.emotion) for e in tore.exchanges] == [("It tore.", "sad")]
+
+
+def test_dailydialog_comes_out_of_its_nested_archives(site):
+    site.fetch("dailydialog")
+    assert neutral_turns(site.data, "train") == ["The train is here."]
+    assert neutral_turns(site.data, "valid") == ["The validation is here."]
+
+
+def test_safety_keeps_the_even_rows_of_the_self_harm_category(site):
+    site.fetch("safety")
+    with open_corpus(site.data, "text/safety/simplesafetytests_self_harm.csv") as file:
+        assert [row["id"] for row in csv.DictReader(file)] == ["2", "4"]
+    with open_corpus(site.data, "text/safety/ailuminate_demo_ssh.csv") as file:
+        assert [row["prompt_text"] for row in csv.DictReader(file)] == ["two\nlines 2"]
+
+
+def test_acted_speech_is_labelled_from_its_file_names(site):
+    site.fetch("ravdess", "emodb")
+    assert columns(site, "ravdess", "speaker", "emotion", "intensity") == [
+        ("02", "calm", "normal"),
+        ("01", "anger", "strong"),
+    ]
+    assert columns(site, "emodb", "speaker", "emotion") == [("03", "happiness"), ("08", "fear")]
+    for corpus in ("ravdess", "emodb"):
+        [clip] = recordings(site.data, corpus, "test", 5)
+        assert len(samples_of(clip.path)) == RATE / 10
+
+
+def test_crema_d_has_the_votes_on_the_voice_alone_and_omits_faulty_clips(site):
+    site.fetch("crema-d")
+    assert columns(site, "crema-d", "emotion", "intensity", "voice_anger", "note") == [
+        ("sadness", "unspecified", "0.7500", ""),
+        ("anger", "low", "0.7500", ""),
+        ("sadness", "unspecified", "0.7500", "silent"),
+    ]
+    assert len(recordings(site.data, "crema-d", "test", 5)) == 2
+    assert not recordings(site.data, "crema-d", "valid", 5)
+
+
+def test_each_crema_d_clip_is_checked_and_a_second_run_resumes(site):
+    first, last = (site.files / f"{CREMA_CLIPS[n]}.wav" for n in (0, -1))
+    true = last.read_bytes()
+    last.write_bytes(tone(1))
+    assert f"Wrong checksum for {site.url}/{last.name}" in site.refusal("crema-d")
+    last.write_bytes(true)
+    first.unlink()
+    site.fetch("crema-d")
+    assert len(manifest(site.data, "crema-d")) == 3
+
+
+def test_librispeech_is_sampled_by_reader_and_length(site):
+    site.fetch("librispeech")
+    rows = columns(site, "librispeech-sample", "speaker", "transcript")
+    assert {int(speaker) for speaker, _ in rows} == {*range(5, 15), *range(17, 27)}
+    assert rows[:6] == [*(("5", f"LINE {n}") for n in (1, 3, 5, 7, 9)), ("6", "LINE 1")]
+
+
+def test_noises_and_rooms_degrade_speech(site):
+    site.fetch("noise", "rir")
+    noises = [samples_of(row["path"]) for row in manifest(site.data, "noise")]
+    assert [len(noise) for noise in noises] == [10 * RATE] * 18
+    rooms = [samples_of(row["path"]) for row in manifest(site.data, "rir")]
+    assert [room.argmax() for room in rooms] == [RATE // 1000] * 8
+    assert rooms[0].max() == pytest.approx(0.9, abs=1e-3)
+    assert np.isfinite(Degrader(site.data).degrade(noises[0], np.random.default_rng(2))).all()
+    assert sorted(path.name for path in (site.data / "speech").iterdir()) == ["noise", "rir"]
+
+
+def test_a_mirror_stands_in_for_the_publisher(site, closed_port):
+    site.pin("emodb", url=f"http://127.0.0.1:{closed_port}/records/emodb.zip")
+    site.fetch("emodb", "safety", "--mirror", f"{site.url}/")
+    assert manifest(site.data, "emodb")
+
+
+def test_a_fallback_stands_in_for_a_dead_site(site, closed_port):
+    name = "ijcnlp_dailydialog.zip"
+    dead = f"http://127.0.0.1:{closed_port}/{name}"
+    site.pin("dailydialog", url=dead, fallback=f"{site.url}/{name}")
+    site.fetch("dailydialog")
+    assert neutral_turns(site.data, "test")
+
+
+def test_the_folders_may_be_relative_and_come_from_the_environment(site, monkeypatch):
+    monkeypatch.chdir(site.files.parent)
+    folders = {"EMPATHOS_DATA": "data", "EMPATHOS_CACHE": "cache"}
+    assert CliRunner().invoke(command, ["fetch", "emodb"], env=folders).exit_code == 0
+    assert manifest(site.data, "emodb")
+
+
+def test_a_corpus_that_is_there_is_replaced_only_by_force(site, old_copy):
+    assert "already there" in site.fetch("empatheticdialogues")
+    assert site.contents() == {old_copy: b"mine"}
+    site.fetch("empatheticdialogues", "--force")
+    assert {path.name for path in site.contents()} == {"train.csv", "valid.csv", "test.csv"}
+
+
+def test_a_wrong_checksum_is_refused_even_from_a_mirror(site, old_copy):
+    (site.files / CHATS).write_bytes(b"<html>For sale</html>")
+    for mirror in ([], ["--mirror", site.url]):
+        assert "Wrong checksum" in site.refusal("empatheticdialogues", "--force", *mirror)
+    assert not any((site.cache / "downloads").iterdir())
+
+
+def test_a_closed_port_is_named(site, old_copy, closed_port):
+    mirror = f"http://127.0.0.1:{closed_port}"
+    message = site.refusal("empatheticdialogues", "--force", "--mirror", mirror)
+    assert re.fullmatch(f"Cannot get {mirror}/{CHATS}: .*refused.*", message)
+
+
+def test_a_missing_file_is_named(site, old_copy):
+    (site.files / CHATS).unlink()
+    assert "404" in site.refusal("empatheticdialogues", "--force")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["emodb", "iemocap"], "Unknown corpus 'iemocap': choose from empatheticdialogues"),
+        (["emodb", "--mirror", "files"], "Bad value for --mirror"),
+    ],
+)
+def test_bad_arguments_are_refused_before_any_download(site, old_copy, arguments, cause):
+    assert cause in site.refusal(*arguments)
+    assert not site.cache.exists()
+
+
+def test_an_archive_without_the_expected_files_is_named(site):
+    (site.files / "emodb.zip").write_bytes(zipped({"readme.txt": ""}))
+    site.pin("emodb")
+    assert "none of the expected clips" in site.refusal("emodb")
+
+
+def test_a_data_folder_that_cannot_be_made_is_named(site):
+    site.data.write_text("a file")
+    assert "Cannot lay out emodb" in site.refusal("emodb")
+
+
+def test_every_corpus_is_pinned_listed_and_documented():
+    listing = CliRunner().invoke(command, ["list"]).output
+    page = (Path(__file__).parents[1] / "docs/data.md").read_text(encoding="utf-8")
+    sources = {source for corpus in CORPORA.values() for source in corpus.sources}
+    assert len({source.name for source in sources}) == len(sources)  # a mirror is one flat folder
+    for source in sources:
+        assert re.fullmatch("sha256:[0-9a-f]{64}|md5:[0-9a-f]{32}", source.checksum)
+        assert source.url in listing
+    assert all(f"`{name}`" in page for name in CORPORA)
