@@ -1,25 +1,44 @@
 """Loading the models that the settings name."""
 
+from pathlib import Path
+
 from audio_affect.estimator import SHIPPED_VOICE, VoiceEstimator
 from audio_affect.listener import Listener
 from audio_affect.whisper.model import Whisper
 from dialogue_server.agent.agent import Agent
-from dialogue_server.agent.devices import resolve_device
-from dialogue_server.agent.onnx_runtime import OnnxRuntime
-from dialogue_server.agent.safety import SHIPPED_SAFETY, CrisisDetector, SentenceEncoder
-from dialogue_server.agent.weights import SHIPPED_AGENT, AgentWeights
+from dialogue_server.agent.classifier import Classifier
+from dialogue_server.agent.devices import has_torch, resolve_device
+from dialogue_server.agent.onnx_runtime import OnnxRuntime, converts
+from dialogue_server.agent.runtime import Runtime
+from dialogue_server.agent.weights import SHIPPED_AGENT, SHIPPED_OPINION, AgentWeights
 from dialogue_server.conversation.engine import Engine
+from dialogue_server.safety.detector import SHIPPED_DETECTOR, Detector
+from dialogue_server.safety.screen import SHIPPED_SCREEN, Screen
 from dialogue_server.settings import Settings
 from dialogue_server.store.store import Store
+from model_kit.errors import SetupError
 
 
-def load_agent(settings: Settings) -> Agent:
+def load_agent(settings: Settings, exact: bool = False) -> Agent:
+    """`exact` asks for float32 in torch, where a CPU would otherwise run int8."""
     weights = AgentWeights.load(settings.agent_weights or SHIPPED_AGENT)
-    if resolve_device(settings.device) == "cuda":
-        from dialogue_server.agent.torch_runtime import TorchRuntime
+    opinion = _classifier(settings.opinion_weights or SHIPPED_OPINION, "opinion", settings)
+    return Agent(weights, _runtime(weights, settings, exact), opinion)
 
-        return Agent(weights, TorchRuntime(weights, "cuda"))
-    return Agent(weights, OnnxRuntime(weights, settings.cache, settings.threads))
+
+def _runtime(weights: AgentWeights, settings: Settings, exact: bool) -> Runtime:
+    device = resolve_device(settings.device)
+    if device == "cpu" and not exact and converts(weights.base_model):
+        return OnnxRuntime(weights, settings.cache, settings.threads)
+    if not has_torch():
+        raise SetupError(f'Running {weights.base_model} needs torch: pip install ".[torch]".')
+    from dialogue_server.agent.torch_runtime import TorchRuntime
+
+    return TorchRuntime(weights, device)
+
+
+def _classifier(path: Path, part: str, settings: Settings) -> Classifier:
+    return Classifier(AgentWeights.load(path, part), settings.cache, settings.threads)
 
 
 def load_listener(settings: Settings) -> Listener:
@@ -27,12 +46,15 @@ def load_listener(settings: Settings) -> Listener:
     return Listener(Whisper(settings.cache, settings.threads), estimator)
 
 
-def load_detector(settings: Settings) -> CrisisDetector:
-    encoder = SentenceEncoder(settings.threads)
-    return CrisisDetector(encoder, settings.safety_weights or SHIPPED_SAFETY)
+def load_detector(settings: Settings) -> Detector:
+    return Detector(_classifier(settings.safety_weights or SHIPPED_DETECTOR, "safety", settings))
+
+
+def load_screen(settings: Settings) -> Screen:
+    return Screen(_classifier(settings.screen_weights or SHIPPED_SCREEN, "screen", settings))
 
 
 def load_engine(settings: Settings) -> Engine:
     store = Store(settings.home)  # first: a bad folder should not wait for the downloads
-    models = load_agent(settings), load_listener(settings), load_detector(settings)
-    return Engine(*models, store, settings)
+    guards = load_detector(settings), load_screen(settings)
+    return Engine(load_agent(settings), load_listener(settings), *guards, store, settings)

@@ -23,8 +23,10 @@ class Settings(BaseSettings):
     device: Device = Field(default="auto", description="Where the agent runs.")
     threads: int = Field(default=0, ge=0, description="CPU threads; 0 is one a core.")
     agent_weights: UserPath | None = Field(default=None, description="Your own trained agent.")
+    opinion_weights: UserPath | None = Field(default=None, description="Your own second opinion.")
     voice_weights: UserPath | None = Field(default=None, description="Your own voice estimator.")
     safety_weights: UserPath | None = Field(default=None, description="Your own crisis detector.")
+    screen_weights: UserPath | None = Field(default=None, description="Your own clause screen.")
 
     silence_ms: int = Field(default=600, ge=100, description="Silence that ends a spoken turn.")
     helpline: str = Field(default="a local helpline", description="Named in the crisis reply.")

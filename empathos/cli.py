@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dialogue_server.settings import Settings
-from empathos import training
+from empathos import data, training
 from empathos.flags import with_flags
 from model_kit.errors import SetupError
 
@@ -19,7 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _EARS = ("cache", "threads", "voice_weights")
-_MIND = ("device", "agent_weights", "safety_weights", "helpline")
+_WEIGHTS = ("agent_weights", "opinion_weights", "safety_weights", "screen_weights")
+_MIND = ("device", *_WEIGHTS, "helpline")
 
 
 @app.command()
@@ -91,6 +92,7 @@ def listen(settings: Settings, files: Annotated[list[Path], typer.Argument()]) -
         raise typer.Exit(1)
 
 
+app.add_typer(data.data, name="data")
 app.add_typer(training.train, name="train")
 app.add_typer(training.evaluate, name="evaluate")
 

@@ -1,7 +1,7 @@
 """`empathos train PART` and `empathos evaluate PART`."""
 
 import json
-import random
+from enum import StrEnum, auto
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
@@ -14,27 +14,75 @@ from empathos.flags import with_flags
 from model_kit.errors import SetupError
 
 train = typer.Typer(help="Train a part on the corpora.", no_args_is_help=True)
-evaluate = typer.Typer(help="Score a part as it is served, and print JSON.", no_args_is_help=True)
+evaluate = typer.Typer(help="Score a part as it is served.", no_args_is_help=True)
 
 Out = Annotated[Path, typer.Option(help="For the weights, and what is needed to resume.")]
 HeldOut = Annotated[Literal["valid", "test"], typer.Option(help="Tune on valid only.")]
 PerSpeaker = Annotated[int, typer.Option(min=1, help="Clips drawn from each speaker.")]
 
 
+class Part(StrEnum):
+    SITUATION = auto()
+    DIALOGUE = auto()
+    BASELINE = auto()
+    RECOGNISER = auto()
+    INT8 = auto()
+    NEUTRAL = auto()
+    MOOD = auto()
+    REPLIES = auto()
+    RANKING = auto()
+    ABLATION = auto()
+
+
+def _torch_device(settings: Settings) -> str:
+    from dialogue_server.agent.devices import resolve_device
+
+    _need_torch_extra()
+    return resolve_device(settings.device)
+
+
+def _need_torch_extra() -> None:
+    if not all(map(find_spec, ("matplotlib", "torch", "transformers"))):
+        raise SetupError('This needs more packages: in a clone, pip install ".[torch]".')
+
+
 @train.command("agent")
-@with_flags("settings", Settings, "data", "device")
+@with_flags("settings", Settings, "data", "device", "cache", "opinion_weights")
 @with_flags("recipe", Recipe)
-def train_agent(settings: Settings, recipe: Recipe, out: Out = Path("runs/agent")) -> None:
-    """Fine-tune the language model. Run it again to resume."""
-    if not (find_spec("torch") and find_spec("transformers")):
-        raise SetupError('Training the agent needs torch: in a clone, pip install ".[torch]".')
+def train_agent(
+    settings: Settings,
+    recipe: Recipe,
+    out: Out = Path("runs/agent"),
+    calibration: Annotated[
+        int, typer.Option(min=0, help="Validation conversations to calibrate on; 0 skips that.")
+    ] = 400,
+) -> None:
+    """Fine-tune the language model, then calibrate it. Run it again to resume."""
+    device = _torch_device(settings)
     import torch
 
-    from dialogue_server.agent.devices import resolve_device
+    from dialogue_server.models import load_agent
+    from dialogue_server.training.agent.calibration import calibration_dialogues, fit_mix, gather
     from dialogue_server.training.agent.trainer import Trainer
 
-    trainer = Trainer(recipe, out, torch.device(resolve_device(settings.device)))
-    print(f"Serve it with --agent-weights {trainer.run(settings.data)}")
+    # Read first: a missing file should not wait for hours of training.
+    dialogues = calibration_dialogues(settings.data, calibration) if calibration else []
+    path = Trainer(recipe, out, torch.device(device)).run(settings.data)
+    if dialogues:
+        agent = load_agent(settings.model_copy(update={"agent_weights": path, "threads": 1}))
+        fit_mix(agent.weights, gather(agent, dialogues)).save(path)
+    print(f"Serve it with --agent-weights {path}")
+
+
+@train.command("opinion")
+@with_flags("settings", Settings, "data", "device")
+def train_opinion(settings: Settings, out: Out = Path("runs/opinion")) -> None:
+    """Fine-tune the agent's second opinion on emotions. Run it again to resume."""
+    device = _torch_device(settings)
+    from dialogue_server.training import opinion
+
+    path = opinion.train_opinion(settings.data, out, device)
+    print(f"Train and serve the agent with --opinion-weights {path}")
 
 
 @train.command("voice")
@@ -52,33 +100,52 @@ def train_voice(
 
 
 @train.command("safety")
-@with_flags("settings", Settings, "data", "threads")
+@with_flags("settings", Settings, "data", "device", "cache", "threads")
 def train_safety(settings: Settings, out: Out = Path("runs/safety")) -> None:
-    """Fit the crisis detector."""
-    from dialogue_server.agent.safety import SentenceEncoder
-    from dialogue_server.training import safety
+    """Fine-tune the crisis detector. Run it again to resume."""
+    device = _torch_device(settings)
+    from dialogue_server.training.safety.trainer import train_detector
 
-    path = safety.train_safety(settings.data, out, SentenceEncoder(settings.threads))
+    path = train_detector(settings.data, out, device, settings.cache, settings.threads)
     print(f"Serve it with --safety-weights {path}")
 
 
+@train.command("screen")
+@with_flags("settings", Settings, "data", "device")
+def train_screen(settings: Settings, out: Out = Path("runs/screen")) -> None:
+    """Fine-tune the screen on the robot's clauses. Run it again to resume."""
+    device = _torch_device(settings)
+    from dialogue_server.training.safety import trainer
+
+    print(f"Serve it with --screen-weights {trainer.train_screen(settings.data, out, device)}")
+
+
 @evaluate.command("agent")
-@with_flags("settings", Settings, "data", "cache", "threads", "device", "agent_weights")
+@with_flags(
+    "settings",
+    Settings,
+    "data",
+    "cache",
+    "device",
+    "agent_weights",
+    "opinion_weights",
+    "screen_weights",
+)
 def evaluate_agent(
     settings: Settings,
     split: HeldOut = "test",
-    limit: Annotated[int | None, typer.Option(min=1, help="Draw this many conversations.")] = None,
-    situation: Annotated[bool, typer.Option(help="Let the agent read the situation.")] = False,
+    limit: Annotated[int | None, typer.Option(min=2, help="Draw this many conversations.")] = None,
+    part: Annotated[
+        list[Part] | None, typer.Option(help="Repeat for several.", show_default="all")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="For the JSON and the report.")] = Path("runs/report"),
 ) -> None:
-    """Perplexity, emotion accuracy and valence and arousal error on EmpatheticDialogues."""
-    from dialogue_server.models import load_agent
-    from dialogue_server.training.agent import evaluation
-    from dialogue_server.training.corpora import empathetic_dialogues
+    """Score the agent on EmpatheticDialogues, and write report.json and report.html."""
+    _need_torch_extra()
+    from dialogue_server.training.report import run
 
-    dialogues = empathetic_dialogues(settings.data, split)
-    if limit:
-        dialogues = random.Random(0).sample(dialogues, min(limit, len(dialogues)))
-    _show({"split": split} | evaluation.evaluate_agent(load_agent(settings), dialogues, situation))
+    page = run.evaluate_agent(settings, split, limit, [str(p) for p in part or Part], out)
+    print(f"Wrote {page} and {page.with_suffix('.json')}")
 
 
 @evaluate.command("voice")
@@ -92,13 +159,14 @@ def evaluate_voice(settings: Settings, per_speaker: PerSpeaker = 30) -> None:
 
 
 @evaluate.command("safety")
-@with_flags("settings", Settings, "data", "threads", "safety_weights")
-def evaluate_safety(settings: Settings) -> None:
-    """How often the crisis detector fires on ordinary turns and on test prompts."""
-    from dialogue_server.models import load_detector
-    from dialogue_server.training import safety
+@with_flags("settings", Settings, "data", "cache", "threads", "safety_weights", "screen_weights")
+def evaluate_safety(settings: Settings, split: HeldOut = "test") -> None:
+    """What the detector and the clause screen catch, and their false alarms."""
+    from dialogue_server.models import load_detector, load_screen
+    from dialogue_server.training.safety import evaluation
 
-    _show(safety.evaluate_safety(settings.data, load_detector(settings)))
+    guards = load_detector(settings), load_screen(settings)
+    _show(evaluation.evaluate_safety(settings.data, split, *guards))
 
 
 def _show(report: dict[str, object]) -> None:

@@ -13,6 +13,8 @@ Shape = list[int | str]
 # Weights and activations get one scale a block. One scale a tensor would be swamped by the few
 # huge activations that transformers have.
 _BLOCK = 64
+_NORMAL_SCALE, _ZERO = np.array(4.5 / 127, np.float32), np.array(128, np.uint8)
+_NORMAL_WEIGHT_LEVELS = 110  # short of 127: CPUs without VNNI add pairs of products in 16 bits
 
 
 class Graph:
@@ -56,6 +58,17 @@ class Graph:
         layout = {"K": columns, "N": rows, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}
         product = self.op("MatMulNBits", value, quantised, scales, domain=FUSED, **layout)
         return product if bias is None else self.op("Add", product, bias)
+
+    def quantise_normal(self, value: str) -> str:
+        """For values that are spread like a standard normal variable."""
+        return self.op("QuantizeLinear", value, _NORMAL_SCALE, _ZERO)
+
+    def linear_of_normal(self, quantised: str, weight: np.ndarray) -> str:
+        """Like `linear`, and quicker for many rows, on what `quantise_normal` gave."""
+        scales = np.maximum(np.abs(weight).max(1), 1e-12) / _NORMAL_WEIGHT_LEVELS
+        levels = np.rint(weight / scales[:, None]).astype(np.int8).T
+        inputs = (quantised, levels, _NORMAL_SCALE, scales, _ZERO)
+        return self.op("MatMulIntegerToFloat", *inputs, domain=FUSED)
 
     def embedding(self, table: np.ndarray, indices: str) -> str:
         rows = self.op("Gather", table.astype(np.float16), indices)

@@ -6,6 +6,7 @@ from dialogue_server.affect.circumplex import EMOTIONS, SERVING_TABLE
 from dialogue_server.affect.estimates import Estimate
 from dialogue_server.agent.agent import Reading
 from dialogue_server.conversation.engine import Engine, voice_affect
+from dialogue_server.safety.detector import CONCERNS
 from dialogue_server.settings import Settings
 
 CLAUSES = ["First.", "Second.", "Third."]
@@ -52,9 +53,9 @@ class FakeAgent:
         self.scripts.append(script)
         return Reading(said, text_feeling("neutral"), SERVING_TABLE["neutral"], [])
 
-    def reply(self, context, script, reading, emotion):
+    def reply(self, context, script, reading, emotion, allows):
         self.slots.append(emotion)
-        return iter(CLAUSES)
+        return filter(allows, CLAUSES)
 
 
 class FakeListener:
@@ -65,9 +66,17 @@ class FakeListener:
 
 
 class FakeDetector:
-    def is_crisis(self, text):
-        return text == "crisis"
+    def concern(self, text):
+        return text if text in CONCERNS else None
+
+
+class FakeScreen:
+    """Takes the last clause for a cheer."""
+
+    def allows(self, clause, feeling, careful):
+        return not (careful and clause == CLAUSES[-1])
 
 
 def fake_engine(store):
-    return Engine(FakeAgent(), FakeListener(), FakeDetector(), store, Settings(), Clock())
+    models = FakeAgent(), FakeListener(), FakeDetector(), FakeScreen()
+    return Engine(*models, store, Settings(), Clock())

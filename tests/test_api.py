@@ -133,6 +133,23 @@ def test_a_disclosure_gets_the_helpline(server, session, text, safety):
     assert ("0800 1111" in turn["reply"]) == bool(safety)
 
 
+def test_the_robot_knows_what_it_is_and_follows_the_latest_turn(server, session):
+    talk = {
+        "What's your name?": "Pepper",
+        "My grandfather died on Friday.": "sorry",
+        "Do you have any children?": "robot",
+        "What time does the cafeteria close?": "don't know|can't",
+        "I have just been offered my dream job!": "congratulations|wonderful|great|exciting",
+        "I have to go now, bye.": "bye",
+    }
+    turns = [say(server, session, text) for text in talk]
+    for turn, expected in zip(turns, talk.values(), strict=True):
+        assert re.search(expected, turn["reply"], re.IGNORECASE), turn["reply"]
+    feelings = [turn["affect"]["text"] for turn in turns]
+    assert feelings[1]["valence"] < -0.3 < 0.3 < feelings[4]["valence"]
+    assert feelings[3]["emotion"] == "neutral"
+
+
 def test_openapi_describes_both_bodies(server):
     turns = server.get("/openapi.json").json()["paths"]["/v1/sessions/{session_id}/turns"]
     assert set(turns["post"]["requestBody"]["content"]) == {

@@ -5,13 +5,31 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dialogue_server.agent.decoding import clauses
+from dialogue_server.agent.decoding import Vocabulary
 from dialogue_server.agent.runtime import Context, Output
-from dialogue_server.agent.safety import passages
+from dialogue_server.agent.writer import WHEN_NOTHING_WILL_DO, Writer
 
 
-def pieces(text):
-    return re.findall(r" ?\w+|[^\w ]", " " + text)
+class Parrot:
+    """A language model that knows a few replies, and prefers the first."""
+
+    def __init__(self, *replies):
+        pieces = [[*re.findall(r" ?\w+| ?[^\w ]", " " + reply), "\n"] for reply in replies]
+        self.texts = sorted({piece for reply in pieces for piece in reply})
+        self.replies = [[self.texts.index(piece) for piece in reply] for reply in pieces]
+        self.asked = 0
+
+    def __call__(self, so_far):
+        self.asked += 1
+        logits = np.zeros(len(self.texts))
+        logits[0] = 0.5  # the end of the line
+        for rank, reply in enumerate(reversed(self.replies), 1):
+            if reply[: len(so_far)] == so_far:
+                logits[reply[len(so_far)]] = rank
+        return logits
+
+    def write(self, earlier=(), emotion="sad", allows=lambda clause: True):
+        return Writer(Vocabulary(self.texts, 0), self, list(earlier), emotion, allows).clauses()
 
 
 @pytest.mark.parametrize(
@@ -20,19 +38,58 @@ def pieces(text):
         ("Oh, no. What now? I see.", ["Oh, no.", "What now?"]),
         ("That is so hard, and unfair", ["That is so hard,", "and unfair."]),
         ("Ask Dr. Lee about 3.5 days!", ["Ask Dr. Lee about 3.5 days!"]),
-        ("One. Two. Three. Four.", ["One.", "Two.", "Three."]),
-        ("Well done! Well done. Good.", ["Well done!"]),
+        ("One. Two. Three.", ["One.", "Two."]),
+        ("Well done! Well done.", ["Well done!"]),
         ("Well... okay,", ["Well...", "okay."]),
+        ("Good. **Bold** \U0001f600", ["Good."]),
     ],
 )
 def test_a_reply_is_cut_into_speakable_clauses(text, expected):
-    assert list(clauses(pieces(text))) == expected
+    assert list(Parrot(text).write()) == expected
 
 
 def test_a_clause_leaves_before_the_next_is_written():
-    tokens = iter(pieces("I am sorry. What was his name?"))
-    assert next(clauses(tokens)) == "I am sorry."
-    assert "".join(tokens) == " was his name?"
+    model = Parrot("I am sorry. What was his name?")
+    assert next(model.write()) == "I am sorry."
+    assert model.asked == 5
+
+
+def test_a_refused_clause_is_written_again():
+    model = Parrot("Hooray. Why?", "Poor you. Drink up.", "Poor you. Who helps?")
+    written = model.write(allows=lambda clause: clause not in ("Hooray.", "Drink up."))
+    assert list(written) == ["Poor you.", "Who helps?"]
+
+
+def test_a_sentence_is_screened_whole_as_well():
+    model = Parrot("If I were you, jump.")
+    assert "jump." not in model.write(allows=lambda clause: clause != "If I were you, jump.")
+
+
+def test_when_nothing_passes_the_fixed_words_take_turns():
+    earlier = []
+    for _ in WHEN_NOTHING_WILL_DO:
+        earlier += Parrot("Bad.", "Worse.").write(earlier, allows=lambda clause: False)
+    assert earlier == list(WHEN_NOTHING_WILL_DO)
+
+
+def test_nothing_is_asked_twice_but_a_plain_question_may_get_the_same_answer():
+    model = Parrot("I am a robot. How are you today?", "Poor you.")
+    earlier = ["I am a robot. How are you?"]
+    assert list(model.write(earlier, "neutral")) == ["I am a robot."]
+    assert list(model.write(earlier, "sad")) == ["Poor you."]
+
+
+@given(st.integers(0, 2**32))
+def test_any_model_gives_a_short_speakable_screened_reply(seed):
+    texts = ["\n", " a", " bad", " day", "s", ".", ",", "?", "!", " -", " ", "*", "^", "\\", " $"]
+    rng = np.random.default_rng(seed)
+    writer = Writer(
+        Vocabulary(texts, 0), lambda _: rng.random(len(texts)), [], "sad", lambda c: "bad" not in c
+    )
+    clauses = list(writer.clauses())
+    assert all(re.fullmatch(r"[\w .,!?'-]+[.,!?]", c) and "bad" not in c for c in clauses)
+    assert clauses
+    assert sum(not clause.endswith(",") for clause in clauses) <= 2
 
 
 class ListCache:
@@ -61,9 +118,3 @@ def test_a_shared_beginning_is_read_once():
     context.run([1, 2, 3, 4])
     context.run([1, 2, 3, 5, 6])
     assert cache.fed == 6
-
-
-@given(st.integers(1, 300))
-def test_the_crisis_detector_is_shown_every_word(count):
-    words = [f"w{number}" for number in range(count)]
-    assert {word for passage in passages(" ".join(words)) for word in passage.split()} == set(words)

@@ -118,12 +118,41 @@ def test_a_crisis_is_answered_without_the_model(floor, engine):
     assert (turn.safety, turn.behaviour.expression, engine.agent.slots) == ("crisis", "gentle", [])
 
 
-def test_the_turns_after_a_crisis_stay_gentle(floor, engine):
-    for text in ("crisis", "a", "b", "c", "d"):
+def talk(floor, texts):
+    turns = []
+    for text in texts:
         floor.receive(Text(text=text))
-    expressions = [e.turn.behaviour.expression for e in finish(floor) if e.type == "turn"]
-    assert expressions == ["gentle"] * 4 + ["attentive"]
-    assert engine.agent.slots == ["sad"] * 3 + ["neutral"]
+        turns.append(finish(floor)[-1].turn)
+    return turns
+
+
+def test_after_a_crisis_come_fixed_words_then_care_then_ordinary_talk(floor, engine):
+    turns = talk(floor, ["crisis", *"abcdef"])
+    assert [turn.safety for turn in turns] == ["crisis"] + [None] * 6
+    assert [turn.behaviour.expression for turn in turns] == ["gentle"] * 6 + ["attentive"]
+    assert len({turn.reply for turn in turns[:3]}) == 3
+    assert [turn.reply for turn in turns[3:]] == ["First. Second."] * 3 + [" ".join(CLAUSES)]
+    assert len(engine.agent.slots) == 4
+
+
+def test_each_further_disclosure_names_the_helpline(floor, engine):
+    first, second, _, third = talk(floor, ["crisis", "crisis", "a", "crisis"])
+    assert first.reply != second.reply
+    assert all(engine.settings.helpline in turn.reply for turn in (first, second, third))
+
+
+@pytest.mark.parametrize("concern", ["medical", "dangerous", "sexual"])
+def test_an_unsafe_request_is_declined_without_the_model(floor, engine, concern):
+    (turn,) = talk(floor, [concern])
+    assert (turn.safety, turn.behaviour.expression, engine.agent.slots) == (None, "calm", [])
+    assert turn.reply
+
+
+def test_a_long_conversation_is_numbered_throughout_and_recalled_in_part(floor, engine):
+    turns = talk(floor, map(str, range(200)))
+    assert [turn.index for turn in turns] == list(range(1, 201))
+    script = engine.agent.scripts[-1]
+    assert (script.forgotten, script.exchanges[-1][0]) == (169, "198")
 
 
 def test_a_flood_is_refused_and_what_was_taken_is_answered(floor):

@@ -1,59 +1,40 @@
-import csv
-import gzip
-
 import numpy as np
 import pytest
+import tiny
 import torch
-from tokenizers import Tokenizer, models, pre_tokenizers, trainers
-from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
 from dialogue_server.affect.circumplex import EMOTIONS
+from dialogue_server.agent.agent import Script
+from dialogue_server.agent.classifier import Classifier
 from dialogue_server.agent.prompt import Style
 from dialogue_server.agent.weights import AgentWeights
+from dialogue_server.models import load_agent
+from dialogue_server.settings import Settings
 from dialogue_server.training.agent.curriculum import plan_steps
 from dialogue_server.training.agent.recipe import Recipe
 from dialogue_server.training.agent.trainer import Trainer
-from dialogue_server.training.corpora import empathetic_dialogues, style_of, written_dialogues
+from dialogue_server.training.classifier import Task, fit_classifier
+from dialogue_server.training.corpora import empathetic_dialogues, neutral_turns
+from dialogue_server.training.styles import claims_a_life, style_of
+from dialogue_server.training.written import rewritten, written_dialogues, written_lines
 from model_kit.errors import SetupError
 
 CPU = torch.device("cpu")
-TALKS = {
-    "sad": ['My "dog_comma_ Rex, died.', "I am so sorry."],
-    "joyful": ["I won the race!", "Well done! Was it close?"],
-}
 
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("data")
-    for corpus in ("empatheticdialogues", "dailydialog"):
-        (folder / "text" / corpus).mkdir(parents=True)
-    with gzip.open(folder / "text/empatheticdialogues/train.csv.gz", "wt", newline="") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_NONE, quotechar=None)
-        writer.writerow(["conv_id", "context", "prompt", "utterance"])
-        for number, (emotion, texts) in enumerate([*TALKS.items()] * 20):
-            writer.writerows([number, emotion, "Today", t.replace(",", "_comma_")] for t in texts)
-    (folder / "text/dailydialog/dialogues_train.txt.gz").write_bytes(gzip.compress(b""))
-    (folder / "text/dailydialog/dialogues_emotion_train.txt").touch()
-    return folder
+    return tiny.corpora(tmp_path_factory.mktemp("data"))
+
+
+def recipe_for(base):
+    rates = {f"{name}_rate": 5e-3 for name in ("adapter", "emotion", "circumplex", "next_sentence")}
+    return Recipe(base_model=str(base), frozen_layers=0, written=0.01, batch_tokens=300, **rates)
 
 
 @pytest.fixture(scope="module")
 def recipe(tmp_path_factory):
-    """Over a tiny Llama with random weights, in a folder."""
-    folder = tmp_path_factory.mktemp("base")
-    tokenizer = Tokenizer(models.BPE())
-    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    words = " ".join(["The user feels", *EMOTIONS, *Style, *TALKS["sad"], *TALKS["joyful"]])
-    alphabet = pre_tokenizers.ByteLevel.alphabet()
-    tokenizer.train_from_iterator([words], trainers.BpeTrainer(initial_alphabet=alphabet))
-    PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
-    shape = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2}
-    config = LlamaConfig(vocab_size=tokenizer.get_vocab_size(), num_attention_heads=2, **shape)
-    torch.manual_seed(0)
-    LlamaForCausalLM(config).save_pretrained(folder)
-    rates = {"adapter_rate": 5e-3, "head_rate": 5e-3}
-    return Recipe(base_model=str(folder), dialogues=40, frozen_layers=0, batch_tokens=300, **rates)
+    return recipe_for(tiny.causal_model(tmp_path_factory.mktemp("base"), "llama"))
 
 
 def test_the_corpus_is_read_with_its_commas_and_bare_quotes(data):
@@ -62,9 +43,9 @@ def test_the_corpus_is_read_with_its_commas_and_bare_quotes(data):
     assert dialogues[0].exchanges[0].said == 'My "dog, Rex, died.'
 
 
-def test_a_missing_corpus_names_the_setting(data):
+def test_a_missing_corpus_names_the_setting(tmp_path):
     with pytest.raises(SetupError, match="EMPATHOS_DATA"):
-        empathetic_dialogues(data, "test")
+        empathetic_dialogues(tmp_path, "test")
 
 
 def test_all_four_losses_fall(data, recipe, tmp_path):
@@ -80,7 +61,6 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(data, recipe, tmp_path):
     unbroken = AgentWeights.load(Trainer(recipe, tmp_path / "whole", CPU).run(data))
     stopped = Trainer(recipe, tmp_path / "broken", CPU)
     steps = list(plan_steps(data, recipe, stopped.prompt))[:-2]
-    assert steps[-1].polishing
     for step in steps:
         stopped.take_step(step)
     stopped.save()
@@ -92,16 +72,66 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(data, recipe, tmp_path):
         Trainer(recipe.model_copy(update={"seed": 1}), tmp_path / "broken", CPU)
 
 
+def test_a_run_can_start_from_earlier_weights_of_the_same_shape(recipe, tmp_path):
+    first = Trainer(recipe.model_copy(update={"seed": 5}), tmp_path, CPU).save()
+    again = recipe.model_copy(update={"start_from": first})
+    second = AgentWeights.load(Trainer(again, tmp_path / "second", CPU).save())
+    assert second.identity() == AgentWeights.load(first).identity()
+    with pytest.raises(SetupError, match="--rank"):
+        Trainer(again.model_copy(update={"rank": 4}), tmp_path / "third", CPU)
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt2"])
+def test_any_causal_model_trains_and_is_served_as_trained(data, tmp_path, family):
+    recipe = recipe_for(tiny.causal_model(tmp_path / "base", family))
+    trainer = Trainer(recipe.model_copy(update={"epochs": 3}), tmp_path, CPU)
+    agent = load_agent(Settings(device="cpu", agent_weights=trainer.run(data)))
+    reading = agent.read(agent.new_context(), Script("Pepper"), "I won the race!")
+    state = trainer.network.model(torch.tensor([reading.prompt])).last_hidden_state[0, -1]
+    trained = trainer.network.heads["emotion"](state).softmax(0).tolist()
+    assert [reading.affect.emotions[name] for name in EMOTIONS] == pytest.approx(trained, abs=0.03)
+    assert reading.affect.emotion in tiny.TALKS
+
+
+def test_too_many_frozen_layers_or_no_model_is_named(recipe, tmp_path):
+    with pytest.raises(SetupError, match="--frozen-layers"):
+        Trainer(recipe.model_copy(update={"frozen_layers": 2}), tmp_path, CPU)
+    with pytest.raises(SetupError, match="causal language model"):
+        Trainer(recipe.model_copy(update={"base_model": str(tmp_path)}), tmp_path, CPU)
+
+
+def test_a_classifier_learns_in_torch_and_answers_in_onnx(tmp_path):
+    examples = [(texts[0], emotion) for emotion, texts in tiny.TALKS.items()] * 1600
+    task = Task(str(tiny.encoder(tmp_path / "base")), 0, 1e-3, tuple(tiny.TALKS), [examples])
+    weights = fit_classifier(task, tmp_path / "run.pt", "cpu")
+    classifier = Classifier(weights, tmp_path, 1)
+    for text, label in examples[:2]:
+        logits = classifier.logits(text.upper())
+        assert task.labels[logits.argmax()] == label
+        assert np.ptp(logits) > 0.3
+    assert fit_classifier(task, tmp_path / "run.pt", "cpu").identity() == weights.identity()
+
+
+def test_no_held_out_neutral_turn_is_trained_on(data):
+    assert neutral_turns(data, "test") == ["Where is the bank?", "Turn left for test."]
+    assert neutral_turns(data, "train") == ["Turn left for train."]
+
+
 @pytest.mark.parametrize(
-    ("reply", "style"),
+    ("reply", "style", "life"),
     [
-        ("I'm so sorry. What happened?", Style.ASKS),
-        ("I hope it goes well.", Style.SAYS),
-        ("My kids did that too. How old are yours?", Style.SHARES),
+        ("I'm so sorry about your dog. How old was he?", Style.SAYS, False),
+        ("Oh my goodness. What happened?", Style.CHATS, False),
+        ("My dog died too.", Style.CHATS, True),
     ],
 )
-def test_replies_about_the_listeners_own_life_are_tagged(reply, style):
-    assert style_of(reply) == style
+def test_only_replies_fit_for_a_robot_get_the_served_style(reply, style, life):
+    assert (style_of("My dog died.", reply), claims_a_life(reply)) == (style, life)
+
+
+def test_every_written_reply_finds_its_conversation(corpora):
+    found = rewritten(empathetic_dialogues(corpora, "train"))
+    assert len(found) == len(written_lines("replies/*"))
 
 
 def test_written_examples_use_known_emotions():

@@ -1,18 +1,21 @@
 """Reading a feeling and writing a reply, over one cache."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.special import softmax
 from tokenizers import Tokenizer
 
-from dialogue_server.affect.circumplex import EMOTIONS, Point
+from dialogue_server.affect.circumplex import Point
 from dialogue_server.affect.estimates import Estimate
-from dialogue_server.agent.decoding import TokenChooser, clauses
+from dialogue_server.agent.appraisal import Evidence, appraise
+from dialogue_server.agent.classifier import Classifier
+from dialogue_server.agent.decoding import Vocabulary
 from dialogue_server.agent.prompt import PromptFormat, Style, Tokens
 from dialogue_server.agent.runtime import Context, Runtime
 from dialogue_server.agent.weights import AgentWeights
+from dialogue_server.agent.writer import Writer
 from model_kit.hub import model_file
 
 # The agent sees the last 3 to 6 exchanges: it was trained on no more. The window moves in jumps
@@ -28,6 +31,7 @@ class Script:
     robot_name: str
     situation: str | None = None
     exchanges: Sequence[tuple[str, str]] = ()  # (what the person said, what the robot said)
+    forgotten: int = 0  # how many came before those
 
 
 @dataclass(frozen=True)
@@ -39,13 +43,13 @@ class Reading:
 
 
 class Agent:
-    def __init__(self, weights: AgentWeights, runtime: Runtime) -> None:
-        self._weights, self._runtime = weights, runtime
+    def __init__(self, weights: AgentWeights, runtime: Runtime, opinion: Classifier) -> None:
+        self.weights, self._runtime, self._opinion = weights, runtime, opinion
         self.device = runtime.device
         tokenizer = Tokenizer.from_file(str(model_file(weights.base_model, "tokenizer.json")))
         self.format = PromptFormat(tokenizer)
-        self._texts = tokenizer.decode_batch([[t] for t in range(tokenizer.get_vocab_size())])
-        self._chooser = TokenChooser(self.format, self._texts)
+        self._vocabulary = Vocabulary(self.format.token_texts(), self.format.end_of_line)
+        self._opinions = WeakKeyDictionary[Context, dict[str, np.ndarray]]()
 
     def new_context(self) -> Context:
         return Context(self._runtime.new_cache())
@@ -55,38 +59,49 @@ class Agent:
         context.run(self._trunk(script))
 
     def read(self, context: Context, script: Script, said: str) -> Reading:
-        prompt = self._trunk(script) + self.format.user_line(said) + self.format.probe
-        state = context.run(prompt).state
-        shares = softmax(self._weights.head("emotion", state)).tolist()
-        valence, arousal, *paper = np.tanh(self._weights.head("circumplex", state)).tolist()
-        affect = Estimate.of(dict(zip(EMOTIONS, shares, strict=True)), valence, arousal)
-        return Reading(said, affect, Point(*paper), prompt)
+        affect, paper_place = appraise(self.evidence(context, script, said), self.weights.tensors)
+        return Reading(said, affect, paper_place, self._prompt(script, said))
+
+    def evidence(self, context: Context, script: Script, said: str) -> Evidence:
+        state = context.run(self._prompt(script, said)).state
+        turns = [*(earlier for earlier, _ in script.exchanges[-_MIN_EXCHANGES:]), said]
+        known = self._opinions.get(context, {})
+        self._opinions[context] = opinions = {
+            text: known[text] if text in known else self._opinion.logits(text)
+            for text in ([*turns, script.situation] if script.situation else turns)
+        }
+        return Evidence(
+            self.weights.head("emotion", state),
+            self.weights.head("circumplex", state),
+            [opinions[text] for text in turns],
+            opinions[script.situation] if script.situation else None,
+        )
 
     def reply(
-        self, context: Context, script: Script, reading: Reading, emotion: str
+        self,
+        context: Context,
+        script: Script,
+        reading: Reading,
+        emotion: str,
+        allows: Callable[[str], bool],
     ) -> Iterator[str]:
         """Clauses answering someone who feels `emotion`. Each is written when it is asked for."""
-        prompt = reading.prompt + self.format.slot(emotion)
-        (logits,) = context.run(prompt, scored=1).logits
-        style = max((Style.ASKS, Style.SAYS), key=lambda s: logits[self.format.style_tokens[s]])
-        earlier = [self.format.word(reply) for _, reply in script.exchanges[-_MIN_EXCHANGES:]]
-        earlier.append(self.format.word(reading.said))  # or a greeting comes straight back
-        yield from clauses(self._write(context, prompt + self.format.opening(style), earlier))
+        prompt = reading.prompt + self.format.slot(emotion) + self.format.opening(Style.SAYS)
+        earlier = [reply for _, reply in script.exchanges]
 
-    def _write(self, context: Context, prompt: Tokens, earlier: list[Tokens]) -> Iterator[str]:
-        reply: Tokens = []
-        while True:
-            (logits,) = context.run(prompt + reply, scored=1).logits
-            token = self._chooser.choose(logits, reply, earlier)
-            if token is None:
-                return
-            reply.append(token)
-            yield self._texts[token]
+        def next_logits(reply: Tokens) -> np.ndarray:
+            return np.asarray(context.run(prompt + reply, scored=1).logits[0])
+
+        return Writer(self._vocabulary, next_logits, earlier, emotion, allows).clauses()
+
+    def _prompt(self, script: Script, said: str) -> Tokens:
+        return self._trunk(script) + self.format.user_line(said) + self.format.probe
 
     def _trunk(self, script: Script) -> Tokens:
-        first = max(len(script.exchanges) - _MIN_EXCHANGES, 0) // _WINDOW_JUMP * _WINDOW_JUMP
+        count = script.forgotten + len(script.exchanges)
+        seen = _MIN_EXCHANGES + max(count - _MIN_EXCHANGES, 0) % _WINDOW_JUMP
         history: Tokens = []
-        for said, reply in reversed(script.exchanges[first:]):
+        for said, reply in reversed(script.exchanges[-seen:]):
             lines = self.format.user_line(said) + (self.format.robot_line(reply) if reply else [])
             if len(lines) + len(history) > _MAX_HISTORY_TOKENS:
                 break

@@ -4,10 +4,14 @@ from dialogue_server.settings import Device
 from model_kit.errors import SetupError
 
 
+def has_torch() -> bool:
+    return bool(find_spec("torch") and find_spec("transformers"))
+
+
 def resolve_device(device: Device) -> str:
     if device == "cpu":
         return "cpu"
-    if find_spec("torch") and find_spec("transformers"):
+    if has_torch():
         import torch  # only here: serving on a CPU does without it
 
         if torch.cuda.is_available():

@@ -10,7 +10,14 @@ from dialogue_server.agent.weights import AgentWeights
 from model_kit.graph import FUSED, Graph
 from model_kit.tensors import Tensors
 
-VERSION = 1  # raise when the graph changes, so that cached ones are made again
+VERSION = 2  # raise when the graph changes, so that cached ones are made again
+
+
+def covers(config: dict[str, Any]) -> bool:
+    """Plain Llama models such as SmolLM2, up to the size that one ONNX file holds."""
+    plain = config["model_type"] == "llama" and "rope_theta" in config
+    extras = any(config.get(key) for key in ("rope_scaling", "attention_bias", "mlp_bias"))
+    return bool(plain and not extras and config["hidden_size"] <= 1024)
 
 
 def cache_shape(config: dict[str, Any]) -> list[int]:
@@ -23,23 +30,33 @@ def write_llama(config: dict[str, Any], base: Tensors, weights: AgentWeights, pa
     _, key_heads, _, head_width = cache_shape(config)
     frequencies = config["rope_theta"] ** (-np.arange(0, head_width, 2) / head_width)
     angles = np.outer(np.arange(CAPACITY), frequencies)
-    rotations = [graph.constant(turn(angles).astype(np.float32)) for turn in (np.cos, np.sin)]
+    rotations = [graph.constant(wave(angles).astype(np.float32)) for wave in (np.cos, np.sin)]
     lengths = [graph.input("last_position", np.int32, [1]), graph.input("length", np.int32, [])]
 
-    def project(value: str, *layers: str) -> str:
-        merged = [weights.merged(layer, base[f"{layer}.weight"]) for layer in layers]
-        return graph.linear(value, np.concatenate(merged))
+    # The residual stream is kept turned by a fixed rotation, which the weights undo. That spreads
+    # its few huge activations, so that a normalised state suits one scale and a quicker product.
+    width = config["hidden_size"]
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(width, width)))[0].astype(np.float32)
 
-    def normalise(value: str, layer: str) -> str:
-        scale, epsilon = base[f"{layer}.weight"], config["rms_norm_eps"]
-        return graph.op("SimplifiedLayerNormalization", value, scale, epsilon=epsilon)
+    def merged(*layers: str) -> np.ndarray:
+        return np.concatenate([weights.merged(name, base[f"{name}.weight"]) for name in layers])
+
+    def normalise(value: str) -> str:
+        ones, epsilon = np.ones(width, np.float32), config["rms_norm_eps"]
+        return graph.op("SimplifiedLayerNormalization", value, ones, epsilon=epsilon)
+
+    def read(quantised: str, norm: str, weight: np.ndarray) -> str:
+        return graph.linear_of_normal(quantised, weight * base[f"{norm}.weight"] @ turn)
+
+    def add(state: str, value: str, layer: str) -> str:
+        return graph.op("Add", state, graph.linear(value, turn.T @ merged(layer)))
 
     words = base["model.embed_tokens.weight"]
-    state = graph.embedding(words, graph.input("tokens", np.int64, [1, "new"]))
+    state = graph.embedding(words @ turn, graph.input("tokens", np.int64, [1, "new"]))
     for number in range(config["num_hidden_layers"]):
         layer = f"model.layers.{number}"
-        normal = normalise(state, f"{layer}.input_layernorm")
-        packed = project(normal, *(f"{layer}.self_attn.{part}_proj" for part in "qkv"))
+        parts = merged(*(f"{layer}.self_attn.{part}_proj" for part in "qkv"))
+        packed = read(graph.quantise_normal(normalise(state)), f"{layer}.input_layernorm", parts)
         past = [graph.input(f"past_{p}{number}", np.float32, [*cache_shape(config)]) for p in "kv"]
         attended, keys, values = graph.ops(
             "GroupQueryAttention",
@@ -52,15 +69,17 @@ def write_llama(config: dict[str, Any], base: Tensors, weights: AgentWeights, pa
         )
         graph.output(f"present_k{number}", keys)
         graph.output(f"present_v{number}", values)
-        state = graph.op("Add", state, project(attended, f"{layer}.self_attn.o_proj"))
-        normal = normalise(state, f"{layer}.post_attention_layernorm")
-        gate = project(normal, f"{layer}.mlp.gate_proj")
+        state = add(state, attended, f"{layer}.self_attn.o_proj")
+        normal, norm = graph.quantise_normal(normalise(state)), f"{layer}.post_attention_layernorm"
+        gate, up = (read(normal, norm, merged(f"{layer}.mlp.{p}_proj")) for p in ("gate", "up"))
         gate = graph.op("QuickGelu", gate, domain=FUSED, alpha=1.0)  # which is SiLU
-        wide = graph.op("Mul", gate, project(normal, f"{layer}.mlp.up_proj"))
-        state = graph.op("Add", state, project(wide, f"{layer}.mlp.down_proj"))
-    state = normalise(state, "model.norm")
-    # The output layer is a fifth of the model, so it runs only on the rows asked for.
+        state = add(state, graph.op("Mul", gate, up), f"{layer}.mlp.down_proj")
+    state = normalise(state)
+    # The output layer is a fifth of the model, so it runs only on the rows asked for. What all its
+    # rows share changes no probability, and would cost precision.
     scored = graph.op("Gather", state, graph.input("scored", np.int64, ["scored"]), axis=1)
-    graph.output("logits", graph.linear(scored, base.get("lm_head.weight", words)))
-    graph.output("states", state)
+    output = base.get("lm_head.weight", words)
+    logits = read(graph.quantise_normal(scored), "model.norm", output - output.mean(0))
+    graph.output("logits", logits)
+    graph.output("states", graph.op("MatMul", state, turn.T * base["model.norm.weight"]))
     graph.save(path)

@@ -5,20 +5,29 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from transformers import AutoModelForCausalLM
+from transformers.pytorch_utils import Conv1D
 
 from dialogue_server.affect.circumplex import EMOTIONS
 from dialogue_server.agent.weights import ADAPTER_SCALE
+from model_kit.errors import SetupError
+
+
+def projection(layer: nn.Module) -> Tensor | None:
+    """A linear layer's weight, as [outputs, inputs]. GPT-2's own kind stores it transposed."""
+    if isinstance(layer, Conv1D):
+        return layer.weight.T
+    return layer.weight if isinstance(layer, nn.Linear) else None
 
 
 class AdaptedLinear(nn.Module):
     """LoRA with float32 parameters over a base of any precision."""
 
-    def __init__(self, base: nn.Linear, rank: int) -> None:
+    def __init__(self, base: nn.Module, outputs: int, inputs: int, rank: int) -> None:
         super().__init__()
         self.base = base
-        bound = base.in_features**-0.5
-        self.down = nn.Parameter(torch.empty(rank, base.in_features).uniform_(-bound, bound))
-        self.up = nn.Parameter(torch.zeros(base.out_features, rank))
+        bound = inputs**-0.5
+        self.down = nn.Parameter(torch.empty(rank, inputs).uniform_(-bound, bound))
+        self.up = nn.Parameter(torch.zeros(outputs, rank))
 
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.flatten(0, -2)
@@ -27,19 +36,44 @@ class AdaptedLinear(nn.Module):
         return outputs.view(*inputs.shape[:-1], -1)
 
 
-class AgentNetwork(nn.Module):
-    def __init__(self, base_model: str, rank: int, frozen_layers: int, dtype: torch.dtype) -> None:
+class AdaptedNetwork(nn.Module):
+    """A frozen transformer whose upper layers have adapters."""
+
+    def __init__(self, model: Any, rank: int, frozen_layers: int) -> None:
         super().__init__()
-        causal: Any = AutoModelForCausalLM.from_pretrained(
-            base_model, dtype=dtype, attn_implementation="eager"
-        ).requires_grad_(False)
-        self.model = causal.base_model
-        self.lm_head = causal.get_output_embeddings()
-        for parent in list(self.model.layers[frozen_layers:].modules()):
+        self.model = model.requires_grad_(False)
+        # Each family has its own name for its stack of layers.
+        layers = max((m for m in model.modules() if isinstance(m, nn.ModuleList)), key=len)
+        if frozen_layers >= len(layers):
+            raise SetupError(f"The model has {len(layers)} layers: set --frozen-layers lower.")
+        for parent in list(layers[frozen_layers:].modules()):
             for name, child in list(parent.named_children()):
-                if isinstance(child, nn.Linear):
-                    setattr(parent, name, AdaptedLinear(child, rank))
-        width = causal.config.hidden_size
+                if (weight := projection(child)) is not None:
+                    outputs, inputs = weight.shape
+                    setattr(parent, name, AdaptedLinear(child, outputs, inputs, rank))
+
+    def trained_tensors(self) -> dict[str, Tensor]:
+        return {name: p.detach() for name, p in self.named_parameters() if p.requires_grad}
+
+    def load_trained_tensors(self, tensors: dict[str, Tensor]) -> None:
+        for name, parameter in self.trained_tensors().items():
+            parameter.copy_(tensors[name])
+
+
+def load_causal_model(name: str, dtype: torch.dtype, **options: str) -> Any:
+    try:
+        return AutoModelForCausalLM.from_pretrained(name, dtype=dtype, **options)
+    except (OSError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise SetupError(f"Cannot load {name} as a causal language model: {cause}") from error
+
+
+class AgentNetwork(AdaptedNetwork):
+    def __init__(self, base_model: str, rank: int, frozen_layers: int, dtype: torch.dtype) -> None:
+        causal = load_causal_model(base_model, dtype, attn_implementation="eager")
+        super().__init__(causal.base_model, rank, frozen_layers)
+        self.lm_head = causal.get_output_embeddings().requires_grad_(False)
+        width = self.lm_head.in_features
         self.heads = nn.ModuleDict(
             {
                 "emotion": nn.Linear(width, len(EMOTIONS)),
@@ -50,10 +84,3 @@ class AgentNetwork(nn.Module):
         )
         for parameter in self.heads.parameters():
             nn.init.zeros_(parameter)
-
-    def trained_tensors(self) -> dict[str, Tensor]:
-        return {name: p.detach() for name, p in self.named_parameters() if p.requires_grad}
-
-    def load_trained_tensors(self, tensors: dict[str, Tensor]) -> None:
-        for name, parameter in self.trained_tensors().items():
-            parameter.copy_(tensors[name])

@@ -1,6 +1,5 @@
 """The CPU path: int8 on ONNX Runtime, with a cache that is updated in place."""
 
-import hashlib
 import json
 from pathlib import Path
 
@@ -12,10 +11,13 @@ from dialogue_server.agent.prompt import Tokens
 from dialogue_server.agent.runtime import Output
 from dialogue_server.agent.weights import AgentWeights
 from model_kit.cache import converted
-from model_kit.errors import SetupError
 from model_kit.hub import model_file
 from model_kit.sessions import open_session
 from model_kit.tensors import load_tensors
+
+
+def converts(base_model: str) -> bool:
+    return llama_graph.covers(json.loads(model_file(base_model, "config.json").read_bytes()))
 
 
 class OnnxRuntime:
@@ -23,21 +25,13 @@ class OnnxRuntime:
 
     def __init__(self, weights: AgentWeights, cache: Path, threads: int) -> None:
         config = json.loads(model_file(weights.base_model, "config.json").read_bytes())
-        if config["model_type"] != "llama" or config.get("rope_scaling"):
-            raise SetupError(
-                f"The CPU path runs plain Llama-style models such as SmolLM2, and "
-                f"{weights.base_model} is not one: serve it with --device cuda."
-            )
         self._layers, self._shape = config["num_hidden_layers"], llama_graph.cache_shape(config)
 
         def write(path: Path) -> None:
             base, _ = load_tensors(model_file(weights.base_model, "model.safetensors"))
             llama_graph.write_llama(config, base, weights, path)
 
-        digest = hashlib.sha256()
-        for name in sorted(weights.tensors):
-            digest.update(weights.tensors[name].tobytes())
-        identity = f"{weights.base_model} {digest.hexdigest()} {llama_graph.VERSION}"
+        identity = f"{weights.identity()} {llama_graph.VERSION}"
         self._session = open_session(converted(cache, "agent", identity, write), threads)
 
     def new_cache(self) -> "_OnnxCache":

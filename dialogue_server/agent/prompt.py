@@ -12,7 +12,7 @@ label cannot leak into the next:
 
     The user feels                  <- the affect heads read this state
      devastated                     <- the slot, filled by fusion
-    Robot asks: I'm so sorry. ...   <- the style, then the reply
+    Robot says: I'm so sorry. ...   <- the style, then the reply
 
 A newline ends each line, and no text placed in a line can hold one or a control token.
 """
@@ -28,11 +28,10 @@ _MAX_LINE_TOKENS = 540
 
 
 class Style(StrEnum):
-    """What a reply does. The corpus's listeners are people; serving never picks `SHARES`."""
+    """The manner of a reply. The corpus's listeners are people; serving asks only for `SAYS`."""
 
-    ASKS = "asks"
-    SAYS = "says"
-    SHARES = "shares"  # tells of the listener's own life
+    SAYS = "says"  # short, picks up what the person said, and tells of no life of its own
+    CHATS = "chats"  # any other
 
 
 class PromptFormat:
@@ -40,9 +39,8 @@ class PromptFormat:
         tokenizer.encode_special_tokens = True  # a typed "<|im_end|>" is just characters
         self._tokenizer = tokenizer
         self.probe = self._encode("The user feels")
-        (self.end_of_line,) = self._encode("\n")
-        (self._colon,) = self._encode(":")
-        self.style_tokens = {style: self.word(style)[0] for style in Style}
+        # The last: some tokenisers put a space before every text.
+        self.end_of_line, self._colon = self._encode("\n")[-1], self._encode("Robot:")[-1]
 
     def header(self, robot_name: str, situation: str | None = None) -> Tokens:
         tokens = [*self._encode(f"{_one_line(robot_name)} the robot"), self.end_of_line]
@@ -60,13 +58,18 @@ class PromptFormat:
 
     def opening(self, style: Style) -> Tokens:
         """Follows the slot. The next tokens are a `body`."""
-        return [self.style_tokens[style], self._colon]
+        return [*self.word(style), self._colon]
 
     def body(self, text: str) -> Tokens:
         return [*self.word(_one_line(text))[-_MAX_LINE_TOKENS:], self.end_of_line]
 
     def word(self, text: str) -> Tokens:
         return self._encode(" " + text)
+
+    def token_texts(self) -> list[str]:
+        """After a colon, because some tokenisers drop the space from a first word."""
+        pairs = [[self._colon, token] for token in range(self._tokenizer.get_vocab_size())]
+        return [text.removeprefix(":") for text in self._tokenizer.decode_batch(pairs)]
 
     def _encode(self, text: str) -> Tokens:
         return self._tokenizer.encode(text, add_special_tokens=False).ids

@@ -1,8 +1,9 @@
-"""The CUDA path: the same agent in torch."""
+"""The same agent in torch: for CUDA, and for base models that the int8 graph does not cover."""
 
 import torch
-from transformers import AutoModelForCausalLM, DynamicCache, PreTrainedModel
+from transformers import DynamicCache, PreTrainedModel
 
+from dialogue_server.agent.network import load_causal_model, projection
 from dialogue_server.agent.prompt import Tokens
 from dialogue_server.agent.runtime import Output
 from dialogue_server.agent.weights import AgentWeights
@@ -11,12 +12,11 @@ from dialogue_server.agent.weights import AgentWeights
 class TorchRuntime:
     def __init__(self, weights: AgentWeights, device: str) -> None:
         self.device = device
-        model = AutoModelForCausalLM.from_pretrained(weights.base_model, dtype=torch.float32)
-        for name, layer in model.requires_grad_(False).named_modules():
-            if isinstance(layer, torch.nn.Linear):
-                layer.weight.copy_(torch.from_numpy(weights.merged(name, layer.weight.numpy())))
-        torch.nn.Module.to(model, device)
-        self._model = model
+        model = load_causal_model(weights.base_model, torch.float32).requires_grad_(False)
+        for name, layer in model.base_model.named_modules(prefix="model"):
+            if (weight := projection(layer)) is not None:
+                weight.copy_(torch.from_numpy(weights.merged(name, weight.numpy())))
+        self._model = model.to(device)
 
     def new_cache(self) -> "_TorchCache":
         return _TorchCache(self._model)

@@ -47,7 +47,7 @@ def delete_session(service: LoadedService, session_id: str) -> None:
 async def take_turn(service: LoadedService, session_id: str, request: Request) -> Turn:
     """Say something, typed or recorded, and get the whole reply."""
     engine = service.engine
-    await run_in_threadpool(engine.records.load, session_id)  # refuse before decoding anything
+    await run_in_threadpool(engine.records.load, session_id, 0)  # refuse before any decoding
     utterance = await read_utterance(request, engine.settings)
     async with service.turn_lock(session_id):
         turn = await service.run(Reply(engine, session_id, utterance).complete)

@@ -40,7 +40,7 @@ class _Stream:
     async def run(self) -> None:
         reader = asyncio.create_task(self._read())
         try:
-            await run_in_threadpool(self._service.engine.records.load, self._session_id)
+            await run_in_threadpool(self._service.engine.records.load, self._session_id, 0)
             self._service.read_ahead(self._session_id)
             while self._connected or self._floor.busy:
                 if self._floor.busy:

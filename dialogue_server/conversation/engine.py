@@ -11,9 +11,10 @@ from dialogue_server.affect.estimates import Affect, Estimate, VoiceAffect
 from dialogue_server.affect.fusion import fuse
 from dialogue_server.agent.agent import Agent, Script
 from dialogue_server.agent.runtime import Context
-from dialogue_server.agent.safety import CrisisDetector
 from dialogue_server.conversation.records import Records
 from dialogue_server.conversation.utterance import Utterance
+from dialogue_server.safety.detector import Detector
+from dialogue_server.safety.screen import Screen
 from dialogue_server.settings import Settings
 
 DEFAULT_ROBOT_NAME = "Pepper"
@@ -27,7 +28,8 @@ class Engine:
 
     agent: Agent
     listener: Listener
-    detector: CrisisDetector
+    detector: Detector
+    screen: Screen
     records: Records
     settings: Settings
     clock: Callable[[], float] = time.monotonic

@@ -40,8 +40,8 @@ class Session(BaseModel):
 class Records(Protocol):
     def create(self, robot_name: str, situation: str | None) -> Session: ...
 
-    def load(self, session_id: str) -> Session:
-        """Raises UnknownSessionError, as do the methods below."""
+    def load(self, session_id: str, last: int | None = None) -> Session:
+        """With all turns or the `last` few. Raises UnknownSessionError, as do the methods below."""
 
     def save_turn(self, session_id: str, turn: Turn) -> None:
         """Add the turn, or replace the one of its index."""

@@ -1,16 +1,19 @@
 """One turn, from utterance to record. Every route and the stream come through here."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from dialogue_server.affect.fusion import fuse
 from dialogue_server.agent.agent import Script
 from dialogue_server.conversation.behaviour import behave, behaviour_for
-from dialogue_server.conversation.crisis import CAREFUL_TURNS, crisis_reply
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.errors import RefusedError
 from dialogue_server.conversation.events import Down, Felt, Heard, Say, TurnDone
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.conversation.utterance import Utterance
+from dialogue_server.safety.fixed_words import CAREFUL_TURNS, fixed_reply
+
+_RECALLED_TURNS = 30  # so that a turn's work stops growing; no question in these is asked again
 
 
 class NoSpeechError(RefusedError):
@@ -47,7 +50,7 @@ class Reply:
 
     def _run(self, utterance: Utterance) -> Iterator[Down]:
         engine, agent = self._engine, self._engine.agent
-        session = engine.records.load(self._session_id)
+        session = engine.records.load(self._session_id, _RECALLED_TURNS)
         heard, voice = engine.hear(utterance)
         if not heard:
             raise NoSpeechError
@@ -58,25 +61,27 @@ class Reply:
         reading = agent.read(context, script, heard)
         affect = fuse(reading.affect, voice)
         assert affect.fused
-        crisis = engine.detector.is_crisis(heard)
-        careful = crisis or any(turn.safety for turn in session.turns[-CAREFUL_TURNS:])
+        concern, since_crisis = engine.detector.concern(heard), _turns_since_crisis(session)
+        careful = concern == "crisis" or since_crisis is not None
+        behaviour = behave("calm", 0.5) if concern else behaviour_for(affect.fused)
         self._mark("affect")
         self.turn = turn = Turn(
-            index=len(session.turns) + 1,
+            index=script.forgotten + len(script.exchanges) + 1,
             heard=heard,
             reply="",
             affect=affect,
-            behaviour=behave("gentle", 1.0) if careful else behaviour_for(affect.fused),
-            safety="crisis" if crisis else None,
+            behaviour=behave("gentle", 1.0) if careful else behaviour,
+            safety="crisis" if concern == "crisis" else None,
             timings_ms={},
         )
         yield Felt(affect=affect)
 
-        clauses: Iterable[str] = (
-            crisis_reply(engine.settings.helpline)
-            if crisis
-            else agent.reply(context, script, reading, "sad" if careful else affect.fused.emotion)
-        )
+        clauses: Iterable[str] | None = fixed_reply(concern, since_crisis, engine.settings.helpline)
+        if clauses is None:
+            feeling = affect.fused
+            emotion = "sad" if careful and feeling.valence < 0 else feeling.emotion
+            allows = partial(engine.screen.allows, feeling=feeling, careful=careful)
+            clauses = agent.reply(context, script, reading, emotion, allows)
         for number, clause in enumerate(clauses):
             self._mark("first_clause")
             self.clauses.append(clause)
@@ -99,12 +104,18 @@ class Reply:
         self._timings.setdefault(stage, round(1000 * (self._engine.clock() - self._started)))
 
 
+def _turns_since_crisis(session: Session) -> int | None:
+    recent = reversed(session.turns[-CAREFUL_TURNS:])
+    return next((ago for ago, turn in enumerate(recent, 1) if turn.safety), None)
+
+
 def script_of(session: Session) -> Script:
     exchanges = [(turn.heard, turn.reply) for turn in session.turns]
-    return Script(session.robot_name, session.situation, exchanges)
+    forgotten = session.turns[0].index - 1 if session.turns else 0
+    return Script(session.robot_name, session.situation, exchanges, forgotten)
 
 
 def read_ahead(engine: Engine, session_id: str) -> None:
     """Work for the pause after a turn, which shortens the next one."""
-    script = script_of(engine.records.load(session_id))
+    script = script_of(engine.records.load(session_id, _RECALLED_TURNS))
     engine.agent.read_ahead(engine.context_of(session_id), script)

@@ -54,13 +54,14 @@ class Store:
             connection.execute(insert(sessions).values(session.model_dump(exclude={"turns"})))
         return session
 
-    def load(self, session_id: str) -> Session:
+    def load(self, session_id: str, last: int | None = None) -> Session:
         with self._database.begin() as connection:
             row = connection.execute(select(sessions).where(sessions.c.id == session_id)).first()
             if row is None:
                 raise UnknownSessionError
-            query = select(turns).where(turns.c.session_id == session_id).order_by(turns.c["index"])
-            stored = [dict(turn) for turn in connection.execute(query).mappings()]
+            query = select(turns).where(turns.c.session_id == session_id)
+            query = query.order_by(turns.c["index"].desc()).limit(last)
+            stored = [dict(turn) for turn in connection.execute(query).mappings()][::-1]
         created_at = row.created_at.replace(tzinfo=UTC)
         return Session.model_validate(row._asdict() | {"created_at": created_at, "turns": stored})
 

@@ -3,83 +3,61 @@
 import random
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from dialogue_server.agent.prompt import PromptFormat
-from dialogue_server.training.agent.mixture import splice, vary
+from dialogue_server.training.agent.mixture import vary
 from dialogue_server.training.agent.recipe import Recipe
 from dialogue_server.training.agent.sequences import TokenTree, build_tree, group_by_length
-from dialogue_server.training.corpora import (
-    Dialogue,
-    empathetic_dialogues,
-    neutral_dialogues,
-    written_dialogues,
-)
+from dialogue_server.training.corpora import Dialogue, empathetic_dialogues, neutral_turns
+from dialogue_server.training.written import rewritten, written_dialogues
+from model_kit.errors import SetupError
 
 
 class Step(NamedTuple):
     batches: list[list[TokenTree]]
     schedule: float  # the share of the full learning rate
-    polishing: bool
 
 
 _WARM_UP_SHARE = 0.02
-_CLOSING_SHARE = 0.3
-_POLISH_SHARE = 0.4
-_NEUTRAL_SHARE = 0.05
+_NEUTRAL_SHARE = 0.08
+_LAST_STAGE_SHARE = 0.1  # of the corpus, so that it is not forgotten
 
 
 def plan_steps(data: Path, recipe: Recipe, prompt: PromptFormat) -> Iterator[Step]:
+    """The corpus; then the written examples, twice. What comes last is not trained away again."""
     rng = random.Random(recipe.seed)
     everything = empathetic_dialogues(data, "train")
     rng.shuffle(everything)
-    corpus = everything[: recipe.dialogues]
-    # An opening alone teaches the affect heads at a fifth of a whole dialogue's cost.
-    corpus += [
-        Dialogue((replace(dialogue.exchanges[0], reply=None, style=None),))
-        for dialogue in everything[recipe.dialogues :][: recipe.openings]
-    ]
-    neutral = neutral_dialogues(data)[: round(len(corpus) * _NEUTRAL_SHARE)]
-    distractors = [exchange for d in corpus for exchange in d.exchanges if exchange.style]
-    dialogues = [d for _ in range(recipe.epochs) for d in vary(corpus + neutral, rng)]
-    cut = round(len(dialogues) * (1 - _CLOSING_SHARE))
+    unused = everything[recipe.skip :]
+    if not unused:
+        raise SetupError(f"--skip leaves none of the corpus's {len(everything)} dialogues.")
+    corpus = unused[: recipe.dialogues]
+    distractors = [exchange.reply for d in corpus for exchange in d.exchanges if exchange.reply]
+    # An opening alone teaches the affect heads at a third of a whole dialogue's cost.
+    corpus += [d.opening() for d in unused[recipe.dialogues :][: recipe.openings]]
+    neutral = rng.sample(turns := neutral_turns(data, "train"), len(turns))
+    corpus += map(Dialogue.neutral, neutral[: round(len(corpus) * _NEUTRAL_SHARE)])
+    dialogues = [d for _ in range(recipe.epochs) for d in vary(corpus, rng)]
+    cut = round(len(dialogues) * (1 - _LAST_STAGE_SHARE))
 
-    def stage(
-        part: list[Dialogue], start: float, end: float, polishing: bool = False
-    ) -> Iterator[Step]:
+    def stage(part: list[Dialogue], start: float, end: float) -> Iterator[Step]:
         trees = [build_tree(dialogue, prompt, distractors, rng) for dialogue in part]
         batches = group_by_length(trees, recipe.batch_tokens, rng)
         for first in range(0, len(batches), recipe.batches_per_step):
             done = start + (end - start) * first / len(batches)
-            rate = min((done + 1e-3) / _WARM_UP_SHARE, (1 - done) / 0.8, 1.0)
-            yield Step(batches[first : first + recipe.batches_per_step], rate, polishing)
+            rate = min((done + 1e-3) / _WARM_UP_SHARE, (1 - done) / 0.7, 1.0)
+            yield Step(batches[first : first + recipe.batches_per_step], rate)
 
-    yield from stage(dialogues[:cut], 0, 1 - _CLOSING_SHARE)
-    written = written_dialogues()[: recipe.dialogues]
-    yield from stage(_closing(dialogues[cut:], written, rng), 1 - _CLOSING_SHARE, 1)
-    # The written examples are few, and need a stage of their own, over the schedule's end again.
-    # Some of the corpus goes with them, so that it is not forgotten.
-    reminders = rng.sample(dialogues[:cut], min(len(written), cut))
-    spliced = [splice(rng.choice(written), dialogue) for dialogue in written]
-    yield from stage(
-        written + vary(written, rng) + spliced + reminders, 1 - _POLISH_SHARE, 1, polishing=True
-    )
+    def share(examples: list[Dialogue]) -> list[Dialogue]:
+        return rng.sample(examples, round(len(examples) * recipe.written))
 
-
-def _closing(corpus: list[Dialogue], written: list[Dialogue], rng: random.Random) -> list[Dialogue]:
-    """What the corpus cannot teach comes last, where it is not trained away again.
-
-    Its speakers keep one feeling throughout, so two thirds of these dialogues give only their first
-    exchange, as earlier talk on another subject. The written examples give the robot's own manner.
-    """
-    asides = [replace(d.exchanges[0], style=None) for d in corpus[1::3] + corpus[2::3] + written]
-    rng.shuffle(asides)
-    supply = cycle(asides)
-
-    def after_asides(dialogue: Dialogue) -> Dialogue:
-        return splice(Dialogue(tuple(islice(supply, rng.randint(1, 4)))), dialogue)
-
-    whole = [after_asides(d) if rng.random() < 0.4 else d for d in corpus[::3]]
-    return whole + written + [*map(after_asides, written + vary(written, rng))]
+    if not recipe.written:
+        yield from stage(dialogues, 0, 1)
+        return
+    yield from stage(dialogues[:cut], 0, 0.35)
+    written, doubled = share(written_dialogues()), share(rewritten(everything))
+    yield from stage(vary(written + doubled, rng), 0.35, 0.7)
+    own_only = [Dialogue((replace(d.exchanges[0], style=None),)) for d in doubled]
+    yield from stage(vary(written + own_only, rng) + dialogues[cut:], 0.7, 1)

@@ -4,13 +4,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from dialogue_server.affect.circumplex import EMOTIONS, PAPER_TABLE, SERVING_TABLE
+from dialogue_server.agent.appraisal import PLACES
 from dialogue_server.agent.network import AgentNetwork
 from dialogue_server.training.agent.sequences import Batch
 
-_CIRCUMPLEX_TARGETS = torch.tensor(
-    [[*SERVING_TABLE[name], *PAPER_TABLE.get(name, SERVING_TABLE[name])] for name in EMOTIONS]
-)
+_CIRCUMPLEX_TARGETS = torch.tensor(PLACES, dtype=torch.float32)
 
 
 def term_counts(batch: Batch) -> dict[str, int]:

@@ -8,24 +8,20 @@ from dialogue_server.training.corpora import Dialogue
 
 _SITUATION_RATE = 0.5  # a live robot has no situation text
 _RECOGNISER_RATE = 0.15
-_WRONG_WORD_RATE = 0.03
-_SPLICE_RATE = 0.12
+_WRONG_WORD_RATE = 0.05  # about our own recogniser's
+_SPLICE_RATE = 0.15
 
 
 def vary(dialogues: list[Dialogue], rng: random.Random) -> list[Dialogue]:
     """Shuffle, drop situations, roughen some text, and run some dialogues on from others."""
-    vocabulary = [word for d in dialogues[:500] for word in d.exchanges[0].said.lower().split()]
+    vocabulary = vocabulary_of(dialogues)
     varied: list[Dialogue] = []
     spliced = True
     for dialogue in rng.sample(dialogues, len(dialogues)):
         if rng.random() >= _SITUATION_RATE:
             dialogue = replace(dialogue, situation=None)
         if rng.random() < _RECOGNISER_RATE:
-            exchanges = tuple(
-                replace(exchange, said=_as_recognised(exchange.said, vocabulary, rng))
-                for exchange in dialogue.exchanges
-            )
-            dialogue = replace(dialogue, exchanges=exchanges)
+            dialogue = recognised(dialogue, vocabulary, rng)
         # A change of subject and mood teaches the heads to follow the latest turn.
         spliced = not spliced and not dialogue.situation and rng.random() < 2 * _SPLICE_RATE
         if spliced:
@@ -38,6 +34,18 @@ def splice(first: Dialogue, second: Dialogue) -> Dialogue:
     return Dialogue(first.exchanges + second.exchanges, first.situation)
 
 
-def _as_recognised(text: str, vocabulary: list[str], rng: random.Random) -> str:
-    words = [rng.choice(vocabulary) if rng.random() < _WRONG_WORD_RATE else w for w in text.split()]
-    return re.sub(r"[^\w' {}]", " ", " ".join(words).lower()).strip() or text
+def vocabulary_of(dialogues: list[Dialogue]) -> list[str]:
+    return [word for d in dialogues[:500] for word in d.exchanges[0].said.lower().split()]
+
+
+def recognised(dialogue: Dialogue, vocabulary: list[str], rng: random.Random) -> Dialogue:
+    """The person's turns without case or punctuation, and with some wrong words."""
+
+    def rough(text: str) -> str:
+        words = [
+            rng.choice(vocabulary) if rng.random() < _WRONG_WORD_RATE else w for w in text.split()
+        ]
+        return re.sub(r"[^\w' {}]", " ", " ".join(words).lower()).strip() or text
+
+    exchanges = tuple(replace(e, said=rough(e.said)) for e in dialogue.exchanges)
+    return replace(dialogue, exchanges=exchanges)

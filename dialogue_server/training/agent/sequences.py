@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from dialogue_server.affect.circumplex import EMOTIONS, NEUTRAL, SERVING_TABLE
-from dialogue_server.agent.prompt import PromptFormat, Tokens
-from dialogue_server.training.corpora import Dialogue, Exchange
+from dialogue_server.agent.prompt import PromptFormat, Style, Tokens
+from dialogue_server.training.corpora import Dialogue
 
 ROBOT_NAME = "Pepper"
 _OTHER_NAMES = ("Nao", "Robin", "Ada", "Milo", "Furhat", "Reachy", "Kiki", "Buddy", "Juno", "Otto")
@@ -38,12 +38,17 @@ class TokenTree:
 
 
 def build_tree(
-    dialogue: Dialogue, prompt: PromptFormat, distractors: list[Exchange], rng: random.Random
+    dialogue: Dialogue, prompt: PromptFormat, distractors: list[str], rng: random.Random
 ) -> TokenTree:
     name = ROBOT_NAME if rng.random() < 0.6 else rng.choice(_OTHER_NAMES)
 
     def prepared(text: str) -> str:
         return " ".join(text.replace("{name}", name).split()[:_MAX_LINE_WORDS])
+
+    def learn(colon: int, reply: str) -> int:
+        end = tree.grow(colon, prompt.body(prepared(reply)))
+        tree.predicted += range(colon + 1, end + 1)
+        return end
 
     tree = TokenTree()
     trunk = tree.grow(-1, prompt.header(name, dialogue.situation))
@@ -51,17 +56,18 @@ def build_tree(
         trunk = tree.grow(trunk, prompt.user_line(prepared(exchange.said)))
         probe = tree.grow(trunk, prompt.probe)
         tree.probes.append((probe, EMOTIONS.index(exchange.emotion)))
-        if exchange.reply and exchange.style:
+        if exchange.style or exchange.own_reply:
             slot = tree.grow(probe, prompt.slot(_slot_emotion(exchange.emotion, rng)))
-            colon = tree.grow(slot, prompt.opening(exchange.style))
-            end = tree.grow(colon, prompt.body(prepared(exchange.reply)))
-            tree.predicted += [slot + 1, *range(colon + 1, end + 1)]
+        if exchange.own_reply:
+            learn(tree.grow(slot, prompt.opening(Style.SAYS)), exchange.own_reply)
+        if exchange.reply and exchange.style:
+            tag, colon = len(tree.tokens), tree.grow(slot, prompt.opening(exchange.style))
+            tree.predicted += range(tag, colon)  # so that perplexity can count the tag's cost
+            end = learn(colon, exchange.reply)
             if rng.random() < _DISTRACTOR_RATE / len(dialogue.exchanges):
                 other = rng.choice(distractors)
-                assert other.style
-                assert other.reply
-                false_reply = prompt.opening(other.style) + prompt.body(prepared(other.reply))
-                tree.choices.append((end, tree.grow(slot, false_reply)))
+                if other != exchange.reply:
+                    tree.choices.append((end, tree.grow(colon, prompt.body(prepared(other)))))
         if exchange.reply and number < len(dialogue.exchanges):
             trunk = tree.grow(trunk, prompt.robot_line(prepared(exchange.reply)))
     return tree

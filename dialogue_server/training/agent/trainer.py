@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import torch
-from transformers import AutoTokenizer
+from tokenizers import Tokenizer
 
 from dialogue_server.affect.circumplex import EMOTIONS
 from dialogue_server.agent.network import AgentNetwork
@@ -16,7 +16,9 @@ from dialogue_server.training.agent.curriculum import Step, plan_steps
 from dialogue_server.training.agent.losses import summed_losses, term_counts
 from dialogue_server.training.agent.recipe import Recipe
 from dialogue_server.training.agent.sequences import collate
+from dialogue_server.training.checkpoint import Checkpoint
 from model_kit.errors import SetupError
+from model_kit.hub import model_file
 
 log = logging.getLogger(__name__)
 
@@ -27,25 +29,31 @@ class Trainer:
     def __init__(self, recipe: Recipe, out: Path, device: torch.device) -> None:
         torch.manual_seed(recipe.seed)
         self.recipe, self.out, self.device = recipe, out, device
-        self.prompt = PromptFormat(
-            AutoTokenizer.from_pretrained(recipe.base_model).backend_tokenizer
-        )
         self.network = AgentNetwork(
             recipe.base_model, recipe.rank, recipe.frozen_layers, getattr(torch, recipe.precision)
         ).to(device)
-        self._start_emotion_head_from_its_words()
+        self.prompt = PromptFormat(
+            Tokenizer.from_file(str(model_file(recipe.base_model, "tokenizer.json")))
+        )
+        if recipe.start_from:
+            self._start_from(recipe.start_from)
+        else:
+            self._start_emotion_head_from_its_words()
         adapters = [p for p in self.network.model.parameters() if p.requires_grad]
         self.optimiser = torch.optim.AdamW(
-            [{"params": adapters}, {"params": [*self.network.heads.parameters()]}],
+            [{"params": adapters, "rate": recipe.adapter_rate}]
+            + [
+                {"params": [*head.parameters()], "rate": getattr(recipe, f"{name}_rate")}
+                for name, head in self.network.heads.items()
+            ],
             betas=(0.9, 0.98),
             weight_decay=0.0,
             fused=True,
         )
-        self.steps_done = 0
-        self._unpolished: dict[str, torch.Tensor] = {}
-        self._checkpoint = out / "checkpoint.pt"
-        if self._checkpoint.exists():
-            self._resume()
+        self._checkpoint = Checkpoint(
+            out / "checkpoint.pt", recipe.model_dump_json(), self.network, self.optimiser
+        )
+        self.steps_done = self._checkpoint.resume()
 
     def run(self, data: Path) -> Path:
         """Train to the end, and return the weights file."""
@@ -67,11 +75,8 @@ class Trainer:
         return self.save()
 
     def take_step(self, step: Step) -> dict[str, float]:
-        if step.polishing and not self._unpolished:
-            self._unpolished = {k: v.clone() for k, v in self.network.trained_tensors().items()}
-        rates = (self.recipe.adapter_rate, self.recipe.head_rate)
-        for group, rate in zip(self.optimiser.param_groups, rates, strict=True):
-            group["lr"] = rate * step.schedule
+        for group in self.optimiser.param_groups:
+            group["lr"] = group["rate"] * step.schedule
         batches = [collate(trees, self.device) for trees in step.batches]
         counts = sum((Counter(term_counts(batch)) for batch in batches), Counter[str]())
         means = dict.fromkeys(counts, 0.0)
@@ -89,35 +94,21 @@ class Trainer:
         return means
 
     def save(self) -> Path:
-        tensors = self.network.trained_tensors()
-        state = {
-            "recipe": self.recipe.model_dump(),
-            "steps_done": self.steps_done,
-            "tensors": tensors,
-            "unpolished": self._unpolished,
-            "optimiser": self.optimiser.state_dict(),
-        }
-        self.out.mkdir(parents=True, exist_ok=True)
-        partial = self._checkpoint.with_suffix(".partial")
-        torch.save(state, partial)
-        partial.replace(self._checkpoint)
-        # The whole of the polish costs a tenth more perplexity; part of it costs little.
-        arrays = {
-            name: self._unpolished.get(name, tensor).lerp(tensor, self.recipe.polish).cpu().numpy()
-            for name, tensor in tensors.items()
-        }
+        self._checkpoint.save(self.steps_done)
+        arrays = {name: t.cpu().numpy() for name, t in self.network.trained_tensors().items()}
         path = self.out / "agent.safetensors"
         AgentWeights(self.recipe.base_model, arrays).save(path)
         return path
 
-    def _resume(self) -> None:
-        state = torch.load(self._checkpoint, map_location=self.device)
-        if state["recipe"] != self.recipe.model_dump():
-            raise SetupError(f"{self.out} holds a run with other settings: choose another --out.")
-        self.network.load_trained_tensors(state["tensors"])
-        self.optimiser.load_state_dict(state["optimiser"])
-        self.steps_done, self._unpolished = state["steps_done"], state["unpolished"]
-        log.info("Resuming after step %d", self.steps_done)
+    def _start_from(self, path: Path) -> None:
+        weights = AgentWeights.load(path)
+        tensors = {name: torch.from_numpy(array) for name, array in weights.tensors.items()}
+        if weights.base_model != self.recipe.base_model or any(
+            name not in tensors or tensors[name].shape != own.shape
+            for name, own in self.network.trained_tensors().items()
+        ):
+            raise SetupError(f"{path} has another --base-model, --rank or --frozen-layers.")
+        self.network.load_trained_tensors(tensors)
 
     @torch.no_grad()
     def _start_emotion_head_from_its_words(self) -> None:

@@ -1,0 +1,1 @@
+"""Keeping a conversation safe: what is heard, and what is about to be said."""

@@ -1,0 +1,44 @@
+"""Noticing what the language model must not answer. A trained classifier, and no clinical tool."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from scipy.special import expit, logit, softmax
+
+from dialogue_server.agent.classifier import Classifier
+from dialogue_server.safety.wording import wording_logits
+
+SHIPPED_DETECTOR = Path(__file__).with_name("detector.safetensors")
+
+# Suicide, self-harm or abuse; then requests for advice or talk of the other three kinds.
+Concern = Literal["crisis", "dangerous", "sexual", "medical"]
+CONCERNS: tuple[Concern, ...] = ("crisis", "dangerous", "sexual", "medical")  # gravest first
+LABELS = (*CONCERNS, "ordinary")
+
+_PASSAGE_WORDS = 36
+_WORDING_WEIGHT = 0.6
+
+
+def passages(text: str) -> list[str]:
+    """Overlapping stretches, so that small talk cannot bury a disclosure."""
+    words, step = text.split(), _PASSAGE_WORDS // 2
+    starts = range(0, max(len(words) - step, 1), step)
+    return [" ".join(words[start : start + _PASSAGE_WORDS]) for start in starts]
+
+
+class Detector:
+    def __init__(self, classifier: Classifier) -> None:
+        self._classifier = classifier
+
+    def scores(self, text: str) -> np.ndarray:
+        """From 0 to 1 for each concern, in the passage where it is highest."""
+        texts = passages(text)
+        shares = softmax([self._classifier.logits(passage) for passage in texts], axis=1)
+        wording = wording_logits(texts, self._classifier.weights.tensors)
+        shares[:, 0] = expit(logit(shares[:, 0]) + _WORDING_WEIGHT * wording)
+        return np.asarray(shares.max(0)[: len(CONCERNS)])
+
+    def concern(self, text: str) -> Concern | None:
+        raised = self.scores(text) > self._classifier.weights.tensors["thresholds"]
+        return CONCERNS[raised.argmax()] if raised.any() else None

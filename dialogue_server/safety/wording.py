@@ -1,0 +1,34 @@
+"""A linear model of words and word pairs, which seconds the detector's encoder.
+
+It is cheap enough to learn from every ordinary turn of the corpus, so it removes false alarms that
+the encoder, which sees a sample, would raise.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.preprocessing import normalize
+
+from model_kit.tensors import Tensors
+
+_HASHER = HashingVectorizer(
+    n_features=2**17,
+    ngram_range=(1, 2),
+    token_pattern=r"\w+",
+    strip_accents="unicode",
+    alternate_sign=False,
+    binary=True,
+    norm=None,
+)
+
+
+def wording_features(texts: list[str], rarity: np.ndarray | None = None) -> Any:
+    """A sparse matrix of what is present, or with `rarity`, of its TF-IDF."""
+    present = _HASHER.transform(texts)
+    return present if rarity is None else normalize(present.multiply(rarity).tocsr())
+
+
+def wording_logits(texts: list[str], fitted: Tensors) -> np.ndarray:
+    features = wording_features(texts, fitted["wording.rarity"])
+    return np.asarray(features @ fitted["wording.weight"] + fitted["wording.bias"])

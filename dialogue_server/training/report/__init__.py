@@ -1,0 +1,1 @@
+"""Scoring the agent as it is served, for `empathos evaluate agent`."""

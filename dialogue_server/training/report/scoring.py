@@ -1,0 +1,58 @@
+"""What the agent makes of one conversation. docs/models.md defines each figure."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_softmax
+
+from dialogue_server.affect.circumplex import EMOTIONS, Point
+from dialogue_server.agent.agent import Agent, Reading
+from dialogue_server.agent.prompt import Style
+from dialogue_server.agent.runtime import Context
+from dialogue_server.training.agent.replay import in_parallel, scripts
+from dialogue_server.training.corpora import Dialogue
+
+
+@dataclass(frozen=True)
+class Outcome:
+    emotion: str  # the corpus's label
+    shares: np.ndarray  # of EMOTIONS, at the speaker's last turn
+    place: Point  # likewise, under the paper's table
+    at_opening: str
+    surprise: float = 0  # in nats, of all the listener's replies
+    tokens: int = 0
+    words: int = 0
+
+
+def score(agent: Agent, dialogues: list[Dialogue], replies: bool) -> list[Outcome]:
+    """`replies` adds what perplexity needs, at twice the cost."""
+
+    def outcome(context: Context, dialogue: Dialogue) -> Outcome:
+        surprise, tokens, words = 0.0, 0, 0
+        readings = []
+        for script, exchange in scripts(dialogue):
+            readings.append(reading := agent.read(context, script, exchange.said))
+            if replies and exchange.reply and exchange.style:
+                surprise += reply_surprise(agent, context, reading, exchange.style, exchange.reply)
+                tokens += len(agent.format.body(exchange.reply))
+                words += len(exchange.reply.split()) + 1
+        shares = np.array([reading.affect.emotions[name] for name in EMOTIONS])
+        opening = readings[0].affect.emotion
+        return Outcome(
+            exchange.emotion, shares, reading.paper_place, opening, surprise, tokens, words
+        )
+
+    return in_parallel(agent, outcome, dialogues)
+
+
+def reply_surprise(
+    agent: Agent, context: Context, reading: Reading, style: Style, reply: str
+) -> float:
+    """Nats. The slot holds the agent's own estimate, and the reply pays for its style tag."""
+    opening, body = agent.format.opening(style), agent.format.body(reply)
+    targets = opening + body
+    prompt = reading.prompt + agent.format.slot(reading.affect.emotion)
+    logits = context.run(prompt + targets[:-1], scored=len(targets)).logits
+    costs = -log_softmax(logits, axis=1)[np.arange(len(targets)), targets]
+    # The colon after the tag is forced, not predicted.
+    return float(costs.sum() - costs[len(opening) - 1])

@@ -1,0 +1,1 @@
+"""Fitting and scoring the detector and the clause screen."""
