@@ -8,7 +8,7 @@ import numpy as np
 from audio_affect.clips import speech_clips
 from audio_affect.estimator import VoiceEstimate, VoiceEstimator
 from audio_affect.features import voice_features
-from audio_affect.whisper.model import Transcript, Whisper
+from audio_affect.whisper.model import Recogniser, Transcript
 
 # Whisper captions a noise, as in "(dog barking)". Forbidding that makes it invent words instead.
 _CAPTION = re.compile(r"\([^)]*\)?|\[[^\]]*\]?|\*[^*]*\*|♪|>>")
@@ -23,7 +23,7 @@ class Hearing:
 
 
 class Listener:
-    def __init__(self, whisper: Whisper, estimator: VoiceEstimator) -> None:
+    def __init__(self, whisper: Recogniser, estimator: VoiceEstimator) -> None:
         self._whisper, self._estimator = whisper, estimator
 
     def hear(self, samples: np.ndarray) -> Hearing:

@@ -20,7 +20,7 @@ from model_kit.errors import SetupError
 
 
 def load_agent(settings: Settings, exact: bool = False) -> Agent:
-    """`exact` asks for float32 in torch, where a CPU would otherwise run int8."""
+    """`exact` asks for float32 in torch, where a CPU would run int8 and a GPU bfloat16."""
     weights = AgentWeights.load(settings.agent_weights or SHIPPED_AGENT)
     opinion = _classifier(settings.opinion_weights or SHIPPED_OPINION, "opinion", settings)
     return Agent(weights, _runtime(weights, settings, exact), opinion)
@@ -28,8 +28,12 @@ def load_agent(settings: Settings, exact: bool = False) -> Agent:
 
 def _runtime(weights: AgentWeights, settings: Settings, exact: bool) -> Runtime:
     device = resolve_device(settings.device)
-    if device == "cpu" and not exact and converts(weights.base_model):
-        return OnnxRuntime(weights, settings.cache, settings.threads)
+    if not exact and converts(weights.base_model):
+        if device == "cpu":
+            return OnnxRuntime(weights, settings.cache, settings.threads)
+        from dialogue_server.agent.batched_runtime import BatchedRuntime
+
+        return BatchedRuntime.load(weights, device)
     if not has_torch():
         raise SetupError(f'Running {weights.base_model} needs torch: pip install ".[torch]".')
     from dialogue_server.agent.torch_runtime import TorchRuntime
@@ -43,7 +47,12 @@ def _classifier(path: Path, part: str, settings: Settings) -> Classifier:
 
 def load_listener(settings: Settings) -> Listener:
     estimator = VoiceEstimator(settings.voice_weights or SHIPPED_VOICE)
-    return Listener(Whisper(settings.cache, settings.threads), estimator)
+    device = resolve_device(settings.device)
+    if device == "cpu":
+        return Listener(Whisper(settings.cache, settings.threads), estimator)
+    from audio_affect.whisper.batched import BatchedWhisper
+
+    return Listener(BatchedWhisper(device), estimator)
 
 
 def load_detector(settings: Settings) -> Detector:

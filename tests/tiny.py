@@ -33,13 +33,13 @@ def corpora(folder):
     return folder
 
 
-def causal_model(folder, family):
+def causal_model(folder, family, **shape):
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     tokenizer.train_from_iterator([_TEXT], trainers.BpeTrainer(initial_alphabet=alphabet))
-    return _save(AutoModelForCausalLM, family, tokenizer, folder)
+    return _save(AutoModelForCausalLM, family, tokenizer, folder, **shape)
 
 
 def encoder(folder):
@@ -48,8 +48,8 @@ def encoder(folder):
     return _save(AutoModel, "bert", tokenizer, folder)
 
 
-def _save(kind, family, tokenizer, folder):
-    shape = {"hidden_size": 64, "intermediate_size": 64, "num_attention_heads": 2}
+def _save(kind, family, tokenizer, folder, **shape):
+    shape = {"hidden_size": 64, "intermediate_size": 64, "num_attention_heads": 2} | shape
     vocabulary = {"vocab_size": tokenizer.get_vocab_size(), "bos_token_id": 0, "eos_token_id": 0}
     torch.manual_seed(0)
     config = AutoConfig.for_model(family, num_hidden_layers=2, **shape, **vocabulary)

@@ -1,1 +1,1 @@
-"""Whisper on ONNX Runtime."""
+"""Whisper, on ONNX Runtime or on CUDA."""

@@ -1,36 +1,39 @@
 """Running Whisper: one encoder pass over a window sized to the clip, then greedy decoding."""
 
 import json
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-import librosa
 import numpy as np
 from onnxruntime import InferenceSession
 from scipy.special import log_softmax
 from tokenizers import Tokenizer
 
-from audio_affect.sound import RATE
 from audio_affect.whisper import graphs
+from audio_affect.whisper.spectrogram import FRAME, log_mel
 from model_kit.cache import converted
 from model_kit.hub import model_file
 from model_kit.sessions import open_session
 from model_kit.tensors import Tensors, load_tensors
 
 MODEL = "openai/whisper-base.en"
+FULL_WINDOW = 1500  # frames
+PADDING = 25  # frames
 
-_FRAME = RATE // 50  # samples to one encoder frame
-_FULL_WINDOW = 1500  # frames
-_PADDING = 25  # frames
 _TAIL_STRIDE = 2
 _CACHE_NAMES = [f"{part}{number}" for number in range(graphs.LAYERS) for part in "kv"]
+
+Step = Callable[[int, int], np.ndarray]  # a token and its position, to the next's log probabilities
 
 
 @dataclass(frozen=True)
 class Encoding:
     voice_layers: np.ndarray  # [layer, frame, width], without the padding
-    memory: np.ndarray
+    memory: np.ndarray  # [1, frame, width]
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,63 @@ class Transcript:
     log_probability: float  # the mean over tokens
 
 
-class Whisper:
+def silent_tail(frames: int) -> slice:
+    """The frames of an encoded silence that the decoder hears after a window of `frames`.
+
+    It learned to stop at the silence that fills its 30 s, and repeats itself without it. A sample
+    of a stored silence does as well as encoding it every time.
+    """
+    return slice(frames, FULL_WINDOW, _TAIL_STRIDE)
+
+
+def token_limit(frames: int) -> int:
+    """Nobody says more than eight tokens a second."""
+    return 8 + frames * 8 // 50
+
+
+class Recogniser(ABC):
+    """The windowing and the decoding rules, whichever library runs the network."""
+
+    def __init__(self, model: str) -> None:
+        self._tokenizer = Tokenizer.from_file(str(model_file(model, "tokenizer.json")))
+        self._config = json.loads(model_file(model, "generation_config.json").read_bytes())
+
+    def encode(self, clip: np.ndarray) -> Encoding:
+        frames = len(clip) // FRAME
+        layers, memory = self._encode(log_mel(clip, frames + PADDING))
+        return Encoding(layers[:, :frames], memory)
+
+    def transcribe(self, encoding: Encoding) -> Transcript:
+        end = self._config["eos_token_id"]
+        tokens, scores = [self._config["no_timestamps_token_id"]], []
+        with self.decoder(encoding.memory) as step:
+            first = step(self._config["decoder_start_token_id"], 0)
+            no_speech = np.exp(first[self._config["no_timestamps_token_id"] - 1])
+            while tokens[-1] != end and len(tokens) < token_limit(encoding.memory.shape[1]):
+                choices = step(tokens[-1], len(tokens))[: end + 1]
+                tokens.append(int(choices.argmax()))
+                scores.append(choices.max())
+        text = self._tokenizer.decode(tokens[1:]).strip()
+        return Transcript(text, float(no_speech), float(np.mean(scores)))
+
+    @abstractmethod
+    def decoder(self, memory: np.ndarray) -> AbstractContextManager[Step]:
+        """A decoder that hears `memory` and then its silent tail."""
+
+    @abstractmethod
+    def _encode(self, mel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The voice layers and the memory."""
+
+    def _encode_silence(self) -> np.ndarray:
+        return self._encode(log_mel(np.zeros(0, np.float32), FULL_WINDOW))[1]
+
+
+class Whisper(Recogniser):
+    """The CPU path: int8 on ONNX Runtime."""
+
     def __init__(self, cache: Path, threads: int) -> None:
         weights = model_file(MODEL, "model.safetensors")
+        super().__init__(MODEL)
 
         def session(name: str, write: Callable[[Tensors, Path], None]) -> InferenceSession:
             identity = f"{MODEL} {graphs.VERSION}"
@@ -52,50 +109,24 @@ class Whisper:
         self._encoder = session("speech-encoder", graphs.write_encoder)
         self._memory_reader = session("speech-memory", graphs.write_memory_reader)
         self._decoder = session("speech-decoder", graphs.write_decoder)
-        self._tokenizer = Tokenizer.from_file(str(model_file(MODEL, "tokenizer.json")))
-        self._config = json.loads(model_file(MODEL, "generation_config.json").read_bytes())
-        self._mel_filters = librosa.filters.mel(sr=RATE, n_fft=400, n_mels=graphs.MELS)
-        silence = self._encode_window(np.zeros(0, np.float32), _FULL_WINDOW).memory
-        self._silence = self._memory_reader.run(None, {"memory": silence})
+        self._silence = self._memory_reader.run(None, {"memory": self._encode_silence()})
 
-    def encode(self, clip: np.ndarray) -> Encoding:
-        return self._encode_window(clip, len(clip) // _FRAME + _PADDING)
-
-    def transcribe(self, encoding: Encoding) -> Transcript:
-        frames = encoding.memory.shape[1]
-        heard = self._memory_reader.run(None, {"memory": encoding.memory})
+    @contextmanager
+    def decoder(self, memory: np.ndarray) -> Iterator[Step]:
+        heard, tail = self._memory_reader.run(None, {"memory": memory}), silent_tail(len(memory[0]))
         feeds = {}
         for name, sound, silence in zip(_CACHE_NAMES, heard, self._silence, strict=True):
-            # The decoder learned to stop at the silence that fills its 30 s, and repeats itself
-            # without it. A sample of a stored silence does as well as encoding it every time.
-            tail = silence[:, :, frames::_TAIL_STRIDE]
-            feeds[f"audio_{name}"] = np.concatenate([sound, tail], axis=2)
+            feeds[f"audio_{name}"] = np.concatenate([sound, silence[:, :, tail]], axis=2)
             feeds[f"text_{name}"] = sound[:, :, :0]
-        first = self._step(feeds, self._config["decoder_start_token_id"], 0)
-        no_speech = np.exp(first[self._config["no_timestamps_token_id"] - 1])
-        end = self._config["eos_token_id"]
-        tokens, scores = [self._config["no_timestamps_token_id"]], []
-        # Nobody says more than eight tokens a second.
-        while tokens[-1] != end and len(tokens) < 8 + frames * 8 // 50:
-            choices = self._step(feeds, tokens[-1], len(tokens))[: end + 1]
-            tokens.append(int(choices.argmax()))
-            scores.append(choices.max())
-        text = self._tokenizer.decode(tokens[1:]).strip()
-        return Transcript(text, float(no_speech), float(np.mean(scores)))
+        yield partial(self._step, feeds)
 
-    def _encode_window(self, clip: np.ndarray, frames: int) -> Encoding:
-        window = np.pad(clip, (0, frames * _FRAME - len(clip)))
-        power = np.abs(librosa.stft(window, n_fft=400, hop_length=160, pad_mode="reflect")) ** 2
-        # Not `@`: the threads of numpy's BLAS would go on spinning beside the encoder's.
-        bands = np.einsum("mf,ft->mt", self._mel_filters, power[:, :-1])
-        mel = np.log10(np.maximum(bands, 1e-10))
-        mel = (np.maximum(mel, mel.max() - 8) + 4) / 4
-        feeds = {"mel": mel[None], "positions": np.arange(frames)}
+    def _encode(self, mel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        feeds = {"mel": mel[None], "positions": np.arange(mel.shape[1] // 2)}
         *layers, memory = self._encoder.run(None, feeds)
-        return Encoding(np.concatenate(layers)[:, : len(clip) // _FRAME], memory)
+        return np.concatenate(layers), memory
 
     def _step(self, feeds: dict[str, np.ndarray], token: int, position: int) -> np.ndarray:
-        """Log probabilities of the next token. Advances the caches in `feeds`."""
+        """Advances the caches in `feeds`."""
         feeds |= {"token": np.array([[token]]), "position": np.array([position])}
         logits, *caches = self._decoder.run(None, feeds)
         feeds |= {f"text_{name}": cache for name, cache in zip(_CACHE_NAMES, caches, strict=True)}

@@ -1,4 +1,4 @@
-"""The same agent in torch: for CUDA, and for base models that the int8 graph does not cover."""
+"""The agent through transformers, in float32: the reference, and any family of base model."""
 
 import torch
 from transformers import DynamicCache, PreTrainedModel
