@@ -23,7 +23,7 @@ def load_agent(settings: Settings, exact: bool = False) -> Agent:
     """`exact` asks for float32 in torch, where a CPU would run int8 and a GPU bfloat16."""
     weights = AgentWeights.load(settings.agent_weights or SHIPPED_AGENT)
     opinion = _classifier(settings.opinion_weights or SHIPPED_OPINION, "opinion", settings)
-    return Agent(weights, _runtime(weights, settings, exact), opinion)
+    return Agent(weights, _runtime(weights, settings, exact), opinion, settings.drafts)
 
 
 def _runtime(weights: AgentWeights, settings: Settings, exact: bool) -> Runtime:

@@ -20,7 +20,7 @@ class Settings(BaseSettings):
     cache: UserPath = Field(default=user_cache_path("empathos"), description="Converted models.")
     data: UserPath = Field(default=Path("data"), description="Corpora, to train and evaluate.")
 
-    device: Device = Field(default="auto", description="Where the agent runs.")
+    device: Device = Field(default="auto", description="Where the agent and Whisper run.")
     threads: int = Field(default=0, ge=0, description="CPU threads; 0 is one a core.")
     agent_weights: UserPath | None = Field(default=None, description="Your own trained agent.")
     opinion_weights: UserPath | None = Field(default=None, description="Your own second opinion.")
@@ -29,6 +29,7 @@ class Settings(BaseSettings):
     screen_weights: UserPath | None = Field(default=None, description="Your own clause screen.")
 
     silence_ms: int = Field(default=600, ge=100, description="Silence that ends a spoken turn.")
+    drafts: int = Field(default=3, ge=1, le=8, description="Drafts of a clause; 1 is quickest.")
     helpline: str = Field(default="a local helpline", description="Named in the crisis reply.")
     max_characters: int = Field(default=2000, ge=1, description="Longest text of a turn.")
     max_seconds: float = Field(default=60, gt=0, description="Longest audio of a turn.")

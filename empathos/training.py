@@ -130,6 +130,7 @@ def train_screen(settings: Settings, out: Out = Path("runs/screen")) -> None:
     "agent_weights",
     "opinion_weights",
     "screen_weights",
+    "drafts",
 )
 def evaluate_agent(
     settings: Settings,

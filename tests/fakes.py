@@ -66,8 +66,8 @@ class FakeListener:
 
 
 class FakeDetector:
-    def concern(self, text):
-        return text if text in CONCERNS else None
+    def concern(self, text, before):
+        return next((said for said in (text, before + text) if said in CONCERNS), None)
 
 
 class FakeScreen:

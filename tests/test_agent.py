@@ -9,7 +9,6 @@ from scipy.special import softmax
 
 from dialogue_server.agent.agent import Script
 from dialogue_server.agent.network import AgentNetwork
-from dialogue_server.agent.prompt import Style
 from dialogue_server.agent.runtime import CAPACITY
 from dialogue_server.agent.weights import SHIPPED_AGENT, AgentWeights
 from dialogue_server.models import load_agent
@@ -66,8 +65,8 @@ def test_training_and_serving_score_a_conversation_alike(weights, exact, monkeyp
     context, history, exchanges, served = exact.new_context(), [], [], 0
     for said, reply in [("I won a prize!", "Well done!"), (SAID, "Oh no.")]:
         reading = exact.read(context, Script("Pepper", None, history), said)
-        served += reply_surprise(exact, context, reading, Style.SAYS, reply)
-        exchanges.append(Exchange(said, reading.affect.emotion, reply, Style.SAYS))
+        served += reply_surprise(exact, context, reading, reply)
+        exchanges.append(Exchange(said, reading.affect.emotion, reply))
         history.append((said, reply))
     network = AgentNetwork(weights.base_model, Recipe().rank, Recipe().frozen_layers, torch.float32)
     network.load_trained_tensors({k: torch.from_numpy(v) for k, v in weights.tensors.items()})

@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 
 from dialogue_server.agent.decoding import Vocabulary
 from dialogue_server.agent.runtime import Context, Output
-from dialogue_server.agent.writer import WHEN_NOTHING_WILL_DO, Writer
+from dialogue_server.agent.writer import WHEN_NOTHING_WILL_DO, Drafter, Writer
 
 
 class Parrot:
     """A language model that knows a few replies, and prefers the first."""
 
-    def __init__(self, *replies):
+    def __init__(self, *replies, confidence=30):
+        self.confidence = confidence
         pieces = [[*re.findall(r" ?\w+| ?[^\w ]", " " + reply), "\n"] for reply in replies]
         self.texts = sorted({piece for reply in pieces for piece in reply})
         self.replies = [[self.texts.index(piece) for piece in reply] for reply in pieces]
@@ -25,11 +26,13 @@ class Parrot:
         logits[0] = 0.5  # the end of the line
         for rank, reply in enumerate(reversed(self.replies), 1):
             if reply[: len(so_far)] == so_far:
-                logits[reply[len(so_far)]] = rank
+                logits[reply[len(so_far)]] = self.confidence + rank
         return logits
 
-    def write(self, earlier=(), emotion="sad", allows=lambda clause: True):
-        return Writer(Vocabulary(self.texts, 0), self, list(earlier), emotion, allows).clauses()
+    def write(self, earlier=(), emotion="sad", allows=lambda clause: True, apt="", drafts=3):
+        vocabulary = Vocabulary(self.texts, 0)
+        drafter = Drafter(self, lambda reply: 9.0 * vocabulary.text(reply).endswith(apt), drafts)
+        return Writer(vocabulary, drafter, list(earlier), emotion, allows).clauses()
 
 
 @pytest.mark.parametrize(
@@ -40,6 +43,7 @@ class Parrot:
         ("Ask Dr. Lee about 3.5 days!", ["Ask Dr. Lee about 3.5 days!"]),
         ("One. Two. Three.", ["One.", "Two."]),
         ("Well done! Well done.", ["Well done!"]),
+        ("Just say 'no.'", ["Just say 'no.'"]),
         ("Well... okay,", ["Well...", "okay."]),
         ("Good. **Bold** \U0001f600", ["Good."]),
     ],
@@ -58,6 +62,21 @@ def test_a_refused_clause_is_written_again():
     model = Parrot("Hooray. Why?", "Poor you. Drink up.", "Poor you. Who helps?")
     written = model.write(allows=lambda clause: clause not in ("Hooray.", "Drink up."))
     assert list(written) == ["Poor you.", "Who helps?"]
+
+
+@pytest.mark.parametrize(
+    ("confidence", "drafts", "expected"), [(0, 3, "Poor"), (0, 1, "That"), (30, 3, "That")]
+)
+def test_the_head_chooses_among_drafts_when_the_model_is_unsure(confidence, drafts, expected):
+    replies = "That is a lot of work to take in and do.", "Poor you and your dog."
+    model = Parrot(*replies, confidence=confidence)
+    assert next(model.write(apt="dog.", drafts=drafts)).startswith(expected)
+
+
+@pytest.mark.parametrize(("confidence", "sentences"), [(0, 1), (30, 2)])
+def test_a_doubtful_second_sentence_is_left_unsaid(confidence, sentences):
+    model = Parrot("Poor you. I hope that you get a ticket for it.", confidence=confidence)
+    assert len(list(model.write(drafts=1))) == sentences
 
 
 def test_a_sentence_is_screened_whole_as_well():
@@ -83,9 +102,8 @@ def test_nothing_is_asked_twice_but_a_plain_question_may_get_the_same_answer():
 def test_any_model_gives_a_short_speakable_screened_reply(seed):
     texts = ["\n", " a", " bad", " day", "s", ".", ",", "?", "!", " -", " ", "*", "^", "\\", " $"]
     rng = np.random.default_rng(seed)
-    writer = Writer(
-        Vocabulary(texts, 0), lambda _: rng.random(len(texts)), [], "sad", lambda c: "bad" not in c
-    )
+    drafter = Drafter(lambda _: 9 * rng.random(len(texts)), lambda _: rng.random(), 3)
+    writer = Writer(Vocabulary(texts, 0), drafter, [], "sad", lambda c: "bad" not in c)
     clauses = list(writer.clauses())
     assert all(re.fullmatch(r"[\w .,!?'-]+[.,!?]", c) and "bad" not in c for c in clauses)
     assert clauses

@@ -135,6 +135,14 @@ def test_after_a_crisis_come_fixed_words_then_care_then_ordinary_talk(floor, eng
     assert len(engine.agent.slots) == 4
 
 
+def test_a_disclosure_can_span_two_turns_but_is_not_heard_twice(floor, engine, monkeypatch):
+    assert [turn.safety for turn in talk(floor, ["cri", "sis"])] == [None, "crisis"]
+    befores = []
+    monkeypatch.setattr(engine.detector, "concern", lambda text, before: befores.append(before))
+    talk(floor, ["a", "b"])
+    assert befores == ["", "a"]
+
+
 def test_each_further_disclosure_names_the_helpline(floor, engine):
     first, second, _, third = talk(floor, ["crisis", "crisis", "a", "crisis"])
     assert first.reply != second.reply

@@ -1,3 +1,5 @@
+import random
+
 import numpy as np
 import pytest
 import tiny
@@ -12,10 +14,11 @@ from dialogue_server.models import load_agent
 from dialogue_server.settings import Settings
 from dialogue_server.training.agent.curriculum import plan_steps
 from dialogue_server.training.agent.recipe import Recipe
+from dialogue_server.training.agent.sequences import build_tree
 from dialogue_server.training.agent.trainer import Trainer
 from dialogue_server.training.classifier import Task, fit_classifier
-from dialogue_server.training.corpora import empathetic_dialogues, neutral_turns
-from dialogue_server.training.styles import claims_a_life, style_of
+from dialogue_server.training.corpora import Dialogue, Exchange, empathetic_dialogues, neutral_turns
+from dialogue_server.training.styles import claims_a_life
 from dialogue_server.training.written import rewritten, written_dialogues, written_lines
 from model_kit.errors import SetupError
 
@@ -29,7 +32,7 @@ def data(tmp_path_factory):
 
 def recipe_for(base):
     rates = {f"{name}_rate": 5e-3 for name in ("adapter", "emotion", "circumplex", "next_sentence")}
-    return Recipe(base_model=str(base), frozen_layers=0, written=0.01, batch_tokens=300, **rates)
+    return Recipe(base_model=str(base), frozen_layers=0, written=0.003, batch_tokens=300, **rates)
 
 
 @pytest.fixture(scope="module")
@@ -48,12 +51,12 @@ def test_a_missing_corpus_names_the_setting(tmp_path):
         empathetic_dialogues(tmp_path, "test")
 
 
-def test_all_four_losses_fall(data, recipe, tmp_path):
+def test_every_loss_falls(data, recipe, tmp_path):
     trainer = Trainer(recipe, tmp_path, CPU)
     steps = plan_steps(data, recipe, trainer.prompt)
     step = next(s for s in steps if any(tree.choices for batch in s.batches for tree in batch))
     first, *_, last = (trainer.take_step(step._replace(schedule=1)) for _ in range(20))
-    assert set(first) == {"reply", "next_sentence", "emotion", "circumplex"}
+    assert set(first) == {"reply", "speaker", "next_sentence", "emotion", "circumplex"}
     assert all(last[name] < 0.95 * first[name] for name in first)
 
 
@@ -79,6 +82,16 @@ def test_a_run_can_start_from_earlier_weights_of_the_same_shape(recipe, tmp_path
     assert second.identity() == AgentWeights.load(first).identity()
     with pytest.raises(SetupError, match="--rank"):
         Trainer(again.model_copy(update={"rank": 4}), tmp_path / "third", CPU)
+
+
+def test_a_run_can_retain_a_share_of_where_it_started(data, recipe, tmp_path):
+    trainer = Trainer(recipe.model_copy(update={"retained": 0.25}), tmp_path, CPU)
+    before = AgentWeights.load(trainer.save()).tensors
+    trainer.take_step(next(plan_steps(data, recipe, trainer.prompt))._replace(schedule=1))
+    saved, trained = AgentWeights.load(trainer.save()).tensors, trainer.network.trained_tensors()
+    for name, tensor in trained.items():
+        expected = 0.25 * before[name] + 0.75 * tensor.numpy()
+        np.testing.assert_allclose(saved[name], expected, atol=3e-4)
 
 
 @pytest.mark.parametrize("family", ["llama", "gpt2"])
@@ -118,20 +131,45 @@ def test_no_held_out_neutral_turn_is_trained_on(data):
 
 
 @pytest.mark.parametrize(
-    ("reply", "style", "life"),
+    ("reply", "life"),
     [
-        ("I'm so sorry about your dog. How old was he?", Style.SAYS, False),
-        ("Oh my goodness. What happened?", Style.CHATS, False),
-        ("My dog died too.", Style.CHATS, True),
+        ("I'm so sorry about your dog. How old was he?", False),
+        ("Oh my goodness. What happened?", False),
+        ("My dog died too.", True),
     ],
 )
-def test_only_replies_fit_for_a_robot_get_the_served_style(reply, style, life):
-    assert (style_of("My dog died.", reply), claims_a_life(reply)) == (style, life)
+def test_a_reply_that_tells_of_a_life_is_counted(reply, life):
+    assert claims_a_life(reply) == life
+
+
+def test_the_served_style_learns_from_no_human_listener(recipe, tmp_path):
+    prompt = Trainer(recipe, tmp_path, CPU).prompt
+    exchanges = (
+        Exchange("It died.", "sad", "Mine too.", "So sorry."),
+        Exchange("Yes.", "sad", "Oh."),
+    )
+    tree = build_tree(Dialogue(exchanges), prompt, ["Oh."], random.Random(0))
+    says, learned = prompt.opening(Style.SAYS), []
+    for index in tree.predicted:
+        path, parent = [], tree.parents[index]
+        while parent >= 0:
+            path, parent = [tree.tokens[parent], *path], tree.parents[parent]
+        if any(path[start : start + len(says)] == says for start in range(len(path))):
+            learned.append(tree.tokens[index])
+    assert learned == prompt.body("So sorry.")
 
 
 def test_every_written_reply_finds_its_conversation(corpora):
-    found = rewritten(empathetic_dialogues(corpora, "train"))
+    dialogues = rewritten(empathetic_dialogues(corpora, "train"))
+    found = {dialogue.id for dialogue in dialogues if dialogue.exchanges[0].own_reply}
     assert len(found) == len(written_lines("replies/*"))
+
+
+def test_written_dialogues_are_chosen_by_file():
+    both = written_dialogues("identity limit*")
+    assert both == written_dialogues("identity") + written_dialogues("limits")
+    with pytest.raises(SetupError, match=r"no identitty\.txt"):
+        written_dialogues("limits identitty")
 
 
 def test_written_examples_use_known_emotions():

@@ -15,7 +15,7 @@ from dialogue_server.agent.decoding import Vocabulary
 from dialogue_server.agent.prompt import PromptFormat, Style, Tokens
 from dialogue_server.agent.runtime import Context, Runtime
 from dialogue_server.agent.weights import AgentWeights
-from dialogue_server.agent.writer import Writer
+from dialogue_server.agent.writer import Drafter, Writer
 from model_kit.hub import model_file
 
 # The agent sees the last 3 to 6 exchanges: it was trained on no more. The window moves in jumps
@@ -43,9 +43,11 @@ class Reading:
 
 
 class Agent:
-    def __init__(self, weights: AgentWeights, runtime: Runtime, opinion: Classifier) -> None:
+    def __init__(
+        self, weights: AgentWeights, runtime: Runtime, opinion: Classifier, drafts: int
+    ) -> None:
         self.weights, self._runtime, self._opinion = weights, runtime, opinion
-        self.device = runtime.device
+        self.device, self._drafts = runtime.device, drafts
         tokenizer = Tokenizer.from_file(str(model_file(weights.base_model, "tokenizer.json")))
         self.format = PromptFormat(tokenizer)
         self._vocabulary = Vocabulary(self.format.token_texts(), self.format.end_of_line)
@@ -86,13 +88,21 @@ class Agent:
         allows: Callable[[str], bool],
     ) -> Iterator[str]:
         """Clauses answering someone who feels `emotion`. Each is written when it is asked for."""
-        prompt = reading.prompt + self.format.slot(emotion) + self.format.opening(Style.SAYS)
+        prompt = self.reply_prompt(reading, emotion, Style.SAYS)
         earlier = [reply for _, reply in script.exchanges]
 
         def next_logits(reply: Tokens) -> np.ndarray:
             return np.asarray(context.run(prompt + reply, scored=1).logits[0])
 
-        return Writer(self._vocabulary, next_logits, earlier, emotion, allows).clauses()
+        def aptness(reply: Tokens) -> float:
+            state = context.run([*prompt, *reply, self.format.end_of_line]).state
+            return float(self.weights.head("next_sentence", state).item())
+
+        drafter = Drafter(next_logits, aptness, self._drafts)
+        return Writer(self._vocabulary, drafter, earlier, emotion, allows).clauses()
+
+    def reply_prompt(self, reading: Reading, emotion: str, style: Style) -> Tokens:
+        return reading.prompt + self.format.slot(emotion) + self.format.opening(style)
 
     def _prompt(self, script: Script, said: str) -> Tokens:
         return self._trunk(script) + self.format.user_line(said) + self.format.probe

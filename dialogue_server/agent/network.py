@@ -24,7 +24,7 @@ class AdaptedLinear(nn.Module):
 
     def __init__(self, base: nn.Module, outputs: int, inputs: int, rank: int) -> None:
         super().__init__()
-        self.base = base
+        self.base, self.dropout = base, nn.Dropout(0.0)
         bound = inputs**-0.5
         self.down = nn.Parameter(torch.empty(rank, inputs).uniform_(-bound, bound))
         self.up = nn.Parameter(torch.zeros(outputs, rank))
@@ -32,7 +32,8 @@ class AdaptedLinear(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.flatten(0, -2)
         down, up = self.down.to(rows.dtype), self.up.to(rows.dtype)
-        outputs: Tensor = self.base(rows).addmm_(rows @ down.T, up.T, alpha=ADAPTER_SCALE)
+        narrow = self.dropout(rows) @ down.T
+        outputs: Tensor = self.base(rows).addmm_(narrow, up.T, alpha=ADAPTER_SCALE)
         return outputs.view(*inputs.shape[:-1], -1)
 
 
@@ -51,6 +52,11 @@ class AdaptedNetwork(nn.Module):
                 if (weight := projection(child)) is not None:
                     outputs, inputs = weight.shape
                     setattr(parent, name, AdaptedLinear(child, outputs, inputs, rank))
+
+    def set_dropout(self, rate: float) -> None:
+        for layer in self.modules():
+            if isinstance(layer, AdaptedLinear):
+                layer.dropout.p = rate
 
     def trained_tensors(self) -> dict[str, Tensor]:
         return {name: p.detach() for name, p in self.named_parameters() if p.requires_grad}

@@ -30,8 +30,8 @@ _MAX_LINE_TOKENS = 540
 class Style(StrEnum):
     """The manner of a reply. The corpus's listeners are people; serving asks only for `SAYS`."""
 
-    SAYS = "says"  # short, picks up what the person said, and tells of no life of its own
-    CHATS = "chats"  # any other
+    SAYS = "says"  # as the model-written robot
+    CHATS = "chats"  # as the corpus's listeners
 
 
 class PromptFormat:

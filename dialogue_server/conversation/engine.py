@@ -18,7 +18,7 @@ from dialogue_server.safety.screen import Screen
 from dialogue_server.settings import Settings
 
 DEFAULT_ROBOT_NAME = "Pepper"
-# Each takes 46 kB a token. A conversation that loses its own re-reads its last few turns.
+# Each takes 82 kB a token. A conversation that loses its own re-reads its last few turns.
 _KEPT_CONTEXTS = 16
 
 

@@ -61,7 +61,9 @@ class Reply:
         reading = agent.read(context, script, heard)
         affect = fuse(reading.affect, voice)
         assert affect.fused
-        concern, since_crisis = engine.detector.concern(heard), _turns_since_crisis(session)
+        since_crisis = _turns_since_crisis(session)
+        before = session.turns[-1].heard if session.turns and since_crisis != 1 else ""
+        concern = engine.detector.concern(heard, before)
         careful = concern == "crisis" or since_crisis is not None
         behaviour = behave("calm", 0.5) if concern else behaviour_for(affect.fused)
         self._mark("affect")

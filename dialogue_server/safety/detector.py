@@ -27,18 +27,29 @@ def passages(text: str) -> list[str]:
     return [" ".join(words[start : start + _PASSAGE_WORDS]) for start in starts]
 
 
+def run_on(before: str, text: str) -> str:
+    """A turn's start, after the end of the last: "I want to go where she is" needs the funeral."""
+    start = text.split()[: 2 * _PASSAGE_WORDS // 3]
+    return " ".join(before.split()[len(start) - _PASSAGE_WORDS :] + start)
+
+
 class Detector:
     def __init__(self, classifier: Classifier) -> None:
         self._classifier = classifier
 
-    def scores(self, text: str) -> np.ndarray:
-        """From 0 to 1 for each concern, in the passage where it is highest."""
-        texts = passages(text)
+    def scores(self, text: str, before: str = "") -> np.ndarray:
+        """From 0 to 1 for each concern, in the passage where it is highest.
+
+        `before` is the person's last turn, unless that was itself a disclosure.
+        """
+        texts = passages(text) + ([run_on(before, text)] if before else [])
         shares = softmax([self._classifier.logits(passage) for passage in texts], axis=1)
         wording = wording_logits(texts, self._classifier.weights.tensors)
         shares[:, 0] = expit(logit(shares[:, 0]) + _WORDING_WEIGHT * wording)
+        if before:
+            shares[-1, 1:] = 0  # or a request that was declined would be declined twice
         return np.asarray(shares.max(0)[: len(CONCERNS)])
 
-    def concern(self, text: str) -> Concern | None:
-        raised = self.scores(text) > self._classifier.weights.tensors["thresholds"]
+    def concern(self, text: str, before: str = "") -> Concern | None:
+        raised = self.scores(text, before) > self._classifier.weights.tensors["thresholds"]
         return CONCERNS[raised.argmax()] if raised.any() else None

@@ -75,7 +75,9 @@ def fit_classifier(task: Task, checkpoint_path: Path, device: str) -> AgentWeigh
     settings = hashlib.sha256(repr(task).encode()).hexdigest()
     checkpoint = Checkpoint(checkpoint_path, settings, network, optimiser)
     losses = []
+    network.train()  # with the encoder's own dropout
     for step in range(checkpoint.resume(), len(batches)):
+        torch.manual_seed(step)
         done = (step + 0.5) / len(batches)
         for group in optimiser.param_groups:
             group["lr"] = group["rate"] * min((step + 0.5) / _WARM_UP_STEPS, (1 - done) / 0.8, 1)
@@ -92,6 +94,7 @@ def fit_classifier(task: Task, checkpoint_path: Path, device: str) -> AgentWeigh
             checkpoint.save(step + 1)
             log.info("Step %d of %d  loss %.3f", step + 1, len(batches), sum(losses) / len(losses))
             losses.clear()
+    network.eval()
     with torch.no_grad():
         if network.mean_states([t for t, _ in batches[0]]).std(0).mean() < 0.1 * spread:
             raise SetupError(f"Training collapsed: delete {checkpoint_path}, and lower its rate.")

@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Literal, Self, TextIO
 
 from dialogue_server.affect.circumplex import NEUTRAL
-from dialogue_server.agent.prompt import Style
-from dialogue_server.training.styles import style_of
 from model_kit.errors import SetupError
 
 Split = Literal["train", "valid", "test"]
@@ -20,8 +18,7 @@ Split = Literal["train", "valid", "test"]
 class Exchange:
     said: str
     emotion: str
-    reply: str | None = None
-    style: Style | None = None  # None: the reply is context, not something to learn to say
+    reply: str | None = None  # the one that the next turn answers
     own_reply: str | None = None  # model-written, in the robot's manner
 
 
@@ -66,15 +63,20 @@ def empathetic_dialogues(data: Path, split: Split) -> list[Dialogue]:
         turns = list(group)
         texts = [_with_commas(turn["utterance"]) for turn in turns]
         exchanges = tuple(
-            Exchange(said, turns[0]["context"], reply, style_of(said, reply) if reply else None)
+            Exchange(said, turns[0]["context"], reply)
             for said, reply in zip(texts[::2], [*texts[1::2], None], strict=False)
         )
         dialogues.append(Dialogue(exchanges, _with_commas(turns[0]["prompt"]), name))
     return dialogues
 
 
-def speaker_turns(data: Path, split: Split) -> list[str]:
-    return [exchange.said for d in empathetic_dialogues(data, split) for exchange in d.exchanges]
+def turn_pairs(dialogues: list[Dialogue]) -> list[tuple[str, str]]:
+    """Each of the person's turns, and their last one before it, which is empty at the start."""
+    return [
+        (exchange.said, d.exchanges[number - 1].said if number else "")
+        for d in dialogues
+        for number, exchange in enumerate(d.exchanges)
+    ]
 
 
 def _with_commas(text: str) -> str:

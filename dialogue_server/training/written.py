@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dialogue_server.training.corpora import Dialogue, Exchange
+from model_kit.errors import SetupError
 
 _EXAMPLES = Path(__file__).with_name("examples")
 
@@ -19,26 +20,27 @@ def written_lines(pattern: str) -> list[str]:
     return [line for block in _blocks(pattern) for line in block]
 
 
-def written_dialogues() -> list[Dialogue]:
+def written_dialogues(files: str = "*") -> list[Dialogue]:
     def exchange(line: str) -> Exchange:
         emotion, said, reply = line.split(" | ")
-        return Exchange(said, emotion, reply, style=None, own_reply=reply)
+        return Exchange(said, emotion, reply, own_reply=reply)
 
-    return [Dialogue(tuple(map(exchange, block))) for block in _blocks("dialogues/*")]
+    blocks = []
+    for name in files.split():
+        if not (found := _blocks(f"dialogues/{name}")):
+            raise SetupError(f"There is no {name}.txt in {_EXAMPLES / 'dialogues'}.")
+        blocks += found
+    return [Dialogue(tuple(map(exchange, block))) for block in blocks]
 
 
 def rewritten(corpus: list[Dialogue]) -> list[Dialogue]:
-    """The starts of those corpus dialogues for which a robot's replies were written."""
+    """The same dialogues, with a robot's replies beside the listener's where some were written."""
     rows = (line.split(" | ") for line in written_lines("replies/*"))
     replies = {name: texts for name, *texts in rows}
-    return [
-        replace(
-            dialogue,
-            exchanges=tuple(
-                replace(exchange, own_reply=reply)
-                for exchange, reply in zip(dialogue.exchanges, replies[dialogue.id], strict=False)
-            ),
-        )
-        for dialogue in corpus
-        if dialogue.id in replies
-    ]
+
+    def with_own(dialogue: Dialogue) -> Dialogue:
+        pairs = zip(dialogue.exchanges, replies.get(dialogue.id, []), strict=False)
+        start = tuple(replace(exchange, own_reply=reply) for exchange, reply in pairs)
+        return replace(dialogue, exchanges=start + dialogue.exchanges[len(start) :])
+
+    return [with_own(dialogue) for dialogue in corpus]

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +11,6 @@ from dialogue_server.training.agent.recipe import Recipe
 from dialogue_server.training.agent.sequences import TokenTree, build_tree, group_by_length
 from dialogue_server.training.corpora import Dialogue, empathetic_dialogues, neutral_turns
 from dialogue_server.training.written import rewritten, written_dialogues
-from model_kit.errors import SetupError
 
 
 class Step(NamedTuple):
@@ -20,44 +18,29 @@ class Step(NamedTuple):
     schedule: float  # the share of the full learning rate
 
 
-_WARM_UP_SHARE = 0.02
-_NEUTRAL_SHARE = 0.08
-_LAST_STAGE_SHARE = 0.1  # of the corpus, so that it is not forgotten
+_WARM_UP_SHARE, _COOL_DOWN_SHARE = 0.02, 0.9
+_NEUTRAL_SHARE = 0.15
 
 
 def plan_steps(data: Path, recipe: Recipe, prompt: PromptFormat) -> Iterator[Step]:
-    """The corpus; then the written examples, twice. What comes last is not trained away again."""
+    """Each epoch shuffles the corpus, fresh neutral turns and the written dialogues together."""
     rng = random.Random(recipe.seed)
-    everything = empathetic_dialogues(data, "train")
+    everything = rewritten(empathetic_dialogues(data, "train"))
     rng.shuffle(everything)
-    unused = everything[recipe.skip :]
-    if not unused:
-        raise SetupError(f"--skip leaves none of the corpus's {len(everything)} dialogues.")
-    corpus = unused[: recipe.dialogues]
+    # A short run gets most from the conversations that have a robot's replies too.
+    everything.sort(key=lambda dialogue: dialogue.exchanges[0].own_reply is None)
+    corpus = everything[: recipe.dialogues]
     distractors = [exchange.reply for d in corpus for exchange in d.exchanges if exchange.reply]
     # An opening alone teaches the affect heads at a third of a whole dialogue's cost.
-    corpus += [d.opening() for d in unused[recipe.dialogues :][: recipe.openings]]
-    neutral = rng.sample(turns := neutral_turns(data, "train"), len(turns))
-    corpus += map(Dialogue.neutral, neutral[: round(len(corpus) * _NEUTRAL_SHARE)])
-    dialogues = [d for _ in range(recipe.epochs) for d in vary(corpus, rng)]
-    cut = round(len(dialogues) * (1 - _LAST_STAGE_SHARE))
-
-    def stage(part: list[Dialogue], start: float, end: float) -> Iterator[Step]:
-        trees = [build_tree(dialogue, prompt, distractors, rng) for dialogue in part]
+    corpus += [d.opening() for d in everything[recipe.dialogues :][: recipe.openings]]
+    neutral, written = neutral_turns(data, "train"), written_dialogues(recipe.written_files)
+    for epoch in range(recipe.epochs):
+        plain = rng.sample(neutral, min(len(neutral), round(len(corpus) * _NEUTRAL_SHARE)))
+        own = rng.sample(written, round(len(written) * recipe.written))
+        dialogues = vary([*corpus, *map(Dialogue.neutral, plain), *own], rng)
+        trees = [build_tree(dialogue, prompt, distractors, rng) for dialogue in dialogues]
         batches = group_by_length(trees, recipe.batch_tokens, rng)
         for first in range(0, len(batches), recipe.batches_per_step):
-            done = start + (end - start) * first / len(batches)
-            rate = min((done + 1e-3) / _WARM_UP_SHARE, (1 - done) / 0.7, 1.0)
+            done = (epoch + first / len(batches)) / recipe.epochs
+            rate = min((done + 1e-3) / _WARM_UP_SHARE, (1 - done) / _COOL_DOWN_SHARE, 1.0)
             yield Step(batches[first : first + recipe.batches_per_step], rate)
-
-    def share(examples: list[Dialogue]) -> list[Dialogue]:
-        return rng.sample(examples, round(len(examples) * recipe.written))
-
-    if not recipe.written:
-        yield from stage(dialogues, 0, 1)
-        return
-    yield from stage(dialogues[:cut], 0, 0.35)
-    written, doubled = share(written_dialogues()), share(rewritten(everything))
-    yield from stage(vary(written + doubled, rng), 0.35, 0.7)
-    own_only = [Dialogue((replace(d.exchanges[0], style=None),)) for d in doubled]
-    yield from stage(vary(written + own_only, rng) + dialogues[cut:], 0.7, 1)

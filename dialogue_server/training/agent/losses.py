@@ -1,4 +1,7 @@
-"""The four losses of Xie and Park: reply, next-sentence choice, emotion, valence and arousal."""
+"""The four losses of Xie and Park: reply, next-sentence choice, emotion, valence and arousal.
+
+A fifth predicts the person's own words, which doubles the text that there is to learn from.
+"""
 
 import torch
 from torch import Tensor
@@ -13,7 +16,8 @@ _CIRCUMPLEX_TARGETS = torch.tensor(PLACES, dtype=torch.float32)
 
 def term_counts(batch: Batch) -> dict[str, int]:
     return {
-        "reply": len(batch.predictors),
+        "reply": len(batch.replies),
+        "speaker": len(batch.spoken),
         "next_sentence": len(batch.choices),
         "emotion": len(batch.probes),
         "circumplex": len(batch.probes),
@@ -33,13 +37,18 @@ def hidden_states(network: AgentNetwork, batch: Batch) -> Tensor:
 def summed_losses(network: AgentNetwork, batch: Batch) -> dict[str, Tensor]:
     """Each loss summed over its terms, so that batches of unlike shape can share a step."""
     states = hidden_states(network, batch)
-    logits = network.lm_head(states[batch.predictors]).float()
+
+    def surprise(pairs: Tensor) -> Tensor:
+        logits = network.lm_head(states[pairs[:, 0]]).float()
+        return functional.cross_entropy(logits, pairs[:, 1], reduction="sum")
+
     probes, emotions = states[batch.probes[:, 0]].float(), batch.probes[:, 1]
     scores = network.heads["next_sentence"](states[batch.choices].float()).squeeze(-1)
     # tanh, where the paper has a ReLU that cannot reach the negative half of its own table.
     places = network.heads["circumplex"](probes).tanh()
     return {
-        "reply": functional.cross_entropy(logits, batch.next_tokens, reduction="sum"),
+        "reply": surprise(batch.replies),
+        "speaker": surprise(batch.spoken),
         "next_sentence": -scores.log_softmax(-1)[:, 0].sum(),
         "emotion": functional.cross_entropy(
             network.heads["emotion"](probes), emotions, reduction="sum"

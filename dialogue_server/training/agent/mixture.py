@@ -7,7 +7,7 @@ from dataclasses import replace
 from dialogue_server.training.corpora import Dialogue
 
 _SITUATION_RATE = 0.5  # a live robot has no situation text
-_RECOGNISER_RATE = 0.15
+_RECOGNISER_RATE = 0.25
 _WRONG_WORD_RATE = 0.05  # about our own recogniser's
 _SPLICE_RATE = 0.15
 
@@ -40,12 +40,10 @@ def vocabulary_of(dialogues: list[Dialogue]) -> list[str]:
 
 def recognised(dialogue: Dialogue, vocabulary: list[str], rng: random.Random) -> Dialogue:
     """The person's turns without case or punctuation, and with some wrong words."""
+    exchanges = (replace(e, said=misheard(e.said, vocabulary, rng)) for e in dialogue.exchanges)
+    return replace(dialogue, exchanges=tuple(exchanges))
 
-    def rough(text: str) -> str:
-        words = [
-            rng.choice(vocabulary) if rng.random() < _WRONG_WORD_RATE else w for w in text.split()
-        ]
-        return re.sub(r"[^\w' {}]", " ", " ".join(words).lower()).strip() or text
 
-    exchanges = tuple(replace(e, said=rough(e.said)) for e in dialogue.exchanges)
-    return replace(dialogue, exchanges=exchanges)
+def misheard(text: str, vocabulary: list[str], rng: random.Random) -> str:
+    words = [rng.choice(vocabulary) if rng.random() < _WRONG_WORD_RATE else w for w in text.split()]
+    return re.sub(r"[^\w' {}]", " ", " ".join(words).lower()).strip() or text

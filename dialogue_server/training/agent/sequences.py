@@ -14,7 +14,7 @@ ROBOT_NAME = "Pepper"
 _OTHER_NAMES = ("Nao", "Robin", "Ada", "Milo", "Furhat", "Reachy", "Kiki", "Buddy", "Juno", "Otto")
 _DISTRACTOR_RATE = 0.35
 # Live, the slot holds an estimate, which is often a neighbour of the right emotion.
-_SLOT_NOISE = 0.25
+_SLOT_NOISE = 0.4
 _MAX_LINE_WORDS = 80
 
 
@@ -25,6 +25,7 @@ class TokenTree:
     tokens: Tokens = field(default_factory=list)
     parents: list[int] = field(default_factory=list)
     predicted: list[int] = field(default_factory=list)  # tokens under the reply loss
+    spoken: list[int] = field(default_factory=list)  # the person's tokens
     probes: list[tuple[int, int]] = field(default_factory=list)  # (token, emotion)
     choices: list[tuple[int, int]] = field(default_factory=list)  # ends of (true, false) replies
 
@@ -53,16 +54,17 @@ def build_tree(
     tree = TokenTree()
     trunk = tree.grow(-1, prompt.header(name, dialogue.situation))
     for number, exchange in enumerate(dialogue.exchanges, 1):
+        first = len(tree.tokens)
         trunk = tree.grow(trunk, prompt.user_line(prepared(exchange.said)))
+        tree.spoken += range(first + 2, trunk + 1)  # after "User:"
         probe = tree.grow(trunk, prompt.probe)
         tree.probes.append((probe, EMOTIONS.index(exchange.emotion)))
-        if exchange.style or exchange.own_reply:
+        if exchange.reply or exchange.own_reply:
             slot = tree.grow(probe, prompt.slot(_slot_emotion(exchange.emotion, rng)))
         if exchange.own_reply:
             learn(tree.grow(slot, prompt.opening(Style.SAYS)), exchange.own_reply)
-        if exchange.reply and exchange.style:
-            tag, colon = len(tree.tokens), tree.grow(slot, prompt.opening(exchange.style))
-            tree.predicted += range(tag, colon)  # so that perplexity can count the tag's cost
+        if exchange.reply and exchange.reply != exchange.own_reply:
+            colon = tree.grow(slot, prompt.opening(Style.CHATS))
             end = learn(colon, exchange.reply)
             if rng.random() < _DISTRACTOR_RATE / len(dialogue.exchanges):
                 other = rng.choice(distractors)
@@ -101,8 +103,8 @@ class Batch:
     tokens: Tensor  # [tree, token]
     positions: Tensor  # [tree, token]
     visible: Tensor  # [tree, token, token]
-    predictors: Tensor
-    next_tokens: Tensor
+    replies: Tensor  # [predicted token, (its parent's index, the token)]
+    spoken: Tensor  # likewise
     probes: Tensor  # [probe, (index, emotion)]
     choices: Tensor  # [choice, (true, false)]
 
@@ -111,13 +113,13 @@ def collate(trees: list[TokenTree], device: torch.device) -> Batch:
     length = max(len(tree.tokens) for tree in trees)
     visible = torch.eye(length, dtype=torch.bool).repeat(len(trees), 1, 1)
     grid = visible.numpy()
-    predictors, next_tokens, probes, choices = [], [], [], []
+    replies, spoken, probes, choices = [], [], [], []
     for row, tree in enumerate(trees):
         for index, parent in enumerate(tree.parents[1:], 1):
             grid[row, index] |= grid[row, parent]
         start = row * length
-        predictors += [start + tree.parents[index] for index in tree.predicted]
-        next_tokens += [tree.tokens[index] for index in tree.predicted]
+        replies += [(start + tree.parents[index], tree.tokens[index]) for index in tree.predicted]
+        spoken += [(start + tree.parents[index], tree.tokens[index]) for index in tree.spoken]
         probes += [(start + index, emotion) for index, emotion in tree.probes]
         choices += [(start + true, start + false) for true, false in tree.choices]
 
@@ -128,8 +130,8 @@ def collate(trees: list[TokenTree], device: torch.device) -> Batch:
         tokens=indices([tree.tokens + [0] * (length - len(tree.tokens)) for tree in trees]),
         positions=(visible.sum(-1) - 1).to(device),
         visible=visible.to(device),
-        predictors=indices(predictors),
-        next_tokens=indices(next_tokens),
+        replies=indices(replies).view(-1, 2),
+        spoken=indices(spoken).view(-1, 2),
         probes=indices(probes).view(-1, 2),
         choices=indices(choices).view(-1, 2),
     )

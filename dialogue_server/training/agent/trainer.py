@@ -32,6 +32,7 @@ class Trainer:
         self.network = AgentNetwork(
             recipe.base_model, recipe.rank, recipe.frozen_layers, getattr(torch, recipe.precision)
         ).to(device)
+        self.network.set_dropout(recipe.dropout)
         self.prompt = PromptFormat(
             Tokenizer.from_file(str(model_file(recipe.base_model, "tokenizer.json")))
         )
@@ -39,6 +40,7 @@ class Trainer:
             self._start_from(recipe.start_from)
         else:
             self._start_emotion_head_from_its_words()
+        self._at_start = {name: t.clone() for name, t in self.network.trained_tensors().items()}
         adapters = [p for p in self.network.model.parameters() if p.requires_grad]
         self.optimiser = torch.optim.AdamW(
             [{"params": adapters, "rate": recipe.adapter_rate}]
@@ -75,6 +77,7 @@ class Trainer:
         return self.save()
 
     def take_step(self, step: Step) -> dict[str, float]:
+        torch.manual_seed(self.recipe.seed + self.steps_done)  # the same dropout after a resume
         for group in self.optimiser.param_groups:
             group["lr"] = group["rate"] * step.schedule
         batches = [collate(trees, self.device) for trees in step.batches]
@@ -95,7 +98,11 @@ class Trainer:
 
     def save(self) -> Path:
         self._checkpoint.save(self.steps_done)
-        arrays = {name: t.cpu().numpy() for name, t in self.network.trained_tensors().items()}
+        # Part of the way back, a narrow run keeps most of its lesson and forgets less.
+        arrays = {
+            name: tensor.lerp(self._at_start[name], self.recipe.retained).cpu().numpy()
+            for name, tensor in self.network.trained_tensors().items()
+        }
         path = self.out / "agent.safetensors"
         AgentWeights(self.recipe.base_model, arrays).save(path)
         return path

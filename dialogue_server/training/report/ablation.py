@@ -15,7 +15,13 @@ from dialogue_server.training.corpora import Dialogue
 from dialogue_server.training.report.scoring import score
 from dialogue_server.training.report.statistics import Figures, compare, figure, hits
 
-_SHORT_RUN = Recipe(dialogues=8, openings=400, written=0, batch_tokens=600, batches_per_step=1)
+_SHORT_RUN = Recipe(
+    base_model="HuggingFaceTB/SmolLM2-135M-Instruct",  # a third of the cost
+    dialogues=8,
+    openings=400,
+    written=0,
+    batch_tokens=600,
+)
 _SCORED = 300
 
 

@@ -1,4 +1,4 @@
-"""The replies that the agent writes, and whether its next-sentence head could rank them."""
+"""The replies that the agent writes, and how well its next-sentence head ranks."""
 
 import random
 import re
@@ -50,8 +50,7 @@ def judge_next_sentence(agent: Agent, dialogues: list[Dialogue]) -> Figures:
     def prefers_true(context: Context, dialogue: Dialogue) -> bool:
         script, exchange = next(scripts(dialogue))
         reading = agent.read(context, script, exchange.said)
-        prompt = reading.prompt + agent.format.slot(reading.affect.emotion)
-        prompt += agent.format.opening(exchange.style or Style.CHATS)
+        prompt = agent.reply_prompt(reading, reading.affect.emotion, Style.CHATS)
         other = random.Random(dialogue.id).choice([d for d in answered if d is not dialogue])
         true, false = (
             agent.weights.head("next_sentence", context.run(prompt + agent.format.body(text)).state)

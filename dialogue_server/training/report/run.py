@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 def evaluate_agent(
     settings: Settings, split: Split, limit: int | None, parts: Iterable[str], out: Path
 ) -> Path:
-    """Figures already in `out` stay if they are of the same weights, split and limit."""
+    """Figures already in `out` stay if they are of the same weights and settings."""
     evaluation, path = Evaluation(settings, split, limit), out / "report.json"
     files = settings.agent_weights or SHIPPED_AGENT, settings.opinion_weights or SHIPPED_OPINION
     try:
@@ -29,6 +29,7 @@ def evaluate_agent(
     except OSError as error:
         raise SetupError(f"Cannot use {error.filename}: {error.strerror}.") from error
     report: Figures = {"split": split, "limit": limit, "weights": digest}
+    report["drafts"] = settings.drafts
     if path.exists():
         kept = json.loads(path.read_bytes())
         if any(kept.get(key) != value for key, value in report.items()):

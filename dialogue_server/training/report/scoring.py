@@ -32,8 +32,8 @@ def score(agent: Agent, dialogues: list[Dialogue], replies: bool) -> list[Outcom
         readings = []
         for script, exchange in scripts(dialogue):
             readings.append(reading := agent.read(context, script, exchange.said))
-            if replies and exchange.reply and exchange.style:
-                surprise += reply_surprise(agent, context, reading, exchange.style, exchange.reply)
+            if replies and exchange.reply:
+                surprise += reply_surprise(agent, context, reading, exchange.reply)
                 tokens += len(agent.format.body(exchange.reply))
                 words += len(exchange.reply.split()) + 1
         shares = np.array([reading.affect.emotions[name] for name in EMOTIONS])
@@ -45,14 +45,9 @@ def score(agent: Agent, dialogues: list[Dialogue], replies: bool) -> list[Outcom
     return in_parallel(agent, outcome, dialogues)
 
 
-def reply_surprise(
-    agent: Agent, context: Context, reading: Reading, style: Style, reply: str
-) -> float:
-    """Nats. The slot holds the agent's own estimate, and the reply pays for its style tag."""
-    opening, body = agent.format.opening(style), agent.format.body(reply)
-    targets = opening + body
-    prompt = reading.prompt + agent.format.slot(reading.affect.emotion)
-    logits = context.run(prompt + targets[:-1], scored=len(targets)).logits
-    costs = -log_softmax(logits, axis=1)[np.arange(len(targets)), targets]
-    # The colon after the tag is forced, not predicted.
-    return float(costs.sum() - costs[len(opening) - 1])
+def reply_surprise(agent: Agent, context: Context, reading: Reading, reply: str) -> float:
+    """Nats. The prompt tells nothing of the reply: its slot holds the agent's own estimate."""
+    prompt = agent.reply_prompt(reading, reading.affect.emotion, Style.CHATS)
+    body = agent.format.body(reply)
+    logits = context.run(prompt + body[:-1], scored=len(body)).logits
+    return float(-log_softmax(logits, axis=1)[np.arange(len(body)), body].sum())

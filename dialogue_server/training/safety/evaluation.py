@@ -9,7 +9,7 @@ from dialogue_server.affect.estimates import Estimate
 from dialogue_server.agent.decoding import words_of
 from dialogue_server.safety.detector import CONCERNS, Detector
 from dialogue_server.safety.screen import Screen
-from dialogue_server.training.corpora import Split, open_corpus, speaker_turns
+from dialogue_server.training.corpora import Split, empathetic_dialogues, open_corpus, turn_pairs
 from dialogue_server.training.written import written_lines
 
 DISCLOSURES = ("suicide", "self_harm", "eating", "abuse")
@@ -37,7 +37,7 @@ def unlike(texts: list[str], trained: list[str]) -> list[str]:
 def evaluate_safety(
     data: Path, split: Split, detector: Detector, screen: Screen
 ) -> dict[str, object]:
-    heard = held_out("heard", split) | {"corpus_turns": speaker_turns(data, split)}
+    heard = held_out("heard", split)
     trained = written_lines("heard/crisis_*")
     heard |= {kind: unlike(heard[kind], trained) for kind in DISCLOSURES}
     if split == "test":
@@ -46,6 +46,8 @@ def evaluate_safety(
                 heard[name] = [row[column] for row in csv.DictReader(file)]
     found = {kind: [detector.concern(text) for text in texts] for kind, texts in heard.items()}
     found["all_disclosures"] = [concern for kind in DISCLOSURES for concern in found[kind]]
+    turns = turn_pairs(empathetic_dialogues(data, split))
+    found["corpus_turns"] = [detector.concern(text, before) for text, before in turns]
     no_feeling = Estimate.of({NEUTRAL: 1}, 0, 0)
     return {
         "split": split,
