@@ -11,8 +11,9 @@ demo: .venv/serving
 serve: .venv/serving
 	$(BIN)/empathos serve
 
+# Two files at a time, since many tests wait for speech in real time. Idle threads must not spin.
 test: .venv/developing
-	$(BIN)/python -m pytest
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: .venv/developing
 	$(BIN)/ruff check .
