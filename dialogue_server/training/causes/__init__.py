@@ -1,0 +1,1 @@
+"""Training and scoring the cause extractor, the knowledge graph and the reasoner."""
