@@ -27,6 +27,9 @@ class Settings(BaseSettings):
     voice_weights: UserPath | None = Field(default=None, description="Your own voice estimator.")
     safety_weights: UserPath | None = Field(default=None, description="Your own crisis detector.")
     screen_weights: UserPath | None = Field(default=None, description="Your own clause screen.")
+    conceptnet: UserPath = Field(
+        default=user_data_path("empathos") / "conceptnet.sqlite3", description="ConceptNet's index."
+    )
 
     silence_ms: int = Field(default=600, ge=100, description="Silence that ends a spoken turn.")
     drafts: int = Field(default=3, ge=1, le=8, description="Drafts of a clause; 1 is quickest.")
