@@ -4,7 +4,8 @@ Text is prepared as in MoEL's released code, which later work on EmpatheticDialo
 lower-cased, 23 contractions are written out ("i'm" is "i am"), and it is split as NLTK would, with
 punctuation and the other clitics apart ("she 's", "have n't", "can not"). The GREC paper names the
 script but no tokeniser. One pattern stands in for NLTK here. It differs in splitting at a full stop
-with no space after it and in taking a curly apostrophe for a straight one.
+with no space after it, in taking a curly apostrophe for a straight one, and in leaving quotation
+marks as they are.
 """
 
 import math
