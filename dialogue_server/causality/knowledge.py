@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,10 +38,10 @@ MOST_NEIGHBOURS = 32
 FULL_STRENGTH = 1000  # strengths are stored as whole numbers, which take a quarter of the space
 
 _CACHED_WORDS = 4096
-_EDGES = """
-    SELECT relation, tails.word, strength FROM words AS heads
+_EDGES = f"""
+    SELECT relation, tails.word, strength / {FULL_STRENGTH}.0 FROM words AS heads
     JOIN edges ON edges.head = heads.id JOIN words AS tails ON tails.id = edges.tail
-    WHERE heads.word = ? LIMIT ?
+    WHERE heads.word = ? LIMIT {MOST_NEIGHBOURS}
 """
 
 
@@ -53,7 +54,7 @@ class Edge(NamedTuple):
 def strongest(edges: list[Edge]) -> list[Edge]:
     """One edge for each tail, strongest first."""
     best: dict[str, Edge] = {}
-    for edge in sorted(edges, key=lambda edge: (-edge.strength, edge.tail, edge.relation)):
+    for edge in sorted(edges, key=attrgetter("strength"), reverse=True):
         best.setdefault(edge.tail, edge)
     return list(best.values())
 
@@ -107,10 +108,9 @@ class _Index:
         self.edges("")  # so that a missing table shows now, and not in a conversation
 
     def edges(self, word: str) -> list[Edge]:
-        rows = self.rows(_EDGES, word, MOST_NEIGHBOURS)
-        return [Edge(relation, tail, strength / FULL_STRENGTH) for relation, tail, strength in rows]
+        return list(map(Edge._make, self.rows(_EDGES, word)))
 
-    def rows(self, query: str, *values: str | int) -> list[Any]:
+    def rows(self, query: str, *values: str) -> list[Any]:
         try:
             with self._lock:
                 return self._database.execute(query, values).fetchall()
