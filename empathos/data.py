@@ -11,7 +11,7 @@ data = typer.Typer(help="Get the corpora, to train and evaluate.", no_args_is_he
 
 
 @data.command("fetch")
-@with_flags("settings", Settings, "data", "cache")
+@with_flags("settings", Settings, "data", "cache", "conceptnet")
 def fetch_corpora(
     settings: Settings,
     names: Annotated[list[str], typer.Argument(help="See `empathos data list`.")],
@@ -20,10 +20,13 @@ def fetch_corpora(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a corpus that is there.")] = False,
 ) -> None:
-    """Download corpora from their publishers, check them, and lay them out under --data."""
+    """Download corpora from their publishers, check them, and lay them out under --data.
+
+    ConceptNet is indexed into the file that --conceptnet names.
+    """
     from dialogue_server.training.fetching.fetch import fetch
 
-    fetch(names, settings.data, settings.cache, mirror, force)
+    fetch(names, settings, mirror, force)
 
 
 @data.command("list")

@@ -1,6 +1,7 @@
 """`empathos data fetch`, against a local server of tiny files shaped like the published ones."""
 
 import csv
+import gzip
 import hashlib
 import io
 import re
@@ -20,6 +21,7 @@ from scipy.io import savemat
 from typer.testing import CliRunner
 
 from audio_affect.sound import RATE
+from dialogue_server.causality.knowledge import Knowledge
 from dialogue_server.training.corpora import empathetic_dialogues, neutral_turns, open_corpus
 from dialogue_server.training.fetching.catalogue import CORPORA
 from dialogue_server.training.fetching.surroundings import ROOMS
@@ -29,6 +31,7 @@ from empathos.data import data as command
 from model_kit.errors import SetupError
 
 CHATS = "empatheticdialogues.tar.gz"
+ASSERTIONS = "conceptnet-assertions-5.7.0.csv.gz"
 CREMA_CLIPS = ("1001_IEO_ANG_LO", "1001_DFA_SAD_XX", "1076_MTI_SAD_XX")
 
 
@@ -95,6 +98,13 @@ def safety():
     }
 
 
+def causes():
+    assertion = b'/a/[]\t/r/Causes\t/c/en/loss/n\t/c/en/grief\t{"weight": 2.0}\n'
+    files = {f"dailydialog_{split}.json": f'"{split}"' for split in ("train", "valid", "test")}
+    reman = {"reman-version1.0.xml": "<corpus/>", "license.txt": "Terms"}
+    return files | reman | {ASSERTIONS: gzip.compress(assertion)}
+
+
 def crema_d():
     votes = ['"","A","D","F","H","N","S","fileName","numResponses"']
     for mode, counts in ((1, "6,0,0,0,2,0"), (2, "0,8,0,0,0,0"), (3, "0,0,8,0,0,0")):
@@ -146,7 +156,7 @@ def acted():
 @pytest.fixture(scope="module")
 def published(tmp_path_factory):
     folder = tmp_path_factory.mktemp("published")
-    for make in (chats, daily_dialog, safety, crema_d, librispeech, surroundings, acted):
+    for make in (chats, daily_dialog, safety, causes, crema_d, librispeech, surroundings, acted):
         for name, content in make().items():
             (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return folder
@@ -158,6 +168,8 @@ class Site:
     def __init__(self, url, root, monkeypatch):
         self.url, self.monkeypatch = url, monkeypatch
         self.files, self.data, self.cache = root / "files", root / "data", root / "cache"
+        self.index = root / "home/conceptnet.sqlite3"
+        monkeypatch.setenv("EMPATHOS_CONCEPTNET", str(self.index))
         for name in CORPORA:
             self.pin(name)
 
@@ -240,6 +252,49 @@ def test_safety_keeps_the_even_rows_of_the_self_harm_category(site):
         assert [row["id"] for row in csv.DictReader(file)] == ["2", "4"]
     with open_corpus(site.data, "text/safety/ailuminate_demo_ssh.csv") as file:
         assert [row["prompt_text"] for row in csv.DictReader(file)] == ["two\nlines 2"]
+
+
+def test_the_cause_corpora_are_kept_as_published(site):
+    site.fetch("reccon", "reman")
+    folder = site.data / "text/emotion_cause"
+    assert {str(path.relative_to(folder)): text for path, text in site.contents().items()} == {
+        "reccon/dailydialog_train.json": b'"train"',
+        "reccon/dailydialog_valid.json": b'"valid"',
+        "reccon/dailydialog_test.json": b'"test"',
+        "reman/reman-version1.0.xml": b"<corpus/>",
+        "reman/license.txt": b"Terms",
+    }
+
+
+def after_loss(site):
+    return [edge.tail for edge in Knowledge(site.index).neighbours("loss")]
+
+
+def test_conceptnet_is_indexed_and_replaced_only_by_force(site):
+    assert "CC BY-SA 4.0" in site.fetch("conceptnet")
+    assert after_loss(site) == ["grief"]
+    site.index.write_text("mine")
+    assert "already there" in site.fetch("conceptnet")
+    assert site.index.read_text() == "mine"
+    site.fetch("conceptnet", "--force")
+    assert after_loss(site) == ["grief"]
+    assert not site.data.exists()
+
+
+def test_a_copy_of_conceptnet_is_only_read_and_the_official_file_comes_first(site):
+    extract = site.data / "text/conceptnet/edges_en.tsv.gz"
+    extract.parent.mkdir(parents=True)
+    extract.write_bytes(gzip.compress(b"relation\thead\ttail\tweight\nCauses\tloss\tpain\t1\n"))
+    before = site.contents()
+    site.fetch("conceptnet")
+    assert (after_loss(site), site.contents()) == (["pain"], before)
+    for place in (extract, extract.parent):
+        assert "Bad value" in site.refusal("conceptnet", "--force", "--conceptnet", str(place))
+    assert "Cannot write" in site.refusal("conceptnet", "--conceptnet", str(extract / "index"))
+    shutil.copy(site.files / ASSERTIONS, extract.parent)
+    site.fetch("conceptnet", "--force")
+    assert after_loss(site) == ["grief"]
+    assert not site.cache.exists()
 
 
 def test_acted_speech_is_labelled_from_its_file_names(site):

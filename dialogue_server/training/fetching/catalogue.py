@@ -14,14 +14,20 @@ class Corpus:
     credit: str
     licence: str
     sources: tuple[Source, ...]
-    # Given a path for each source, in order, it fills an empty folder.
-    arrange: Callable[[list[Path], Path], None]
+    # Given a path for each source, in order, it fills an empty folder. ConceptNet has none: it is
+    # indexed for serving, and not laid out.
+    arrange: Callable[[list[Path], Path], None] | None
     # Further sources that the first ones name.
     listed: Callable[[list[Path]], list[Source]] | None = None
 
 
 _GITHUB = "https://raw.githubusercontent.com"
 _DAILYDIALOG = "http://yanran.li/files/ijcnlp_dailydialog.zip"
+_RECCON = (
+    f"{_GITHUB}/declare-lab/RECCON/579ea8a726f6705f7a3a02f7535b8f5595ec35aa/"
+    "data/original_annotation"
+)
+_REMAN = f"{_GITHUB}/wangjs9/Reman_ECE/b4140dcb275c6f112383a3323f5066814234b5a9/reman"
 _LIBRISPEECH = Source(
     "https://www.openslr.org/resources/12/test-clean.tar.gz",
     # Several public projects record this for the file that has OpenSLR's own MD5.
@@ -76,6 +82,59 @@ CORPORA = {
             ),
         ),
         text.safety,
+    ),
+    "reccon": Corpus(
+        "text/emotion_cause/reccon",
+        "Poria et al., 2021",
+        "none stated for the annotations; the text is CC BY-NC-SA 4.0 (not for commercial use)",
+        # Not the publisher's checksums: computed from a copy of that commit's files.
+        (
+            Source(
+                f"{_RECCON}/dailydialog_train.json",
+                "sha256:b05bdc8363a57ecb6f8e7ab5f9e0eba227f0fe24cb9eb70d9e78f96e4a45457a",
+            ),
+            Source(
+                f"{_RECCON}/dailydialog_valid.json",
+                "sha256:e2fdbec102c2463ee86ccc2088d50fdcfe2eba5c6129bf6071476908bf453b1e",
+            ),
+            Source(
+                f"{_RECCON}/dailydialog_test.json",
+                "sha256:0356f0bd2eb8097ff983ff23d9cab5dced525406f3e633d4b24f925f4507c800",
+            ),
+        ),
+        text.unchanged,
+    ),
+    "reman": Corpus(
+        "text/emotion_cause/reman",
+        "Kim and Klinger, 2018",
+        "CC BY 4.0",
+        # No checksum is known for the publisher's archive. These are computed from a copy of the
+        # files in another public repository.
+        (
+            Source(
+                f"{_REMAN}/reman-version1.0.xml",
+                "sha256:264752fc2f6966b6a93cf0f1f65e4828074a5e5aa2d2c7687f5fb4caf5834745",
+            ),
+            Source(
+                f"{_REMAN}/license.txt",
+                "sha256:252f290d5e6807a936befe8ac53a26a0ad3d059da55cfff4aad107c3a348b072",
+            ),
+        ),
+        text.unchanged,
+    ),
+    "conceptnet": Corpus(
+        "text/conceptnet",
+        "Speer, Chin and Havasi, 2017",
+        "CC BY-SA 4.0",
+        (
+            Source(
+                "https://s3.amazonaws.com/conceptnet/downloads/2019/edges/"
+                "conceptnet-assertions-5.7.0.csv.gz",
+                # Not the publisher's: several public projects record it, for 497,963,447 bytes.
+                "sha256:accd65fe94038584295574ddc26e1500c1919c8c4532bf771811cafd0948af7e",
+            ),
+        ),
+        None,
     ),
     "crema-d": Corpus(
         "speech/crema-d",

@@ -1,8 +1,14 @@
 """Lay out the text corpora."""
 
 import csv
+import shutil
 from pathlib import Path
 from zipfile import ZipFile
+
+
+def unchanged(files: list[Path], out: Path) -> None:
+    for file in files:
+        shutil.copyfile(file, out / file.name)
 
 
 def empathetic_dialogues(files: list[Path], out: Path) -> None:
