@@ -9,3 +9,8 @@ class TooLargeError(RefusedError):
 class UnknownSessionError(RefusedError):
     def __init__(self) -> None:
         super().__init__("Unknown session: it was deleted or never made. POST /v1/sessions first.")
+
+
+class UnknownTurnError(RefusedError):
+    def __init__(self) -> None:
+        super().__init__("The session has no turn of that index. Turns count from 1.")

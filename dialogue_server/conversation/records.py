@@ -5,14 +5,9 @@ from typing import Literal, Protocol
 
 from pydantic import BaseModel, Field
 
-from dialogue_server.affect.estimates import Affect, Share
+from dialogue_server.affect.estimates import Affect
+from dialogue_server.causality.explanation import Cause, Explanation
 from dialogue_server.conversation.behaviour import Behaviour
-
-
-class Cause(BaseModel):
-    text: str
-    turn: int
-    score: Share
 
 
 class Turn(BaseModel):
@@ -20,7 +15,7 @@ class Turn(BaseModel):
     heard: str
     reply: str = Field(description="After an interruption, only the clauses that were begun.")
     affect: Affect
-    causes: list[Cause] = Field(default=[], description="Always empty: no model finds causes.")
+    causes: list[Cause] = Field(default=[], description="Of the feeling; the likeliest first.")
     behaviour: Behaviour
     safety: Literal["crisis"] | None
     interrupted: bool = False
@@ -43,7 +38,11 @@ class Records(Protocol):
     def load(self, session_id: str, last: int | None = None) -> Session:
         """With all turns or the `last` few. Raises UnknownSessionError, as do the methods below."""
 
-    def save_turn(self, session_id: str, turn: Turn) -> None:
-        """Add the turn, or replace the one of its index."""
+    def save_turn(
+        self, session_id: str, turn: Turn, explanation: Explanation | None = None
+    ) -> None:
+        """Add the turn, or replace the one of its index. It keeps an earlier explanation."""
+
+    def explanation(self, session_id: str, index: int) -> Explanation: ...
 
     def delete(self, session_id: str) -> None: ...

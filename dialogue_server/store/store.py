@@ -11,7 +11,8 @@ from alembic.util import CommandError
 from sqlalchemy import URL, create_engine, delete, event, insert, select, update
 from sqlalchemy.exc import DatabaseError, IntegrityError
 
-from dialogue_server.conversation.errors import UnknownSessionError
+from dialogue_server.causality.explanation import Explanation
+from dialogue_server.conversation.errors import UnknownSessionError, UnknownTurnError
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.store.tables import sessions, turns
 from model_kit.errors import SetupError
@@ -59,14 +60,20 @@ class Store:
             row = connection.execute(select(sessions).where(sessions.c.id == session_id)).first()
             if row is None:
                 raise UnknownSessionError
-            query = select(turns).where(turns.c.session_id == session_id)
+            query = select(*turns.c[tuple(Turn.model_fields)]).where(
+                turns.c.session_id == session_id
+            )
             query = query.order_by(turns.c["index"].desc()).limit(last)
             stored = [dict(turn) for turn in connection.execute(query).mappings()][::-1]
         created_at = row.created_at.replace(tzinfo=UTC)
         return Session.model_validate(row._asdict() | {"created_at": created_at, "turns": stored})
 
-    def save_turn(self, session_id: str, turn: Turn) -> None:
+    def save_turn(
+        self, session_id: str, turn: Turn, explanation: Explanation | None = None
+    ) -> None:
         values = turn.model_dump()
+        if explanation:
+            values["explanation"] = explanation.model_dump()
         same = (turns.c.session_id == session_id) & (turns.c["index"] == turn.index)
         try:
             with self._database.begin() as connection:
@@ -75,6 +82,15 @@ class Store:
                     connection.execute(insert(turns).values(values))
         except IntegrityError as error:
             raise UnknownSessionError from error
+
+    def explanation(self, session_id: str, index: int) -> Explanation:
+        last = max((turn.index for turn in self.load(session_id, 1).turns), default=0)
+        if not 1 <= index <= last:
+            raise UnknownTurnError
+        same = (turns.c.session_id == session_id) & (turns.c["index"] == index)
+        with self._database.begin() as connection:
+            stored = connection.scalar(select(turns.c.explanation).where(same))
+        return Explanation.model_validate(stored or {})
 
     def delete(self, session_id: str) -> None:
         with self._database.begin() as connection:

@@ -40,4 +40,5 @@ turns = Table(
     Column("safety", String(16)),
     Column("interrupted", Boolean, nullable=False),
     Column("timings_ms", JSON, nullable=False),
+    Column("explanation", JSON),
 )
