@@ -1,5 +1,6 @@
 """Loading the models that the settings name."""
 
+import logging
 from pathlib import Path
 
 from audio_affect.estimator import SHIPPED_VOICE, VoiceEstimator
@@ -11,12 +12,18 @@ from dialogue_server.agent.devices import has_torch, resolve_device
 from dialogue_server.agent.onnx_runtime import OnnxRuntime, converts
 from dialogue_server.agent.runtime import Runtime
 from dialogue_server.agent.weights import SHIPPED_AGENT, SHIPPED_OPINION, AgentWeights
+from dialogue_server.causality.extractor import SHIPPED_EXTRACTOR, Extractor
+from dialogue_server.causality.finder import Finder
+from dialogue_server.causality.knowledge import SHIPPED_ASSOCIATIONS, Knowledge
+from dialogue_server.causality.reasoner import SHIPPED_REASONER, Reasoner, ReasonerWeights
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.safety.detector import SHIPPED_DETECTOR, Detector
 from dialogue_server.safety.screen import SHIPPED_SCREEN, Screen
 from dialogue_server.settings import Settings
 from dialogue_server.store.store import Store
 from model_kit.errors import SetupError
+
+log = logging.getLogger(__name__)
 
 
 def load_agent(settings: Settings, exact: bool = False) -> Agent:
@@ -63,7 +70,38 @@ def load_screen(settings: Settings) -> Screen:
     return Screen(_classifier(settings.screen_weights or SHIPPED_SCREEN, "screen", settings))
 
 
+def cause_file(settings: Settings, shipped: Path) -> Path:
+    return settings.cause_weights / shipped.name if settings.cause_weights else shipped
+
+
+def load_finder(settings: Settings) -> Finder:
+    weights = AgentWeights.load(cause_file(settings, SHIPPED_EXTRACTOR), "causes")
+    graphs = [cause_file(settings, SHIPPED_ASSOCIATIONS)]
+    if settings.conceptnet.exists():
+        log.info("Reasoning over ConceptNet too, from %s", settings.conceptnet)
+        graphs.append(settings.conceptnet)
+    return Finder(Extractor(weights, settings.cache, settings.threads), Knowledge(*graphs))
+
+
+def states_read(agent: Agent, finder: Finder) -> str:
+    return f"{agent.weights.identity()} {finder.extractor.weights.identity()}"
+
+
+def load_reasoner(path: Path, agent: Agent, finder: Finder) -> Reasoner | None:
+    weights = ReasonerWeights.load(path)
+    if weights.reads != states_read(agent, finder):
+        log.warning(
+            "%s was fitted to other weights, so causes will not steer replies: run "
+            "`empathos train causes` with this agent, and set --cause-weights.",
+            path,
+        )
+        return None
+    return Reasoner(weights, agent.format, finder.vectors)
+
+
 def load_engine(settings: Settings) -> Engine:
     store = Store(settings.home)  # first: a bad folder should not wait for the downloads
     guards = load_detector(settings), load_screen(settings)
-    return Engine(load_agent(settings), load_listener(settings), *guards, store, settings)
+    agent, finder = load_agent(settings), load_finder(settings)
+    reasoner = load_reasoner(cause_file(settings, SHIPPED_REASONER), agent, finder)
+    return Engine(agent, load_listener(settings), *guards, finder, reasoner, store, settings)

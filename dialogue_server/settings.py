@@ -27,6 +27,9 @@ class Settings(BaseSettings):
     voice_weights: UserPath | None = Field(default=None, description="Your own voice estimator.")
     safety_weights: UserPath | None = Field(default=None, description="Your own crisis detector.")
     screen_weights: UserPath | None = Field(default=None, description="Your own clause screen.")
+    cause_weights: UserPath | None = Field(
+        default=None, description="The folder that `empathos train causes` wrote."
+    )
     conceptnet: UserPath = Field(
         default=user_data_path("empathos") / "conceptnet.sqlite3", description="ConceptNet's index."
     )

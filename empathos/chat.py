@@ -10,7 +10,7 @@ from dialogue_server.conversation.reply import Reply, read_ahead
 from dialogue_server.conversation.utterance import Utterance, checked_text
 from dialogue_server.models import load_engine
 from dialogue_server.settings import Settings
-from empathos.transcript import show, show_affect, show_behaviour
+from empathos.transcript import show, show_affect, show_behaviour, show_causes
 
 
 def chat_in_terminal(settings: Settings) -> None:
@@ -38,5 +38,6 @@ def chat_in_terminal(settings: Settings) -> None:
                 case Say():
                     show("" if event.clause else session.robot_name, event.text, "bold")
                 case TurnDone():
+                    show_causes(event.turn.causes)
                     show_behaviour(event.turn.behaviour)
         read_ahead(engine, session.id)

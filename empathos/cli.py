@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dialogue_server.settings import Settings
-from empathos import data, training
+from empathos import causes, data, training
 from empathos.flags import with_flags
 from model_kit.errors import SetupError
 
@@ -20,7 +20,7 @@ app = typer.Typer(
 )
 _EARS = ("cache", "threads", "voice_weights")
 _WEIGHTS = ("agent_weights", "opinion_weights", "safety_weights", "screen_weights")
-_MIND = ("device", *_WEIGHTS, "helpline")
+_MIND = ("device", *_WEIGHTS, "cause_weights", "conceptnet", "helpline")
 
 
 @app.command()
@@ -52,6 +52,21 @@ def chat(settings: Settings) -> None:
     from empathos.chat import chat_in_terminal
 
     chat_in_terminal(settings)
+
+
+@app.command()
+@with_flags("settings", Settings, "cache", "threads", *_MIND, "max_characters")
+def explain(
+    settings: Settings,
+    turns: Annotated[
+        list[str], typer.Argument(help="What a person says, in quotes, turn by turn.")
+    ],
+    out: Annotated[Path, typer.Option(help="For the drawing.")] = Path("explanation.svg"),
+) -> None:
+    """Answer, and draw the reasoning from the cause of the last turn's feeling to the reply."""
+    from empathos.explaining import explain_turns
+
+    explain_turns(turns, settings, out)
 
 
 @app.command(
@@ -92,6 +107,9 @@ def listen(settings: Settings, files: Annotated[list[Path], typer.Argument()]) -
         raise typer.Exit(1)
 
 
+training.train.command("causes")(causes.train_causes)
+training.evaluate.command("causes")(causes.evaluate_causes)
+training.evaluate.command("ratings")(causes.evaluate_ratings)
 app.add_typer(data.data, name="data")
 app.add_typer(training.train, name="train")
 app.add_typer(training.evaluate, name="evaluate")

@@ -10,7 +10,7 @@ from audio_affect.sound import AudioTooLongError, NotAudioError, decode
 from dialogue_server.conversation.records import Turn
 from dialogue_server.settings import Settings
 from empathos.local_server import local_server
-from empathos.transcript import show, show_affect, show_behaviour
+from empathos.transcript import show, show_affect, show_behaviour, show_causes
 from model_kit.errors import SetupError
 from robot_bridge.simulator.pepper import qi_is_installed
 from robot_bridge.simulator.scenario import Line, load_scenario
@@ -59,6 +59,7 @@ def _show_outcome(outcome: Outcome) -> None:
     print()
     show("Heard", turn.heard, "bold")
     show_affect(turn.affect)
+    show_causes(turn.causes)
     show("Pepper", turn.reply, "bold")
     show_behaviour(turn.behaviour, outcome.animations)
     show("  after", f"{outcome.seconds_to_first_word:.2f} s from the last sound to the first word")

@@ -34,7 +34,7 @@ class Part(StrEnum):
     ABLATION = auto()
 
 
-def _torch_device(settings: Settings) -> str:
+def torch_device(settings: Settings) -> str:
     from dialogue_server.agent.devices import resolve_device
 
     _need_torch_extra()
@@ -58,7 +58,7 @@ def train_agent(
     ] = 400,
 ) -> None:
     """Fine-tune the language model, then calibrate it. Run it again to resume."""
-    device = _torch_device(settings)
+    device = torch_device(settings)
     import torch
 
     from dialogue_server.models import load_agent
@@ -78,7 +78,7 @@ def train_agent(
 @with_flags("settings", Settings, "data", "device")
 def train_opinion(settings: Settings, out: Out = Path("runs/opinion")) -> None:
     """Fine-tune the agent's second opinion on emotions. Run it again to resume."""
-    device = _torch_device(settings)
+    device = torch_device(settings)
     from dialogue_server.training import opinion
 
     path = opinion.train_opinion(settings.data, out, device)
@@ -103,7 +103,7 @@ def train_voice(
 @with_flags("settings", Settings, "data", "device", "cache", "threads")
 def train_safety(settings: Settings, out: Out = Path("runs/safety")) -> None:
     """Fine-tune the crisis detector. Run it again to resume."""
-    device = _torch_device(settings)
+    device = torch_device(settings)
     from dialogue_server.training.safety.trainer import train_detector
 
     path = train_detector(settings.data, out, device, settings.cache, settings.threads)
@@ -114,7 +114,7 @@ def train_safety(settings: Settings, out: Out = Path("runs/safety")) -> None:
 @with_flags("settings", Settings, "data", "device")
 def train_screen(settings: Settings, out: Out = Path("runs/screen")) -> None:
     """Fine-tune the screen on the robot's clauses. Run it again to resume."""
-    device = _torch_device(settings)
+    device = torch_device(settings)
     from dialogue_server.training.safety import trainer
 
     print(f"Serve it with --screen-weights {trainer.train_screen(settings.data, out, device)}")

@@ -4,6 +4,7 @@ from rich.console import Console
 from rich.text import Text
 
 from dialogue_server.affect.estimates import Affect, Estimate
+from dialogue_server.causality.explanation import Cause
 from dialogue_server.conversation.behaviour import Behaviour
 
 _console = Console(highlight=False, soft_wrap=True)
@@ -25,6 +26,12 @@ def show_affect(affect: Affect) -> None:
                 "  (the voice belies the words)" if affect.mismatch and label == "fused" else ""
             )
             show(f"  {label}", _describe(estimate) + mismatch)
+
+
+def show_causes(causes: list[Cause]) -> None:
+    for number, cause in enumerate(causes):
+        quoted = f'"{" ".join(cause.text.split())}" (turn {cause.turn}, {cause.score:.0%})'
+        show("" if number else "  cause", f"{quoted}  {' → '.join(cause.path)}".rstrip())
 
 
 def show_behaviour(behaviour: Behaviour, animations: list[str] | None = None) -> None:

@@ -16,6 +16,8 @@ from empathos.local_server import local_server
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 hypothesis_settings.load_profile("seeded")
+# An index that the developer has imported must not change any reply.
+os.environ["EMPATHOS_CONCEPTNET"] = str(Path(__file__).with_name("no ConceptNet"))
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,9 @@ from audio_affect.listener import Hearing
 from dialogue_server.affect.circumplex import EMOTIONS, SERVING_TABLE
 from dialogue_server.affect.estimates import Estimate
 from dialogue_server.agent.agent import Reading
+from dialogue_server.causality.explanation import Cause
+from dialogue_server.causality.finder import Explained, Finding
+from dialogue_server.causality.graphs import Graph, Triple
 from dialogue_server.conversation.engine import Engine, voice_affect
 from dialogue_server.safety.detector import CONCERNS
 from dialogue_server.settings import Settings
@@ -53,7 +56,7 @@ class FakeAgent:
         self.scripts.append(script)
         return Reading(said, text_feeling("neutral"), SERVING_TABLE["neutral"], [])
 
-    def reply(self, context, script, reading, emotion, allows):
+    def reply(self, context, script, reading, emotion, allows, steer):
         self.slots.append(emotion)
         return filter(allows, CLAUSES)
 
@@ -77,6 +80,16 @@ class FakeScreen:
         return not (careful and clause == CLAUSES[-1])
 
 
+class FakeFinder:
+    def read_ahead(self, context, script):
+        pass
+
+    def find(self, context, script, said, emotion):
+        causes = [Cause(text=said, turn=1, score=0.9)]
+        graph = Graph({said: "cause", emotion: "emotion"}, [Triple(said, 0, emotion, 1)])
+        return Finding(causes, [Explained(said, causes, graph)])
+
+
 def fake_engine(store):
-    models = FakeAgent(), FakeListener(), FakeDetector(), FakeScreen()
+    models = FakeAgent(), FakeListener(), FakeDetector(), FakeScreen(), FakeFinder(), None
     return Engine(*models, store, Settings(), Clock())

@@ -33,7 +33,7 @@ def test_a_conversation_is_kept_and_deleted(server):
     assert created.status_code == 201
     session = "/v1/sessions/" + created.json()["id"]
     turn = say(server, session, "Our old horse died this morning.")
-    assert (turn["index"], turn["causes"], turn["safety"]) == (1, [], None)
+    assert (turn["index"], turn["causes"][0]["turn"], turn["safety"]) == (1, 1, None)
     assert turn["affect"]["voice"] is None
     assert set(turn["affect"]["fused"]["emotions"]) == set(EMOTIONS)
     assert turn["affect"]["fused"]["valence"] < -0.3

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -36,6 +37,7 @@ def test_the_demo_runs_from_a_wheel_without_torch(tmp_path):
     assert "MISS" not in result.stdout, result.stdout
     for label in ("Heard ", "  text ", "  voice ", "  fused ", "Pepper ", "  does ", "  after "):
         assert result.stdout.count(f"\n{label}") == 5
+    assert '\n  cause    "My dog died last night"' in result.stdout
 
 
 def test_listen_gives_a_line_for_each_file_good_or_bad(tmp_path, wav):
@@ -54,6 +56,18 @@ def test_chat_goes_on_after_an_empty_line(tmp_path):
     assert result.returncode == 0, result.stderr
     assert "The text is empty." in result.stdout
     assert result.stdout.count("\nPepper ") == 1
+    assert "\n  cause " in result.stdout
+
+
+def test_explain_draws_the_last_turn_and_keeps_no_conversation(tmp_path):
+    result = empathos("explain", "My dog died.", "I feel <b>awful</b>.", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count('"My dog died" (turn 1') == 2
+    assert {"dog", "died"} <= {
+        *ElementTree.parse(tmp_path / "explanation.svg").getroot().itertext()
+    }
+    assert [path.name for path in tmp_path.iterdir()] == ["explanation.svg"]
+    assert empathos("explain", " ", cwd=tmp_path).stderr == "The text is empty.\n"
 
 
 def test_a_busy_port_gives_one_line(tmp_path, silent_port):

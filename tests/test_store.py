@@ -8,7 +8,7 @@ from alembic.migration import MigrationContext
 from fakes import fake_engine
 from sqlalchemy import create_engine
 
-from dialogue_server.conversation.errors import UnknownSessionError
+from dialogue_server.conversation.errors import UnknownSessionError, UnknownTurnError
 from dialogue_server.conversation.reply import Reply
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.store.store import Store
@@ -29,6 +29,15 @@ def test_a_conversation_survives_a_restart(session, tmp_path):
     with closing(Store(tmp_path)) as reopened:
         assert reopened.load(session.id) == session
     assert session.turns[0].heard == SECRET
+
+
+def test_a_turn_keeps_its_graph_when_it_is_saved_again(store, session):
+    store.save_turn(session.id, session.turns[0].model_copy(update={"interrupted": True}))
+    (graph,) = store.explanation(session.id, 1).graphs
+    assert (graph.causes, graph.links[0].relation) == ([SECRET], "Evokes")
+    for index in (0, 2, 10**30):
+        with pytest.raises(UnknownTurnError):
+            store.explanation(session.id, index)
 
 
 def test_deleting_leaves_no_words_in_the_file(store, session, tmp_path):
@@ -69,6 +78,8 @@ def test_every_released_format_opens_whole(dump, tmp_path):
         database.executescript(dump.read_text("utf-8"))
     with closing(Store(tmp_path)) as store:
         session = store.load("stored")
+        graphs = store.explanation("stored", 1).graphs
+    assert len(graphs) == len(session.turns[0].causes) == (dump.stem != "format_1")
     (turn,) = session.turns
     assert (session.robot_name, session.situation) == ("Nao", "A waiting room")
     assert (turn.heard, turn.reply, turn.interrupted) == ("Zoë's fine.", "First.", True)

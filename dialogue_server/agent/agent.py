@@ -1,6 +1,6 @@
 """Reading a feeling and writing a reply, over one cache."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -22,6 +22,9 @@ from model_kit.hub import model_file
 # because each move costs a re-read of everything in it.
 _MIN_EXCHANGES, _WINDOW_JUMP = 3, 4
 _MAX_HISTORY_TOKENS = 700
+
+# From a reply so far, and the language model's state and logits there, the logits to write by.
+Steer = Callable[[Tokens, np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -86,20 +89,22 @@ class Agent:
         reading: Reading,
         emotion: str,
         allows: Callable[[str], bool],
-    ) -> Iterator[str]:
+        steer: Steer | None = None,
+    ) -> Writer:
         """Clauses answering someone who feels `emotion`. Each is written when it is asked for."""
         prompt = self.reply_prompt(reading, emotion, Style.SAYS)
         earlier = [reply for _, reply in script.exchanges]
 
         def next_logits(reply: Tokens) -> np.ndarray:
-            return np.asarray(context.run(prompt + reply, scored=1).logits[0])
+            (state,), (logits,) = context.run(prompt + reply, scored=1)
+            return np.asarray(steer(reply, state, logits) if steer else logits)
 
         def aptness(reply: Tokens) -> float:
             state = context.run([*prompt, *reply, self.format.end_of_line]).state
             return float(self.weights.head("next_sentence", state).item())
 
         drafter = Drafter(next_logits, aptness, self._drafts)
-        return Writer(self._vocabulary, drafter, earlier, emotion, allows).clauses()
+        return Writer(self._vocabulary, drafter, earlier, emotion, allows)
 
     def reply_prompt(self, reading: Reading, emotion: str, style: Style) -> Tokens:
         return reading.prompt + self.format.slot(emotion) + self.format.opening(style)

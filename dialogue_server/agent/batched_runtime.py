@@ -69,7 +69,7 @@ class BatchedRuntime:
         for cache, end, result in zip(caches, ends, results, strict=True):
             cache.held = end
             # A state may be kept for long, and as a view it would keep the batch's logits too.
-            output = Output(result[: self._width].copy(), result[None, self._width :])
+            output = Output(result[None, : self._width].copy(), result[None, self._width :])
             outputs.append(output if end == len(cache.tokens) else None)
         return outputs
 
@@ -100,8 +100,8 @@ class _SlotCache:
             self.tokens.append(token)
             outputs.append(self._read(self))
         if scored <= 1:
-            return Output(outputs[0].state, outputs[0].logits[:scored])
-        return Output(outputs[-1].state, np.concatenate([output.logits for output in outputs]))
+            return Output(outputs[0].states, outputs[0].logits[:scored])
+        return Output(*map(np.concatenate, zip(*outputs, strict=True)))
 
 
 def _blank(size: int) -> Row:

@@ -1,4 +1,4 @@
-"""A small BERT with its adapters merged in, as an ONNX graph from tokens to their mean state."""
+"""A small BERT with its adapters merged in, as an ONNX graph from tokens to their states."""
 
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from dialogue_server.agent.weights import AgentWeights
 from model_kit.graph import FUSED, Graph
 from model_kit.tensors import Tensors
 
-VERSION = 1  # raise when the graph changes, so that cached ones are made again
+VERSION = 2  # raise when the graph changes, so that cached ones are made again
 
 
 def write_bert(config: dict[str, Any], base: Tensors, weights: AgentWeights, path: Path) -> None:
@@ -42,5 +42,5 @@ def write_bert(config: dict[str, Any], base: Tensors, weights: AgentWeights, pat
         state = add_and_normalise(state, project(attended, f"{output}.dense"), output)
         wide = graph.op("Gelu", project(state, f"{layer}.intermediate.dense"))
         state = add_and_normalise(state, project(wide, f"{layer}.output.dense"), f"{layer}.output")
-    graph.output("mean", graph.op("ReduceMean", state, np.array([0, 1]), keepdims=0))
+    graph.output("states", state)
     graph.save(path)

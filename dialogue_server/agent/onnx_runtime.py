@@ -65,7 +65,7 @@ class _OnnxCache:
         self._session.run_with_iobinding(self._binding)
         outputs = self._binding.get_outputs_as_ortvaluevector()
         states, logits = (outputs[index].numpy().copy() for index in range(2))
-        return Output(states[0, -1], logits[0])
+        return Output(states[0, -max(scored, 1) :], logits[0])
 
     def _bind_new_outputs(self) -> None:
         """Their shapes change from call to call."""

@@ -10,8 +10,12 @@ CAPACITY = 2048  # tokens
 
 
 class Output(NamedTuple):
-    state: np.ndarray  # the last token's hidden state
+    states: np.ndarray  # the hidden states of the scored tokens, or of the last token alone
     logits: np.ndarray  # [scored, vocabulary]
+
+    @property
+    def state(self) -> np.ndarray:
+        return np.asarray(self.states[-1])
 
 
 class KeyValueCache(Protocol):

@@ -35,4 +35,4 @@ class _TorchCache:
         output = self._model.base_model(inputs, cache=self._cache, use_cache=True)
         states = output.last_hidden_state[0]
         logits = self._model.get_output_embeddings()(states[len(tokens) - scored :])
-        return Output(states[-1].cpu().numpy(), logits.cpu().numpy())
+        return Output(states[-max(scored, 1) :].cpu().numpy(), logits.cpu().numpy())

@@ -54,17 +54,21 @@ class Writer:
         if emotion not in _MAY_RESTATE:
             self._said += _sentences(earlier_replies[-_UNRESTATED_REPLIES:])
         self._log_shares: dict[tuple[int, ...], np.ndarray] = {}
+        self.tokens: Tokens = []  # of the clauses given so far
+
+    def __iter__(self) -> Iterator[str]:
+        return self.clauses()
 
     def clauses(self) -> Iterator[str]:
         """Stops after a question: it is the person's turn."""
-        reply: Tokens = []
+        reply = self.tokens
         sentence, sentences = "", 0
         while best := self._best_draft(reply, sentence):
             tokens, clause, surprise = best
             if reply and not sentence and surprise > _BETTER_UNSAID:
                 return
-            yield clause
             reply += tokens
+            yield clause
             sentence = f"{sentence} {clause}"
             if not clause.endswith(","):
                 self._said.append(sentence)

@@ -8,13 +8,19 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from audio_affect.sound import AudioTooLongError, NotAudioError
-from dialogue_server.conversation.errors import RefusedError, TooLargeError, UnknownSessionError
+from dialogue_server.conversation.errors import (
+    RefusedError,
+    TooLargeError,
+    UnknownSessionError,
+    UnknownTurnError,
+)
 
 FAULT = "The server failed on this request. Its log has the cause."
 
 # The first that fits is taken.
 _STATUSES: dict[type[Exception], int] = {
     UnknownSessionError: 404,
+    UnknownTurnError: 404,
     TooLargeError: 413,
     AudioTooLongError: 413,
     NotAudioError: 415,

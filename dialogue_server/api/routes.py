@@ -8,6 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from dialogue_server.api.schemas import Appraisal, Health, NewSession, Problem, SpeechBody
 from dialogue_server.api.service import LoadedService
 from dialogue_server.api.utterances import UTTERANCE_OPENAPI, read_utterance
+from dialogue_server.causality.explanation import Explanation
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.conversation.reply import Reply
 from dialogue_server.conversation.utterance import checked_text
@@ -53,6 +54,12 @@ async def take_turn(service: LoadedService, session_id: str, request: Request) -
         turn = await service.run(Reply(engine, session_id, utterance).complete)
     service.read_ahead(session_id)
     return turn
+
+
+@router.get("/v1/sessions/{session_id}/turns/{index}/graph")
+def get_graph(service: LoadedService, session_id: str, index: int) -> Explanation:
+    """A turn's causality graphs, and the concepts' weights at each step of its reply."""
+    return service.engine.records.explanation(session_id, index)
 
 
 @router.post("/v1/affect", openapi_extra=UTTERANCE_OPENAPI)

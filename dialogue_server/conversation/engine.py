@@ -11,6 +11,8 @@ from dialogue_server.affect.estimates import Affect, Estimate, VoiceAffect
 from dialogue_server.affect.fusion import fuse
 from dialogue_server.agent.agent import Agent, Script
 from dialogue_server.agent.runtime import Context
+from dialogue_server.causality.finder import Finder
+from dialogue_server.causality.reasoner import Reasoner
 from dialogue_server.conversation.records import Records
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.safety.detector import Detector
@@ -30,6 +32,8 @@ class Engine:
     listener: Listener
     detector: Detector
     screen: Screen
+    finder: Finder
+    reasoner: Reasoner | None
     records: Records
     settings: Settings
     clock: Callable[[], float] = time.monotonic

@@ -5,6 +5,7 @@ from functools import partial
 
 from dialogue_server.affect.fusion import fuse
 from dialogue_server.agent.agent import Script
+from dialogue_server.causality.explanation import Explanation
 from dialogue_server.conversation.behaviour import behave, behaviour_for
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.errors import RefusedError
@@ -32,6 +33,7 @@ class Reply:
         self.clauses: list[str] = []
         self.turn: Turn | None = None  # set once there is something to record
         self.done = False
+        self._explanation = Explanation()
 
     def __iter__(self) -> Iterator[Down]:
         return self._steps
@@ -78,16 +80,26 @@ class Reply:
         )
         yield Felt(affect=affect)
 
+        finding = engine.finder.find(context, script, heard, affect.fused.emotion)
+        # Nothing may draw the reply back to the details of a crisis.
+        steered = not (careful or concern)
+        guide = engine.reasoner.guide(finding) if engine.reasoner and steered else None
+        turn.causes = finding.causes
+        self._explanation.graphs = [clause.shown() for clause in finding.clauses]
+        self._mark("causes")
+
         clauses: Iterable[str] | None = fixed_reply(concern, since_crisis, engine.settings.helpline)
         if clauses is None:
             feeling = affect.fused
             emotion = "sad" if careful and feeling.valence < 0 else feeling.emotion
             allows = partial(engine.screen.allows, feeling=feeling, careful=careful)
-            clauses = agent.reply(context, script, reading, emotion, allows)
+            clauses = writer = agent.reply(context, script, reading, emotion, allows, guide)
         for number, clause in enumerate(clauses):
             self._mark("first_clause")
             self.clauses.append(clause)
             yield Say(turn=turn.index, clause=number, text=clause, behaviour=turn.behaviour)
+            if guide:
+                self._explanation.steps = guide.steps(writer.tokens)
         yield self._record(turn, interrupted=False)
 
     def _record(self, turn: Turn, interrupted: bool) -> TurnDone:
@@ -98,7 +110,7 @@ class Reply:
             "timings_ms": dict(self._timings),
         }
         turn = turn.model_copy(update=outcome)
-        self._engine.records.save_turn(self._session_id, turn)
+        self._engine.records.save_turn(self._session_id, turn, self._explanation)
         self.done = True
         return TurnDone(turn=turn)
 
@@ -120,4 +132,6 @@ def script_of(session: Session) -> Script:
 def read_ahead(engine: Engine, session_id: str) -> None:
     """Work for the pause after a turn, which shortens the next one."""
     script = script_of(engine.records.load(session_id, _RECALLED_TURNS))
-    engine.agent.read_ahead(engine.context_of(session_id), script)
+    context = engine.context_of(session_id)
+    engine.agent.read_ahead(context, script)
+    engine.finder.read_ahead(context, script)

@@ -3,20 +3,26 @@
 import logging
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import torch
 
-from dialogue_server.agent.network import AdaptedNetwork
 from model_kit.errors import SetupError
 
 log = logging.getLogger(__name__)
+
+
+class Trained(Protocol):
+    def trained_tensors(self) -> dict[str, torch.Tensor]: ...
+
+    def load_trained_tensors(self, tensors: dict[str, torch.Tensor]) -> None: ...
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     path: Path
     settings: str
-    network: AdaptedNetwork
+    network: Trained
     optimiser: torch.optim.Optimizer
 
     def save(self, steps_done: int) -> None:

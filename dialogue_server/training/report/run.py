@@ -20,21 +20,9 @@ log = logging.getLogger(__name__)
 def evaluate_agent(
     settings: Settings, split: Split, limit: int | None, parts: Iterable[str], out: Path
 ) -> Path:
-    """Figures already in `out` stay if they are of the same weights and settings."""
     evaluation, path = Evaluation(settings, split, limit), out / "report.json"
-    files = settings.agent_weights or SHIPPED_AGENT, settings.opinion_weights or SHIPPED_OPINION
-    try:
-        digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise SetupError(f"Cannot use {error.filename}: {error.strerror}.") from error
-    report: Figures = {"split": split, "limit": limit, "weights": digest}
-    report["drafts"] = settings.drafts
-    if path.exists():
-        kept = json.loads(path.read_bytes())
-        if any(kept.get(key) != value for key, value in report.items()):
-            raise SetupError(f"{out} holds another evaluation's figures: choose another --out.")
-        report = kept
+    files = [settings.agent_weights or SHIPPED_AGENT, settings.opinion_weights or SHIPPED_OPINION]
+    report = kept_report(out, files, {"split": split, "limit": limit, "drafts": settings.drafts})
     for part in parts:
         log.info("Part: %s", part)
         report[part] = (
@@ -42,3 +30,17 @@ def evaluate_agent(
         )
         path.write_text(json.dumps(report))
     return write_report(report, out)
+
+
+def kept_report(out: Path, weights: list[Path], settings: Figures) -> Figures:
+    """Figures already in `out` stay if they are of the same weights and settings."""
+    try:
+        digest = hashlib.sha256(b"".join(file.read_bytes() for file in weights)).hexdigest()[:16]
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SetupError(f"Cannot use {error.filename}: {error.strerror}.") from error
+    report, path = settings | {"weights": digest}, out / "report.json"
+    kept: Figures = json.loads(path.read_bytes()) if path.exists() else report
+    if any(kept.get(key) != value for key, value in report.items()):
+        raise SetupError(f"{out} holds another evaluation's figures: choose another --out.")
+    return kept
