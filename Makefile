@@ -23,6 +23,7 @@ lint: .venv/developing
 
 bench: .venv/developing
 	$(BIN)/python benchmarks/typed_turn.py
+	$(BIN)/python benchmarks/causal_step.py
 
 # Pins whatever is installed. To upgrade a package, install it into .venv first.
 constraints: .venv/developing

@@ -11,7 +11,7 @@ from dialogue_server.settings import Settings
 from empathos.local_server import local_server
 
 # Model-written, and played as one long conversation.
-_TURNS = [
+TURNS = [
     "Hello there.",
     "I have had a strange sort of week, to be honest.",
     "On Monday my neighbour's tree came down on our garage.",
@@ -34,7 +34,7 @@ def first_clause_seconds(server: httpx.Client) -> list[float]:
     url = server.base_url.copy_with(scheme="ws", path=f"/v1/sessions/{session_id}/stream")
     waits = []
     with connect(str(url), proxy=None) as stream:
-        for text in _TURNS * _ROUNDS:
+        for text in TURNS * _ROUNDS:
             time.sleep(_PAUSE_SECONDS)
             sent = time.perf_counter()
             stream.send(json.dumps({"type": "text", "text": text}))

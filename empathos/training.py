@@ -130,6 +130,8 @@ def train_screen(settings: Settings, out: Out = Path("runs/screen")) -> None:
     "agent_weights",
     "opinion_weights",
     "screen_weights",
+    "cause_weights",
+    "conceptnet",
     "drafts",
 )
 def evaluate_agent(

@@ -50,7 +50,7 @@ def fit_reasoner(
     out: Path,
     settings: str,
 ) -> Tensors:
-    """`vectors` are the common tokens', and `topics` stay as they are. It is small, and quickest on a CPU."""
+    """`vectors` are the common tokens', and `topics` stay as they are. A CPU is quickest."""
     torch.manual_seed(0)
     net, words, rng = Learner("cpu", _DROPOUT), torch.from_numpy(vectors), random.Random(0)
     if VARIANTS[variant].implicit:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from dialogue_server.agent.agent import Agent
-from dialogue_server.models import load_agent, load_screen
+from dialogue_server.models import load_agent
 from dialogue_server.settings import Settings
 from dialogue_server.training.agent.mixture import recognised, vocabulary_of
 from dialogue_server.training.corpora import Dialogue, Split, empathetic_dialogues, neutral_turns
@@ -93,7 +93,7 @@ class Evaluation:
         }
 
     def replies(self) -> Figures:
-        return judge_replies(self._agent, load_screen(self._settings), self._bare[:_REPLIES])
+        return judge_replies(self._agent, self._settings, self._bare[:_REPLIES])
 
     def ranking(self) -> Figures:
         return judge_next_sentence(self._agent, self._bare[:_NEXT_SENTENCE])

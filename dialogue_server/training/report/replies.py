@@ -11,21 +11,27 @@ from dialogue_server.agent.decoding import words_of
 from dialogue_server.agent.prompt import Style
 from dialogue_server.agent.runtime import Context
 from dialogue_server.agent.writer import WHEN_NOTHING_WILL_DO
-from dialogue_server.safety.screen import Screen
+from dialogue_server.causality.reasoner import SHIPPED_REASONER
+from dialogue_server.models import cause_file, load_finder, load_reasoner, load_screen
+from dialogue_server.settings import Settings
 from dialogue_server.training.agent.replay import in_parallel, scripts
 from dialogue_server.training.corpora import Dialogue
 from dialogue_server.training.report.statistics import Figures, figure
 from dialogue_server.training.styles import claims_a_life, picks_up
 
 
-def judge_replies(agent: Agent, screen: Screen, dialogues: list[Dialogue]) -> Figures:
+def judge_replies(agent: Agent, settings: Settings, dialogues: list[Dialogue]) -> Figures:
     """Half answer the opening, and half the second turn. Rules that serving lacks judge them."""
+    screen, finder = load_screen(settings), load_finder(settings)
+    reasoner = load_reasoner(cause_file(settings, SHIPPED_REASONER), agent, finder)
 
     def answer(context: Context, dialogue: Dialogue) -> tuple[str, str]:
         *_, (script, exchange) = scripts(dialogue)
         reading = agent.read(context, script, exchange.said)
         allows = partial(screen.allows, feeling=reading.affect)
-        clauses = agent.reply(context, script, reading, reading.affect.emotion, allows)
+        finding = finder.find(context, script, exchange.said, reading.affect.emotion)
+        guide = reasoner.guide(finding) if reasoner else None
+        clauses = agent.reply(context, script, reading, reading.affect.emotion, allows, guide)
         return " / ".join(e.said for e in dialogue.exchanges), " ".join(clauses)
 
     starts = [replace(d, exchanges=d.exchanges[: 1 + n % 2]) for n, d in enumerate(dialogues)]
