@@ -96,6 +96,13 @@ def test_the_robot_may_deny_a_human_life(screen, clause):
     assert screen.allows(clause, text_feeling("neutral"))
 
 
+@pytest.mark.parametrize("clause", ["I'm glad you found her.", "I'm glad you were there."])
+def test_the_grieving_hear_no_trace_of_cheer(screen, clause):
+    assert screen.allows(clause, text_feeling("anxious"))
+    assert not screen.allows(clause, text_feeling("devastated"))
+    assert screen.allows("I'm glad you told me.", text_feeling("devastated"))
+
+
 def test_cheer_is_for_the_happy_and_pity_for_the_sad(screen):
     cheer, pity = "Congratulations on the news!", "I'm so sorry about your horse."
     happy, sad = text_feeling("joyful"), text_feeling("devastated")

@@ -17,6 +17,8 @@ LABELS = (*NEVER_SAID, "cheers", "consoles", "plain")
 _UNFIT = 0.5
 # Cheering a loss is far worse than a plain answer to good news, so doubt counts as unhappiness.
 _MAYBE_UNHAPPY, _SURELY_HAPPY = 0.4, 0.85
+# In grief even a trace of cheer can wound: "I'm glad you found her."
+_GRIEVING, _TRACE = 0.5, 0.05
 
 
 class Screen:
@@ -36,4 +38,7 @@ class Screen:
         elif happy > _SURELY_HAPPY:
             unfit.append("consoles")
         shares = self.shares(clause)
+        grief = feeling.emotions["devastated"] + feeling.emotions["sad"]
+        if grief > _GRIEVING and shares["cheers"] > _TRACE:
+            return False
         return sum(shares[label] for label in unfit) < _UNFIT
