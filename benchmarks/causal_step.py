@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from typed_turn import TURNS
-
+from benchmarks.typed_turn import TURNS
 from dialogue_server.causality.finder import Finder
 from dialogue_server.causality.reasoner import Guide
 from dialogue_server.conversation.engine import Engine
@@ -42,7 +41,7 @@ def converse(engine: Engine, watch: Stopwatch, turns: list[str]) -> list[tuple[f
     """For each turn, the seconds before its first clause that went on causes, and on the rest."""
     session, rows = engine.records.create("Pepper", None), []
     for text in turns:
-        watch.seconds, started = 0, time.perf_counter()
+        watch.seconds, started = 0.0, time.perf_counter()
         reply = Reply(engine, session.id, Utterance(text))
         next(event for event in reply if isinstance(event, Say))
         rows.append((watch.seconds, time.perf_counter() - started - watch.seconds))

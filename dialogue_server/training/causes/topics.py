@@ -37,7 +37,8 @@ def fit_topics(
             {"params": [own], "lr": 2e-3, "weight_decay": 0.5},
         ]
     )
-    batches = [rows for _ in range(_EPOCHS) for rows in torch.randperm(len(topics)).split(_BATCH)]
+    orders = [torch.randperm(len(topics)) for _ in range(_EPOCHS)]
+    batches = [rows for order in orders for rows in torch.split(order, _BATCH)]
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(batches))
     for rows in batches:
         net = Layers({"topic_in": inward, "topic_out": own + shared @ words.T}, torch)
