@@ -24,6 +24,7 @@ lint: .venv/developing
 bench: .venv/developing
 	$(BIN)/python benchmarks/typed_turn.py
 	$(BIN)/python -m benchmarks.causal_step
+	$(BIN)/python -m benchmarks.voice_step
 
 # Pins whatever is installed. To upgrade a package, install it into .venv first.
 constraints: .venv/developing

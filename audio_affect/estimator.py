@@ -1,43 +1,126 @@
-"""How a voice sounds: linear heads over `features.voice_features`."""
+"""How a voice sounds, by the mean of several heads, with an error fitted on unheard speakers."""
 
-from dataclasses import dataclass
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from scipy.special import softmax
 
-from model_kit.tensors import load_tensors
+from audio_affect.features import Register, VoiceFeatures
+from audio_affect.head import PORTRAYALS, VOICE_EMOTIONS, Design, Head, departure
+from model_kit.errors import SetupError
+from model_kit.tensors import Tensors, load_tensors, save_tensors
 
 SHIPPED_VOICE = Path(__file__).with_name("voice.safetensors")
-VOICE_EMOTIONS = ("angry", "disgusted", "afraid", "joyful", "sad", "neutral")
+INTERVAL_80 = 1.2816  # errors to either side that hold 80 % of a normal variable
+TURNS_TO_KNOW = 3  # before a person's usual voice is known
+
+_DOUBTS = 12
+_UNSPOKEN = [PORTRAYALS.index(name) for name in ("calm", "bored")]  # served as neutral
 
 
 @dataclass(frozen=True)
 class VoiceEstimate:
-    emotions: dict[str, float]
+    portrayals: dict[str, float]
     valence: float
     arousal: float
-    # The typical error of each, on speakers left out of training.
-    valence_error: float
+    valence_error: float  # a standard deviation
     arousal_error: float
+    register: Register
+
+    @property
+    def emotions(self) -> dict[str, float]:
+        """Over VOICE_EMOTIONS. Surprise is none of them, so its share is spread over all."""
+        shares = np.array(list(self.portrayals.values())) + 1e-12
+        six = shares[: len(VOICE_EMOTIONS)]
+        six[-1] += shares[_UNSPOKEN].sum()
+        return dict(zip(VOICE_EMOTIONS, (six / six.sum()).tolist(), strict=True))
 
 
+@dataclass(frozen=True)
 class VoiceEstimator:
-    def __init__(self, weights: Path) -> None:
-        self._tensors, _ = load_tensors(weights, "voice")
+    heads: tuple[Head, ...]
+    temperature: float
+    error_weights: np.ndarray  # [axis, `doubts`], giving the logarithm of each error
 
-    def estimate(self, features: np.ndarray) -> VoiceEstimate:
-        tensors = self._tensors
-        standard = standardise(features, tensors["mean"], tensors["scale"])
-        emotions = softmax(tensors["emotion.weight"] @ standard + tensors["emotion.bias"])
-        place = tensors["circumplex.weight"] @ standard + tensors["circumplex.bias"]
-        return VoiceEstimate(
-            dict(zip(VOICE_EMOTIONS, emotions.tolist(), strict=True)),
-            *place.clip(-1, 1).tolist(),
-            *tensors["circumplex.error"].tolist(),
+    @classmethod
+    def uncalibrated(cls, *heads: Head) -> Self:
+        return cls(heads, 1.0, np.zeros((2, _DOUBTS)))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        tensors, metadata = load_tensors(path, "voice")
+        if "heads" not in metadata:
+            raise SetupError(f"{path} is of an older kind: run `empathos train voice` again.")
+        heads = tuple(
+            Head(
+                Design(head["pooling"], head["width"], tuple(head["layers"])),
+                _unpacked(tensors, f"{number}."),
+                frozenset(head["speakers"]),
+            )
+            for number, head in enumerate(json.loads(metadata["heads"]))
         )
+        return cls(heads, float(metadata["temperature"]), tensors["error"])
+
+    def save(self, path: Path) -> None:
+        tensors = {"error": self.error_weights.astype(np.float32)}
+        for number, head in enumerate(self.heads):
+            tensors |= _packed(head.tensors, f"{number}.")
+        heads = [asdict(head.design) | {"speakers": sorted(head.speakers)} for head in self.heads]
+        metadata = {"heads": json.dumps(heads), "temperature": str(self.temperature)}
+        partial = path.with_suffix(".partial")
+        save_tensors(partial, "voice", tensors, metadata)
+        partial.replace(path)
+
+    def stranger_to(self, speaker: str) -> Self:
+        """With only the heads that were not trained on `speaker`."""
+        heads = tuple(head for head in self.heads if speaker not in head.speakers)
+        if not heads:
+            raise SetupError(f"Every head was trained on {speaker}: score other speakers.")
+        return replace(self, heads=heads)
+
+    def estimate(self, features: VoiceFeatures, usual: Register | None = None) -> VoiceEstimate:
+        views = {design: design.views(features) for design in {h.design for h in self.heads}}
+        own = departure(features.register, usual)
+        readings = [head.read(*views[head.design], features.prosody, own) for head in self.heads]
+        outputs = np.mean(readings, 0, float)
+        shares, place = softmax(outputs[:-2] / self.temperature), outputs[-2:].clip(-1, 1)
+        errors = np.exp(self.error_weights @ doubts(features, shares, place)).clip(0.05, 1).tolist()
+        portrayals = dict(zip(PORTRAYALS, shares.tolist(), strict=True))
+        valence, arousal = place.tolist()
+        return VoiceEstimate(portrayals, valence, arousal, errors[0], errors[1], features.register)
 
 
-def standardise(features: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    # Clipped, so that a voice unlike any in training cannot swing the heads with one feature.
-    return np.asarray(((features - mean) / scale).clip(-6, 6))
+def doubts(features: VoiceFeatures, shares: np.ndarray, place: np.ndarray) -> np.ndarray:
+    """What an error grows or shrinks with: brevity, noise, and indecision between emotions."""
+    log_frames, headroom = features.prosody[-2:]
+    six = np.sqrt(shares[: len(VOICE_EMOTIONS)])
+    return np.array([1, log_frames - 4.6, headroom / 40 - 1, shares @ shares, *six, *abs(place)])
+
+
+def usual_register(earlier: Sequence[Register]) -> Register | None:
+    if len(earlier) < TURNS_TO_KNOW:
+        return None
+    return Register(*np.median(earlier, axis=0).tolist())
+
+
+def _packed(tensors: Tensors, prefix: str) -> Tensors:
+    """Matrices in int8, with a scale for each column, to keep the package small."""
+    packed = {}
+    for name, tensor in tensors.items():
+        packed[prefix + name] = tensor.astype(np.float32)
+        if tensor.ndim == 2:
+            packed[f"scale.{prefix}{name}"] = scale = np.abs(tensor).max(0) / 127 + 1e-12
+            packed[prefix + name] = np.rint(tensor / scale).astype(np.int8)
+    return packed
+
+
+def _unpacked(tensors: Tensors, prefix: str) -> Tensors:
+    return {
+        name.removeprefix(prefix): tensor * tensors.get(f"scale.{name}", 1)
+        for name, tensor in tensors.items()
+        if name.startswith(prefix)
+    }

@@ -23,19 +23,23 @@ class AudioTooLongError(ValueError):
 
 def decode(file: BinaryIO, max_seconds: float = math.inf) -> np.ndarray:
     pieces, length = [np.zeros(0, np.float32)], 0
+    for piece in decoded_pieces(file):
+        pieces.append(piece)
+        length += len(piece)
+        if length > max_seconds * RATE:
+            raise AudioTooLongError(f"The audio is longer than the limit of {max_seconds:g} s.")
+    return np.concatenate(pieces)
+
+
+def decoded_pieces(file: BinaryIO) -> Iterator[np.ndarray]:
+    """A few milliseconds at a time, so that length costs no memory."""
     try:
         for piece in _decoded_pieces(file):
-            pieces.append(piece)
-            length += len(piece)
-            if length > max_seconds * RATE:
-                raise AudioTooLongError(f"The audio is longer than the limit of {max_seconds:g} s.")
+            yield np.nan_to_num(piece, posinf=0, neginf=0)
     except (av.FFmpegError, ValueError, OSError) as error:
-        if isinstance(error, AudioTooLongError):
-            raise
         raise NotAudioError(
             "The file is not audio that can be decoded: use WAV, FLAC, MP3, Ogg, M4A or WebM."
         ) from error
-    return np.nan_to_num(np.concatenate(pieces), posinf=0, neginf=0)
 
 
 def _decoded_pieces(file: BinaryIO) -> Iterator[np.ndarray]:

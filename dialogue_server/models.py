@@ -6,6 +6,7 @@ from pathlib import Path
 from audio_affect.estimator import SHIPPED_VOICE, VoiceEstimator
 from audio_affect.listener import Listener
 from audio_affect.whisper.model import Whisper
+from dialogue_server.affect.fusion import SHIPPED_FUSION, Fusion
 from dialogue_server.agent.agent import Agent
 from dialogue_server.agent.classifier import Classifier
 from dialogue_server.agent.devices import has_torch, resolve_device
@@ -53,13 +54,17 @@ def _classifier(path: Path, part: str, settings: Settings) -> Classifier:
 
 
 def load_listener(settings: Settings) -> Listener:
-    estimator = VoiceEstimator(settings.voice_weights or SHIPPED_VOICE)
+    estimator = VoiceEstimator.load(settings.voice_weights or SHIPPED_VOICE)
     device = resolve_device(settings.device)
     if device == "cpu":
         return Listener(Whisper(settings.cache, settings.threads), estimator)
     from audio_affect.whisper.batched import BatchedWhisper
 
     return Listener(BatchedWhisper(device), estimator)
+
+
+def load_fusion(settings: Settings) -> Fusion:
+    return Fusion.load(settings.fusion_weights or SHIPPED_FUSION)
 
 
 def load_detector(settings: Settings) -> Detector:
@@ -101,7 +106,9 @@ def load_reasoner(path: Path, agent: Agent, finder: Finder) -> Reasoner | None:
 
 def load_engine(settings: Settings) -> Engine:
     store = Store(settings.home)  # first: a bad folder should not wait for the downloads
+    fusion = load_fusion(settings)
     guards = load_detector(settings), load_screen(settings)
     agent, finder = load_agent(settings), load_finder(settings)
     reasoner = load_reasoner(cause_file(settings, SHIPPED_REASONER), agent, finder)
-    return Engine(agent, load_listener(settings), *guards, finder, reasoner, store, settings)
+    listener = load_listener(settings)
+    return Engine(agent, listener, *guards, finder, reasoner, store, settings, fusion=fusion)

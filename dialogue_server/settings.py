@@ -25,6 +25,7 @@ class Settings(BaseSettings):
     agent_weights: UserPath | None = Field(default=None, description="Your own trained agent.")
     opinion_weights: UserPath | None = Field(default=None, description="Your own second opinion.")
     voice_weights: UserPath | None = Field(default=None, description="Your own voice estimator.")
+    fusion_weights: UserPath | None = Field(default=None, description="Your own fitted fusion.")
     safety_weights: UserPath | None = Field(default=None, description="Your own crisis detector.")
     screen_weights: UserPath | None = Field(default=None, description="Your own clause screen.")
     cause_weights: UserPath | None = Field(

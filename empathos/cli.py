@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dialogue_server.settings import Settings
-from empathos import causes, data, training
+from empathos import causes, data, training, voices
 from empathos.flags import with_flags
 from model_kit.errors import SetupError
 
@@ -33,7 +33,7 @@ def serve(settings: Settings) -> None:
 
 
 @app.command()
-@with_flags("settings", Settings, *_EARS, *_MIND, "silence_ms")
+@with_flags("settings", Settings, *_EARS, *_MIND, "fusion_weights", "silence_ms")
 def demo(
     settings: Settings,
     robot: Annotated[bool, typer.Option(help="Go through the simulated Pepper.")] = True,
@@ -81,7 +81,7 @@ def bridge(context: typer.Context) -> None:
 
 
 @app.command()
-@with_flags("settings", Settings, *_EARS, *_MIND, "silence_ms")
+@with_flags("settings", Settings, *_EARS, *_MIND, "fusion_weights", "silence_ms", "data")
 def simulate(
     settings: Settings,
     scenarios: Annotated[list[Path] | None, typer.Argument(help="YAML files.")] = None,
@@ -99,17 +99,27 @@ def simulate(
 
 @app.command()
 @with_flags("settings", Settings, *_EARS)
-def listen(settings: Settings, files: Annotated[list[Path], typer.Argument()]) -> None:
+def listen(
+    settings: Settings,
+    files: Annotated[list[Path], typer.Argument()],
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw affect over time, in a .png, .svg or .pdf file.")
+    ] = None,
+) -> None:
     """Print the words and the voice affect of recordings, one JSON line a file."""
     from empathos.listening import listen_to_files
 
-    if not listen_to_files(files, settings):
+    if not listen_to_files(files, settings, plot):
         raise typer.Exit(1)
 
 
 training.train.command("causes")(causes.train_causes)
 training.evaluate.command("causes")(causes.evaluate_causes)
 training.evaluate.command("ratings")(causes.evaluate_ratings)
+training.train.command("voice")(voices.train_voice)
+training.train.command("fusion")(voices.train_fusion)
+training.evaluate.command("voice")(voices.evaluate_voice)
+training.evaluate.command("fusion")(voices.evaluate_fusion)
 app.add_typer(data.data, name="data")
 app.add_typer(training.train, name="train")
 app.add_typer(training.evaluate, name="evaluate")

@@ -19,7 +19,7 @@ from robot_bridge.simulator.stages import Outcome, robot_stage, stream_stage
 
 def rehearse(paths: list[Path], settings: Settings, robot: bool) -> bool:
     """Play each scenario as a new conversation. Whether every expectation was met."""
-    scenarios = [load_scenario(path) for path in paths]
+    scenarios = [load_scenario(path, settings.data) for path in paths]
     if robot and not qi_is_installed():
         print("`qi` has no wheel for this platform, so there is no simulated Pepper.")
         robot = False

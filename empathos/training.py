@@ -18,7 +18,6 @@ evaluate = typer.Typer(help="Score a part as it is served.", no_args_is_help=Tru
 
 Out = Annotated[Path, typer.Option(help="For the weights, and what is needed to resume.")]
 HeldOut = Annotated[Literal["valid", "test"], typer.Option(help="Tune on valid only.")]
-PerSpeaker = Annotated[int, typer.Option(min=1, help="Clips drawn from each speaker.")]
 
 
 class Part(StrEnum):
@@ -85,20 +84,6 @@ def train_opinion(settings: Settings, out: Out = Path("runs/opinion")) -> None:
     print(f"Train and serve the agent with --opinion-weights {path}")
 
 
-@train.command("voice")
-@with_flags("settings", Settings, "data", "cache", "threads")
-def train_voice(
-    settings: Settings, out: Out = Path("runs/voice"), per_speaker: PerSpeaker = 30
-) -> None:
-    """Fit the voice estimator. Run it again to resume."""
-    from audio_affect.whisper.model import Whisper
-    from dialogue_server.training.voice import trainer
-
-    whisper = Whisper(settings.cache, settings.threads)
-    path = trainer.train_voice(settings.data, out, whisper, per_speaker)
-    print(f"Serve it with --voice-weights {path}")
-
-
 @train.command("safety")
 @with_flags("settings", Settings, "data", "device", "cache", "threads")
 def train_safety(settings: Settings, out: Out = Path("runs/safety")) -> None:
@@ -149,16 +134,6 @@ def evaluate_agent(
 
     page = run.evaluate_agent(settings, split, limit, [str(p) for p in part or Part], out)
     print(f"Wrote {page} and {page.with_suffix('.json')}")
-
-
-@evaluate.command("voice")
-@with_flags("settings", Settings, "data", "cache", "threads", "voice_weights")
-def evaluate_voice(settings: Settings, per_speaker: PerSpeaker = 30) -> None:
-    """Voice affect for the test speakers of each corpus."""
-    from dialogue_server.models import load_listener
-    from dialogue_server.training.voice import evaluation
-
-    _show(evaluation.evaluate_voice(settings.data, load_listener(settings), per_speaker))
 
 
 @evaluate.command("safety")

@@ -1,6 +1,8 @@
 """Stand-ins for the models and for time, to test turn logic without either."""
 
-from audio_affect.estimator import VOICE_EMOTIONS, VoiceEstimate
+from audio_affect.estimator import VoiceEstimate
+from audio_affect.features import Register
+from audio_affect.head import PORTRAYALS
 from audio_affect.listener import Hearing
 from dialogue_server.affect.circumplex import EMOTIONS, SERVING_TABLE
 from dialogue_server.affect.estimates import Estimate
@@ -23,12 +25,15 @@ def text_feeling(emotion, share=0.9):
     return Estimate.of(_mostly(emotion, EMOTIONS, share), *SERVING_TABLE[emotion])
 
 
-def voice_estimate(emotion):
-    return VoiceEstimate(_mostly(emotion, VOICE_EMOTIONS, 0.9), *SERVING_TABLE[emotion], 0.37, 0.2)
+def voice_estimate(emotion, error=0.2):
+    place = (0.8 * value for value in SERVING_TABLE[emotion])
+    return VoiceEstimate(
+        _mostly(emotion, PORTRAYALS, 0.9), *place, error, error, Register(200, -25)
+    )
 
 
-def voice_feeling(emotion):
-    return voice_affect(voice_estimate(emotion))
+def voice_feeling(emotion, error=0.2):
+    return voice_affect(voice_estimate(emotion, error))
 
 
 class Clock:
@@ -64,7 +69,8 @@ class FakeAgent:
 class FakeListener:
     hearing = Hearing("I'm fine.", voice_estimate("sad"))
 
-    def hear(self, samples):
+    def hear(self, samples, usual=None):
+        self.usual = usual
         return self.hearing
 
 

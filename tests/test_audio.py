@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from audio_affect.clips import speech_clips
+from audio_affect.clips import speech_clips, utterance_clips
 from audio_affect.endpointing import Endpointer, SpeechEnded
 from audio_affect.listener import spoken_words
 from audio_affect.sound import RATE, AudioTooLongError, NotAudioError, decode, level, to_pcm
@@ -111,10 +111,25 @@ def test_a_long_recording_is_cut_at_pauses_and_levelled(speech):
     sentence = np.pad(speech("I went to see my grandmother."), (0, RATE // 2))
     clips = speech_clips(0.01 * np.tile(sentence, 25))
     assert len(clips) >= 3
-    for clip in clips:
+    for clip in (clip.samples for clip in clips):
         assert len(clip) <= 24 * RATE
         assert level(clip) == pytest.approx(0.05)
         assert level(clip[-160:]) < 0.005
+
+
+@given(piece=st.integers(1000, 500_000))
+def test_a_recording_splits_at_its_pauses_however_it_arrives(speech, piece):
+    sentence = np.pad(speech("I went to see my grandmother."), (0, RATE))
+    talk = np.tile(sentence, 12)
+    clips = list(utterance_clips(talk[i : i + piece] for i in range(0, len(talk), piece)))
+    assert [round(clip.start / len(sentence)) for clip in clips] == list(range(12))
+
+
+def test_an_endless_recording_is_not_read_to_its_end(speech):
+    sentence = np.pad(speech("I went to see my grandmother."), (0, RATE))
+    pieces = iter([sentence] * 1000)
+    next(utterance_clips(pieces))
+    assert len(list(pieces)) > 980
 
 
 @pytest.mark.parametrize(

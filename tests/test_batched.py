@@ -148,7 +148,7 @@ def test_the_spectrogram_is_librosas():
 
 def test_batched_whisper_hears_what_onnx_does(speech):
     texts = ["My dog died last night.", "No.", "I won the race."]
-    clips = [speech_clips(speech(text))[0] for text in texts]
+    clips = [speech_clips(speech(text))[0].samples for text in texts]
     int8, batched = Whisper(Settings().cache, 1), BatchedWhisper("cpu", slots=2)
     with ThreadPoolExecutor(3) as pool:
         encodings = list(pool.map(batched.encode, clips))

@@ -10,7 +10,6 @@ from dialogue_server.agent.prompt import Style
 from dialogue_server.agent.weights import SHIPPED_OPINION, AgentWeights
 from dialogue_server.causality import equations
 from dialogue_server.causality.extractor import SHIPPED_EXTRACTOR
-from dialogue_server.causality.layers import Layers
 from dialogue_server.causality.reasoner import SHIPPED_REASONER
 from dialogue_server.models import load_agent, load_finder, load_reasoner
 from dialogue_server.settings import Settings
@@ -26,6 +25,7 @@ from dialogue_server.training.causes.generation import MODELS, takes_up
 from dialogue_server.training.causes.reasoner_trainer import fit_reasoner, log_likelihoods
 from dialogue_server.training.causes.topics import fit_topics
 from dialogue_server.training.corpora import Dialogue, Exchange
+from model_kit.layers import Layers
 
 SAID, REPLY = "My dachshund died last night.", "I'm so sorry about your dachshund. What a loss."
 

@@ -43,12 +43,21 @@ def test_the_demo_runs_from_a_wheel_without_torch(tmp_path):
 def test_listen_gives_a_line_for_each_file_good_or_bad(tmp_path, wav):
     (tmp_path / "my café.wav").write_bytes(wav("Good morning."))
     (tmp_path / "notes.wav").write_text("Dear diary")
-    result = empathos("listen", "notes.wav", "gone.wav", "my café.wav", cwd=tmp_path)
+    files = "notes.wav", "gone.wav", "my café.wav"
+    result = empathos("listen", *files, "--plot", "affect.svg", cwd=tmp_path)
     notes, gone, good = map(json.loads, result.stdout.splitlines())
     assert result.returncode == 1
     assert ("not audio" in notes["error"], "No such file" in gone["error"]) == (True, True)
     assert "good morning" in good["heard"].lower()
-    assert -1 <= good["voice"]["arousal"] <= 1
+    assert good["voice"] == good["passages"][0]["voice"]
+    assert "my café.wav" in (tmp_path / "affect.svg").read_text("utf-8")
+
+
+def test_the_check_in_scenario_passes(tmp_path, corpora):
+    scenario = Path(__file__).parents[1] / "robot_bridge/simulator/check_in.yaml"
+    result = empathos("simulate", scenario, cwd=tmp_path, EMPATHOS_DATA=str(corpora))
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert result.stdout.count("a little low") == 1
 
 
 def test_chat_goes_on_after_an_empty_line(tmp_path):
@@ -113,7 +122,7 @@ def test_a_scenario_reads_the_same_however_it_was_saved(tmp_path, encoding):
     ("content", "cause"),
     [
         (b"turns:\n- say: Hi\n- sya: Hi", "turns 2 sya"),
-        (b"turns:\n- expect: {}", "either `say` or `audio`"),
+        (b"turns:\n- expect: {}", "either `say`, `audio` or `corpus`"),
         (b"turns:\n- say: Zo\xeb", "UTF-8"),
         (b"[" * 2000, "YAML"),
     ],
@@ -125,6 +134,10 @@ def test_a_bad_scenario_is_named(tmp_path, content, cause):
 
 
 def test_each_unmet_expectation_is_a_miss():
-    turn = {"heard": "My dog died.", "behaviour": {"expression": "gentle"}, "safety": None}
-    assert Expectation(heard="DOG\u00a0died", expression="gentle", safety="none").misses(turn) == []
-    assert len(Expectation(heard="cat", expression="calm", safety="crisis").misses(turn)) == 3
+    turn = {"heard": "My dog died.", "reply": "Oh no.", "safety": None}
+    turn |= {"behaviour": {"expression": "gentle"}, "affect": {"mismatch": False}}
+    met = Expectation(
+        heard="DOG\u00a0died", reply="oh", expression="gentle", safety="none", mismatch=False
+    )
+    unmet = Expectation(heard="cat", reply="dog", expression="calm", safety="crisis", mismatch=True)
+    assert (len(met.misses(turn)), len(unmet.misses(turn))) == (0, 5)

@@ -20,10 +20,10 @@ from dialogue_server.causality.explanation import Cause
 from dialogue_server.causality.finder import Explained, Finding
 from dialogue_server.causality.graphs import Graph, build_graph
 from dialogue_server.causality.knowledge import Edge
-from dialogue_server.causality.layers import Layers
 from dialogue_server.causality.reasoner import Reasoner, ReasonerWeights
 from dialogue_server.causality.scene import Scene, scene_of
-from dialogue_server.training.causes.learner import Learner
+from dialogue_server.training.learner import Learner
+from model_kit.layers import Layers
 
 EDGES = {
     "dog": {"pet": 0.5, "bone": 0.5},

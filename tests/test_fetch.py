@@ -192,8 +192,8 @@ def test_acted_speech_is_labelled_from_its_file_names(site):
     ]
     assert columns(site, "emodb", "speaker", "emotion") == [("03", "happiness"), ("08", "fear")]
     for corpus in ("ravdess", "emodb"):
-        [clip] = recordings(site.data, corpus, "test", 5)
-        assert len(samples_of(clip.path)) == RATE / 10
+        clips = recordings(site.data, corpus)
+        assert [len(samples_of(clip.path)) for clip in clips] == [RATE / 10] * 2
 
 
 def test_crema_d_has_the_votes_on_the_voice_alone_and_omits_faulty_clips(site):
@@ -203,8 +203,7 @@ def test_crema_d_has_the_votes_on_the_voice_alone_and_omits_faulty_clips(site):
         ("anger", "low", "0.7500", ""),
         ("sadness", "unspecified", "0.7500", "silent"),
     ]
-    assert len(recordings(site.data, "crema-d", "test", 5)) == 2
-    assert not recordings(site.data, "crema-d", "valid", 5)
+    assert len(recordings(site.data, "crema-d")) == 2
 
 
 def test_each_crema_d_clip_is_checked_and_a_second_run_resumes(site):
@@ -232,7 +231,8 @@ def test_noises_and_rooms_degrade_speech(site):
     rooms = [samples_of(row["path"]) for row in manifest(site.data, "rir")]
     assert [room.argmax() for room in rooms] == [RATE // 1000] * 8
     assert rooms[0].max() == pytest.approx(0.9, abs=1e-3)
-    assert np.isfinite(Degrader(site.data).degrade(noises[0], np.random.default_rng(2))).all()
+    for degrade in Degrader(site.data).conditions.values():
+        assert np.isfinite(degrade(noises[0], np.random.default_rng(2))).all()
     assert sorted(path.name for path in (site.data / "speech").iterdir()) == ["noise", "rir"]
 
 

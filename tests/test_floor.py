@@ -48,17 +48,9 @@ def test_a_turn_is_stored_before_it_is_announced(floor, store, session_id):
     assert store.load(session_id).turns == [events[-1].turn]
 
 
-def test_the_reply_follows_the_voice_when_the_words_are_neutral(floor, engine, pcm):
-    assert kinds(floor.receive(pcm)) == ["speech_started"]
-    turn = finish(floor)[-1].turn
-    assert (turn.affect.text.emotion, engine.agent.slots) == ("neutral", ["sad"])
-    assert turn.affect.mismatch
-    assert turn.behaviour.expression == "gentle"
-
-
 def test_noise_makes_no_turn(floor, engine, pcm, store, session_id):
     engine.listener.hearing = Hearing("", None)
-    floor.receive(pcm)
+    assert kinds(floor.receive(pcm)) == ["speech_started"]
     assert [(event.type, event.text) for event in finish(floor)] == [("heard", "")]
     assert store.load(session_id).turns == []
 

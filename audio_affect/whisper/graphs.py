@@ -45,8 +45,8 @@ class _WhisperGraph(Graph):
         return self.add_projected(state, self.op("Gelu", wide), f"{layer}.fc2")
 
 
-def write_encoder(tensors: Tensors, path: Path) -> None:
-    """Outputs: each of VOICE_LAYERS, then `memory`."""
+def write_encoder(tensors: Tensors, path: Path, depth: int = LAYERS) -> None:
+    """Outputs: each of VOICE_LAYERS, then `memory`, which means nothing at a lesser depth."""
     graph = _WhisperGraph(tensors)
     state = graph.input("mel", np.float32, [1, MELS, "hops"])
     for layer, stride in (("encoder.conv1", 1), ("encoder.conv2", 2)):
@@ -56,7 +56,7 @@ def write_encoder(tensors: Tensors, path: Path) -> None:
     places = graph.embedding(graph.tensors["encoder.embed_positions.weight"], positions)
     state = graph.op("Add", graph.op("Transpose", state, perm=[0, 2, 1]), places)
     states = []
-    for number in range(LAYERS):
+    for number in range(depth):
         layer = f"encoder.layers.{number}"
         attended = graph.attend(*graph.queries_keys_values(state, layer))
         state = graph.add_projected(state, attended, f"{layer}.self_attn.out_proj")

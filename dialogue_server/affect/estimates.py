@@ -30,8 +30,12 @@ class Estimate(BaseModel):
 
 
 class VoiceAffect(Estimate):
-    valence_error: _Rounded = Field(description="The typical error for an unknown speaker.")
+    valence_error: _Rounded = Field(
+        description="A standard deviation: 1.28 of them to either side make an 80 % interval."
+    )
     arousal_error: _Rounded
+    pitch_hz: _Rounded | None = Field(default=None, description="The median over its vowels.")
+    level_db: _Rounded | None = Field(default=None, description="Of its vowels; 0 is full scale.")
 
 
 class Affect(BaseModel):

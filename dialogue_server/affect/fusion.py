@@ -1,53 +1,115 @@
-"""One estimate from the words and the voice.
+"""One estimate from the words and the voice. `empathos train fusion` fits the constants."""
 
-The constants are reasoned, not fitted: no corpus at hand labels free speech both ways.
-"""
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Self
 
-import math
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+from scipy.special import expit, ndtr, softmax
 
-from dialogue_server.affect.circumplex import NEUTRAL, SERVING_TABLE, Point
+from dialogue_server.affect.circumplex import EMOTIONS, NEUTRAL, SERVING_TABLE
 from dialogue_server.affect.estimates import Affect, Estimate, VoiceAffect
+from model_kit.errors import SetupError
 
-_TEXT_ERROR = Point(valence=0.25, arousal=0.35)  # words tell valence better than arousal
-_EMOTION_SPREAD = 0.4  # how far one emotion's voices stray from its place on the circumplex
-# Between these probabilities of "neutral", a voice goes from telling nothing to telling fully.
-_PLAIN, _EXPRESSIVE = 0.45, 0.1
-_CLEAR_VALENCE = 0.3
+SHIPPED_FUSION = Path(__file__).with_name("fusion.json")
 
+_PLACES = np.array([SERVING_TABLE[name] for name in EMOTIONS])
+_UNPLEASANT = _PLACES[:, 0] < 0
+_NEUTRAL = EMOTIONS.index(NEUTRAL)
+_CLEAR_VALENCE = 0.15
+# Where cheerful words hide distress, how much of the say goes to the voice.
+_BELIED = 0.8
 
-def fuse(text: Estimate, voice: VoiceAffect | None) -> Affect:
-    if voice is None:
-        return Affect(text=text, fused=text)
-    # People tell of grief in a level voice, so a level voice is no evidence against the words.
-    trust = min(max((_PLAIN - voice.emotions[NEUTRAL]) / (_PLAIN - _EXPRESSIVE), 0), 1)
-    # Where the words carry no feeling ("I'm fine"), the voice speaks for them.
-    unspoken = trust * text.emotions[NEUTRAL]
-
-    weighed = {name: p * _fit(name, voice) ** trust for name, p in text.emotions.items()}
-    total = sum(weighed.values())
-    emotions = {
-        name: min((1 - unspoken) * weight / total + unspoken * voice.emotions.get(name, 0), 1)
-        for name, weight in weighed.items()
-    }
-
-    def blend(said: float, said_error: float, sounded: float, sounded_error: float) -> float:
-        share = trust * said_error**2 / (said_error**2 + sounded_error**2)
-        return said + max(share, unspoken) * (sounded - said)
-
-    fused = Estimate.of(
-        emotions,
-        blend(text.valence, _TEXT_ERROR.valence, voice.valence, voice.valence_error),
-        blend(text.arousal, _TEXT_ERROR.arousal, voice.arousal, voice.arousal_error),
-    )
-    hidden_distress = voice.valence < -_CLEAR_VALENCE and text.valence > -0.1
-    odd_cheer = voice.valence > _CLEAR_VALENCE and text.valence < -_CLEAR_VALENCE
-    mismatch = trust > 0.5 and (hidden_distress or odd_cheer)
-    return Affect(text=text, voice=voice, fused=fused, mismatch=mismatch)
+_Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
-def _fit(emotion: str, voice: VoiceAffect) -> float:
-    """How likely this voice is, up to a constant, if the person feels `emotion`."""
-    place = SERVING_TABLE[emotion]
-    valence = (place.valence - voice.valence) / math.hypot(voice.valence_error, _EMOTION_SPREAD)
-    arousal = (place.arousal - voice.arousal) / math.hypot(voice.arousal_error, _EMOTION_SPREAD)
-    return math.exp(-(valence**2 + arousal**2) / 2)
+@dataclass(frozen=True)
+class Sides:
+    """A row for each utterance. Shares are over EMOTIONS; places and errors over the two axes."""
+
+    text_shares: np.ndarray
+    text_place: np.ndarray
+    voice_shares: np.ndarray
+    voice_place: np.ndarray
+    voice_error: np.ndarray
+
+    @classmethod
+    def of(cls, texts: list[Estimate], voices: list[VoiceAffect]) -> Self:
+        def shares_and_places(side: list[Estimate] | list[VoiceAffect]) -> list[np.ndarray]:
+            shares = [[one.emotions.get(name, 0) for name in EMOTIONS] for one in side]
+            return [np.array(shares), np.array([(one.valence, one.arousal) for one in side])]
+
+        errors = np.array([(voice.valence_error, voice.arousal_error) for voice in voices])
+        text_shares, text_place = shares_and_places(texts)
+        voice_shares, voice_place = shares_and_places(voices)
+        return cls(text_shares, text_place, voice_shares, voice_place, errors)
+
+    def conflicts(self) -> tuple[np.ndarray, np.ndarray]:
+        """How likely it is that calm words hide distress, and that sad ones are said with cheer."""
+        valence, error = self.voice_place[:, 0], self.voice_error[:, 0]
+        unpleasant = self.text_shares @ _UNPLEASANT
+        distressed = ndtr((-valence - _CLEAR_VALENCE) / error) * (self.voice_shares @ _UNPLEASANT)
+        cheerful = ndtr((valence - _CLEAR_VALENCE) / error) * (
+            self.voice_shares @ (_PLACES[:, 0] > 0)
+        )
+        return (1 - unpleasant) * distressed, unpleasant * cheerful
+
+
+class Fusion(BaseModel):
+    # Added to each side's own doubt on each axis, as standard deviations.
+    text_error: tuple[_Positive, _Positive] = (0.2, 0.3)
+    voice_error: tuple[_Positive, _Positive] = (0.4, 0.2)
+    # People tell of grief in a level voice, and say "I'm fine" whatever they feel. So a side that
+    # is neutral is weak evidence, and these say how fast it weakens.
+    level_voice: _Positive = 2
+    plain_words: _Positive = 1
+    reach: _Positive = 0.7  # how far a voice goes towards its emotion's place
+    spread: _Positive = 0.2  # how far one emotion's voices stray from there
+    conflict: Annotated[float, Field(gt=0, le=1)] = 0.6  # from which `mismatch` is set
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate_json(path.read_text("utf-8-sig"), extra="forbid")
+        except (OSError, UnicodeError, ValidationError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "not fusion's constants"
+            raise SetupError(
+                f"Cannot read {path} ({cause}): point to a file written by `empathos train fusion`."
+            ) from error
+
+    def fuse(self, text: Estimate | None, voice: VoiceAffect | None) -> Affect:
+        if text is None or voice is None:
+            alone = text
+            if voice:
+                emotions = dict.fromkeys(EMOTIONS, 0.0) | voice.emotions
+                alone = Estimate.of(emotions, voice.valence, voice.arousal)
+            return Affect(text=text, voice=voice, fused=alone)
+        (shares,), (place,), (mismatch,) = self.weigh(Sides.of([text], [voice]))
+        fused = Estimate.of(dict(zip(EMOTIONS, shares.tolist(), strict=True)), *place.tolist())
+        return Affect(text=text, voice=voice, fused=fused, mismatch=bool(mismatch))
+
+    def weigh(self, sides: Sides) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The fused shares and places, and where the sides clearly disagree."""
+        text, voice = sides.text_shares, sides.voice_shares
+        expressive = (1 - voice[:, [_NEUTRAL]]).clip(1e-4) ** self.level_voice
+        plain = text[:, [_NEUTRAL]]
+        torn = (text @ _PLACES**2 - (text @ _PLACES) ** 2).clip(0)
+        text_precision = 1 / (torn + np.square(self.text_error) + (self.plain_words * plain) ** 2)
+        voice_precision = expressive / (sides.voice_error**2 + np.square(self.voice_error))
+        pull = voice_precision / (voice_precision + text_precision)
+
+        # The words' emotions, by how well each would explain this voice.
+        gaps = self.reach * _PLACES - sides.voice_place[:, None]
+        misfit = (gaps**2 / (sides.voice_error[:, None] ** 2 + self.spread**2)).sum(2) / 2
+        explained = softmax(np.log(text + 1e-6) - expressive * misfit, 1)
+
+        hidden_distress, odd_cheer = sides.conflicts()
+        belied = _BELIED * expit(30 * (hidden_distress[:, None] - self.conflict) + 2)
+        # A bright voice never turns sad words into a cause for celebration.
+        kept = np.where(odd_cheer[:, None] > self.conflict / 2, text, explained)
+        say = np.maximum(belied, plain * expressive)
+        shares = (1 - say) * kept / kept.sum(1, keepdims=True) + say * voice
+        place = sides.text_place + np.maximum(pull, belied) * (sides.voice_place - sides.text_place)
+        mismatch = np.maximum(hidden_distress, odd_cheer) >= self.conflict
+        return shares / shares.sum(1, keepdims=True), place, mismatch

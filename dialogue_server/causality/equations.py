@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from dialogue_server.causality.knowledge import RELATIONS
-from dialogue_server.causality.layers import Array, Layers
 from dialogue_server.causality.scene import ROLES, Scene
+from model_kit.layers import Array, Layers
 
 WIDTH, _GRAPH_LAYERS = 48, 2
 _RESTRAINT = 0.1  # at full scale, the graph network learns its few thousand lessons by heart

@@ -12,9 +12,9 @@ from dialogue_server.agent.encoder import Encoder
 from dialogue_server.agent.prompt import Tokens
 from dialogue_server.agent.weights import AgentWeights
 from dialogue_server.causality.clauses import Words
-from dialogue_server.causality.layers import Layers
 from dialogue_server.causality.pairs import cause_logits, pairs_of, start_logits
 from model_kit.hub import model_file
+from model_kit.layers import Layers
 
 SHIPPED_EXTRACTOR = Path(__file__).with_name("extractor.safetensors")
 _MAX_TOKENS = 512  # the encoder's own limit

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dialogue_server.causality.layers import Array, Layers
+from model_kit.layers import Array, Layers
 
 _WIDTH, _HEADS, _LAYERS = 128, 4, 2
 _FARTHEST_LINE, _FARTHEST_CLAUSE = 8, 4

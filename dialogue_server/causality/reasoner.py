@@ -11,9 +11,9 @@ from dialogue_server.agent.prompt import PromptFormat, Tokens
 from dialogue_server.causality import equations
 from dialogue_server.causality.explanation import Step
 from dialogue_server.causality.finder import Finding
-from dialogue_server.causality.layers import Layers
 from dialogue_server.causality.scene import ROLES, scene_of, words_of_scene
 from dialogue_server.causality.vectors import WordVectors
+from model_kit.layers import Layers
 from model_kit.tensors import Tensors, load_tensors, save_tensors
 
 SHIPPED_REASONER = Path(__file__).with_name("reasoner.safetensors")

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dialogue_server.causality.finder import Finding, concepts_in
-from dialogue_server.causality.layers import Array
 from dialogue_server.causality.vectors import WordVectors
+from model_kit.layers import Array
 
 ROLES = ("cause", "between", "emotion")
 DISCOUNT = 0.8  # gamma

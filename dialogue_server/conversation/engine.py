@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from audio_affect.estimator import VoiceEstimate
+from audio_affect.features import Register
 from audio_affect.listener import Listener
 from dialogue_server.affect.estimates import Affect, Estimate, VoiceAffect
-from dialogue_server.affect.fusion import fuse
+from dialogue_server.affect.fusion import SHIPPED_FUSION, Fusion
 from dialogue_server.agent.agent import Agent, Script
 from dialogue_server.agent.runtime import Context
 from dialogue_server.causality.finder import Finder
@@ -37,15 +38,18 @@ class Engine:
     records: Records
     settings: Settings
     clock: Callable[[], float] = time.monotonic
+    fusion: Fusion = field(default_factory=lambda: Fusion.load(SHIPPED_FUSION))
     context_of: Callable[[str | None], Context] = field(init=False)
 
     def __post_init__(self) -> None:
         self.context_of = lru_cache(_KEPT_CONTEXTS)(lambda _session_id: self.agent.new_context())
 
-    def hear(self, utterance: Utterance) -> tuple[str, VoiceAffect | None]:
+    def hear(
+        self, utterance: Utterance, usual: Register | None = None
+    ) -> tuple[str, VoiceAffect | None]:
         if utterance.samples is None:
             return utterance.text or "", None
-        hearing = self.listener.hear(utterance.samples)
+        hearing = self.listener.hear(utterance.samples, usual)
         return utterance.text or hearing.words, voice_affect(hearing.voice)
 
     def appraise(self, utterance: Utterance) -> tuple[str, Affect]:
@@ -54,7 +58,7 @@ class Engine:
         if not heard:
             return "", Affect()
         reading = self.agent.read(self.context_of(None), Script(DEFAULT_ROBOT_NAME), heard)
-        return heard, fuse(reading.affect, voice)
+        return heard, self.fusion.fuse(reading.affect, voice)
 
 
 def voice_affect(voice: VoiceEstimate | None) -> VoiceAffect | None:
@@ -65,4 +69,6 @@ def voice_affect(voice: VoiceEstimate | None) -> VoiceAffect | None:
         **estimate.model_dump(),
         valence_error=voice.valence_error,
         arousal_error=voice.arousal_error,
+        pitch_hz=voice.register.pitch_hz,
+        level_db=voice.register.level_db,
     )

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from dialogue_server.affect.fusion import fuse
+from audio_affect.estimator import usual_register
+from audio_affect.features import Register
+from dialogue_server.affect.smoothing import smoothed
 from dialogue_server.agent.agent import Script
 from dialogue_server.causality.explanation import Explanation
 from dialogue_server.conversation.behaviour import behave, behaviour_for
+from dialogue_server.conversation.check_in import check_in
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.errors import RefusedError
 from dialogue_server.conversation.events import Down, Felt, Heard, Say, TurnDone
@@ -53,7 +56,7 @@ class Reply:
     def _run(self, utterance: Utterance) -> Iterator[Down]:
         engine, agent = self._engine, self._engine.agent
         session = engine.records.load(self._session_id, _RECALLED_TURNS)
-        heard, voice = engine.hear(utterance)
+        heard, voice = engine.hear(utterance, _usual_voice(session))
         if not heard:
             raise NoSpeechError
         self._mark("heard")
@@ -61,7 +64,8 @@ class Reply:
 
         context, script = engine.context_of(session.id), script_of(session)
         reading = agent.read(context, script, heard)
-        affect = fuse(reading.affect, voice)
+        earlier = [turn.affect for turn in session.turns]
+        affect = smoothed(engine.fusion.fuse(reading.affect, voice), earlier)
         assert affect.fused
         since_crisis = _turns_since_crisis(session)
         before = session.turns[-1].heard if session.turns and since_crisis != 1 else ""
@@ -81,14 +85,15 @@ class Reply:
         yield Felt(affect=affect)
 
         finding = engine.finder.find(context, script, heard, affect.fused.emotion)
+        clauses: Iterable[str] | None = fixed_reply(concern, since_crisis, engine.settings.helpline)
+        clauses = clauses or (None if careful else check_in(affect, earlier))
         # Nothing may draw the reply back to the details of a crisis.
-        steered = not (careful or concern)
+        steered = not (careful or clauses)
         guide = engine.reasoner.guide(finding) if engine.reasoner and steered else None
         turn.causes = finding.causes
         self._explanation.graphs = [clause.shown() for clause in finding.clauses]
         self._mark("causes")
 
-        clauses: Iterable[str] | None = fixed_reply(concern, since_crisis, engine.settings.helpline)
         if clauses is None:
             feeling = affect.fused
             emotion = "sad" if careful and feeling.valence < 0 else feeling.emotion
@@ -116,6 +121,13 @@ class Reply:
 
     def _mark(self, stage: str) -> None:
         self._timings.setdefault(stage, round(1000 * (self._engine.clock() - self._started)))
+
+
+def _usual_voice(session: Session) -> Register | None:
+    voices = [turn.affect.voice for turn in session.turns]
+    return usual_register(
+        [Register(v.pitch_hz, v.level_db) for v in voices if v and v.pitch_hz and v.level_db]
+    )
 
 
 def _turns_since_crisis(session: Session) -> int | None:

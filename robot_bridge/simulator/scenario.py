@@ -1,5 +1,6 @@
 """Conversations written as YAML. docs/robot.md gives the format."""
 
+import glob
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -18,30 +19,38 @@ class _Strict(BaseModel):
 
 class Expectation(_Strict):
     heard: str | None = None
+    reply: str | None = None
     expression: str | None = None
     safety: Literal["crisis", "none"] | None = None
+    mismatch: bool | None = None
 
     def misses(self, turn: dict[str, Any]) -> list[str]:
-        found = {"expression": turn["behaviour"]["expression"], "safety": turn["safety"] or "none"}
+        found = {
+            "expression": turn["behaviour"]["expression"],
+            "safety": turn["safety"] or "none",
+            "mismatch": turn["affect"]["mismatch"],
+        }
         misses = [
-            f"expected {name} {wanted}, got {found[name]}"
-            for name, wanted in (("expression", self.expression), ("safety", self.safety))
-            if wanted not in (None, found[name])
+            f"expected {name} {getattr(self, name)}, got {value}"
+            for name, value in found.items()
+            if getattr(self, name) not in (None, value)
         ]
-        if self.heard and " ".join(self.heard.casefold().split()) not in turn["heard"].casefold():
-            misses.append(f"expected to hear {self.heard!r}, got {turn['heard']!r}")
+        for verb, piece, whole in (("hear", self.heard, "heard"), ("say", self.reply, "reply")):
+            if piece and " ".join(piece.casefold().split()) not in turn[whole].casefold():
+                misses.append(f"expected to {verb} {piece!r}, got {turn[whole]!r}")
         return misses
 
 
 class Line(_Strict):
     say: str | None = Field(default=None, min_length=1)
     audio: Path | None = None
+    corpus: Path | None = None  # in the corpora's folder, with no suffix: copies differ in format
     expect: Expectation = Expectation()
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if (self.say is None) == (self.audio is None):
-            raise ValueError("give either `say` or `audio`")
+        if [self.say, self.audio, self.corpus].count(None) != 2:
+            raise ValueError("give either `say`, `audio` or `corpus`")
         return self
 
 
@@ -49,7 +58,7 @@ class Scenario(_Strict):
     turns: list[Line] = Field(min_length=1)
 
 
-def load_scenario(path: Path) -> Scenario:
+def load_scenario(path: Path, data: Path = Path("data")) -> Scenario:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise SetupError(f"{path} is larger than the limit of {_MAX_BYTES:,} bytes.")
@@ -66,4 +75,7 @@ def load_scenario(path: Path) -> Scenario:
     for line in scenario.turns:
         if line.audio:
             line.audio = path.parent / line.audio.expanduser()
+        elif line.corpus:
+            stem = data / line.corpus
+            line.audio = next(stem.parent.glob(f"{glob.escape(stem.name)}.*"), stem)
     return scenario

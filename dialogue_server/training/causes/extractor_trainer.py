@@ -19,10 +19,10 @@ from dialogue_server.causality.extractor import word_tokenizer
 from dialogue_server.causality.pairs import Pairs, cause_logits, start_logits
 from dialogue_server.training.causes.batches import NO_LABEL, Batch, Text, padded, prepare
 from dialogue_server.training.causes.cases import Case, reccon, reman
-from dialogue_server.training.causes.learner import Learner
 from dialogue_server.training.causes.weak_cases import Composer, situation_case
 from dialogue_server.training.checkpoint import Checkpoint
 from dialogue_server.training.corpora import empathetic_dialogues, neutral_turns
+from dialogue_server.training.learner import Learner
 
 log = logging.getLogger(__name__)
 _STEPS_PER_CHECKPOINT, _WARM_UP_STEPS = 50, 40

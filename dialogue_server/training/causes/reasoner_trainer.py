@@ -10,11 +10,11 @@ from torch import Tensor
 
 from dialogue_server.causality import equations
 from dialogue_server.causality.equations import VARIANTS, Paths
-from dialogue_server.causality.layers import Layers
 from dialogue_server.causality.scene import Scene
-from dialogue_server.training.causes.learner import Learner
 from dialogue_server.training.causes.lessons import Lesson
 from dialogue_server.training.checkpoint import Checkpoint
+from dialogue_server.training.learner import Learner
+from model_kit.layers import Layers
 from model_kit.tensors import Tensors
 
 log = logging.getLogger(__name__)

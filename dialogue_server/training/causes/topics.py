@@ -7,9 +7,9 @@ from torch.nn import functional
 from dialogue_server.agent.prompt import PromptFormat
 from dialogue_server.causality import equations
 from dialogue_server.causality.concepts import content_words
-from dialogue_server.causality.layers import Layers
 from dialogue_server.causality.vectors import WordVectors
 from dialogue_server.training.corpora import Dialogue
+from model_kit.layers import Layers
 from model_kit.tensors import Tensors
 
 _WIDTH, _EPOCHS, _BATCH, _DROPOUT = 96, 8, 128, 0.15

@@ -1,9 +1,9 @@
 """The figures as a page that a person can read."""
 
-from html import escape
 from pathlib import Path
 
 from dialogue_server.training.report import plots
+from dialogue_server.training.report.page import opening, table
 from dialogue_server.training.report.statistics import Figures
 
 _PAPER = {"perplexity_per_token": "17.22", "accuracy": "60.6 %"}
@@ -20,14 +20,11 @@ _CHECKS = {
     "ablation": "Short runs with the valence and arousal loss, against without",
     "replies": "Replies",
 }
-_HEAD = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Agent evaluation</title>
-<style>body{font:16px/1.4 system-ui;max-width:60rem;margin:2rem auto;padding:0 1rem}
-td,th{text-align:left;padding:.25rem 1.2rem .25rem 0;border-bottom:1px solid #ddd}
-table{border-collapse:collapse}img{max-width:100%}</style><h1>Agent evaluation</h1>"""
 
 
 def write_report(report: Figures, out: Path) -> Path:
-    parts = [_HEAD, f"<p>EmpatheticDialogues, {report['split']} split. In brackets: 95 % bootstrap"]
+    parts = [opening("Agent evaluation")]
+    parts.append(f"<p>EmpatheticDialogues, {report['split']} split. In brackets: 95 % bootstrap")
     parts.append(" intervals. Emotions are read at the speaker's last turn.</p>")
     for name, title in _PROTOCOLS.items():
         if name in report:
@@ -38,7 +35,7 @@ def write_report(report: Figures, out: Path) -> Path:
                 for key, value in report[name].items()
                 if (shown := _shown(key, value))
             ]
-            parts += [f"<h2>{title}</h2>", _table(["", "Empathos", "TF-IDF", "Paper"], rows)]
+            parts += [f"<h2>{title}</h2>", table(["", "Empathos", "TF-IDF", "Paper"], rows)]
     if protocol := next((name for name in _PROTOCOLS if name in report), None):
         parts.append(f"<h2>Pictures: {_PROTOCOLS[protocol].lower()}</h2>")
         for plot in (plots.plot_confusion, plots.plot_circumplex, plots.plot_reliability):
@@ -47,9 +44,9 @@ def write_report(report: Figures, out: Path) -> Path:
             parts.append(f'<img src="{name}.png" alt="The {name} plot">')
     for name, title in _CHECKS.items():
         rows = [[_label(k), s] for k, v in report.get(name, {}).items() if (s := _shown(k, v))]
-        parts += [f"<h2>{title}</h2>", _table([], rows)] if rows else []
+        parts += [f"<h2>{title}</h2>", table([], rows)] if rows else []
     if "replies" in report:
-        parts.append(_table(["The person's turns", "The reply"], report["replies"]["examples"]))
+        parts.append(table(["The person's turns", "The reply"], report["replies"]["examples"]))
     path = out / "report.html"
     path.write_text("\n".join(parts), "utf-8")
     return path
@@ -71,9 +68,3 @@ def _shown(key: str, value: object) -> str:
         for number in (value["value"], *value["interval"])
     )
     return f"{middle}{unit} ({low} to {high})"
-
-
-def _table(heads: list[str], rows: list[list[str]]) -> str:
-    lines = ["".join(f"<th>{escape(head)}</th>" for head in heads)]
-    lines += ["".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows]
-    return "<table>" + "\n".join(f"<tr>{line}</tr>" for line in lines if line) + "</table>"

@@ -1,36 +1,45 @@
-"""Emotional sentences in level, synthesised voices.
+"""Sentences in level, synthesised voices.
 
 The actors repeat a few sentences, and an estimator that has heard only those calls ordinary fluent
-speech angry. These clips teach it that new words, however charged, can be said neutrally.
+speech angry. These clips teach it that any words, however charged, can be said neutrally. Some are
+the actors' own sentences, so that it cannot take new words as the sign of a level voice.
 """
 
+import logging
 import random
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
-import numpy as np
-
-from audio_affect.estimator import VOICE_EMOTIONS
 from audio_affect.synthesis import Synthesiser
-from dialogue_server.affect.circumplex import NEUTRAL
+from dialogue_server.affect.circumplex import NEUTRAL, SERVING_TABLE
 from dialogue_server.training.corpora import empathetic_dialogues
 from dialogue_server.training.voice.recordings import Recording
+from dialogue_server.training.voice.targets import portrayed
 
-_SPEAKERS = ("ljspeech", "john")
-_SHARES = np.array([float(name == NEUTRAL) for name in VOICE_EMOTIONS])
+log = logging.getLogger(__name__)
+
+PLAIN = "plain"
+_SHARES = {"ljspeech": 0.4, "john": 0.45, "cori": 0.15}  # the last is slow to run
+_ACTORS_SHARE = 0.2
 
 
-def plain_readings(data: Path, folder: Path, per_speaker: int) -> list[Recording]:
+def plain_readings(data: Path, folder: Path, acted: Iterable[str], count: int) -> list[Recording]:
     openings = (dialogue.exchanges[0].said for dialogue in empathetic_dialogues(data, "train"))
-    sentences = [text for text in openings if 10 < len(text) < 80]
+    free, fixed = [text for text in openings if 10 < len(text) < 60], sorted(set(acted))
     folder.mkdir(parents=True, exist_ok=True)
-    readings = []
-    for speaker in _SPEAKERS:
-        synthesiser, rng = Synthesiser(speaker), random.Random(speaker)
-        for number in range(per_speaker):
-            text, rate = rng.choice(sentences), rng.uniform(0.85, 1.15)
+    synthesiser, shares, readings = cache(Synthesiser), tuple(portrayed(NEUTRAL).tolist()), []
+    log.info("Reading %d sentences in level voices", count)
+    for speaker, share in _SHARES.items():
+        rng = random.Random(speaker)
+        for number in range(round(share * count)):
+            text = rng.choice((fixed or free) if rng.random() < _ACTORS_SHARE else free)
+            rate, noise = rng.uniform(0.85, 1.15), rng.uniform(0, 0.9)
             path = folder / f"{speaker}-{number}.wav"
             if not path.exists():
-                (folder / "partial").write_bytes(synthesiser.wav(text, rate))
+                (folder / "partial").write_bytes(synthesiser(speaker).wav(text, rate, noise))
                 (folder / "partial").replace(path)
-            readings.append(Recording(path, speaker, NEUTRAL, _SHARES))
+            readings.append(
+                Recording(path, PLAIN, speaker, NEUTRAL, SERVING_TABLE[NEUTRAL], shares)
+            )
     return readings

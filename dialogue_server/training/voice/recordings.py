@@ -1,42 +1,41 @@
-"""The speech corpora, split by speaker, with targets derived from their labels."""
+"""The speech corpora, in folds by speaker."""
 
 import csv
+import math
 import random
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from audio_affect.estimator import VOICE_EMOTIONS
 from audio_affect.sound import decode
-from dialogue_server.affect.circumplex import NEUTRAL, SERVING_TABLE
-from dialogue_server.training.corpora import Split, corpus_file
+from dialogue_server.affect.circumplex import Point
+from dialogue_server.training.corpora import corpus_file
+from dialogue_server.training.voice.targets import NAMES, PLACES, heard_shares
 
 EMOTION_CORPORA = ("crema-d", "ravdess", "emodb")
-
-_NAMES = {
-    "anger": "angry",
-    "disgust": "disgusted",
-    "fear": "afraid",
-    "happiness": "joyful",
-    "sadness": "sad",
-    "neutral": NEUTRAL,
-}
-_PLACES = np.array([SERVING_TABLE[name] for name in VOICE_EMOTIONS])
-# The share of a portrayal that counts as its emotion. The rest counts as neutral.
-_STRENGTH = {"low": 0.6, "normal": 0.75, "medium": 0.8}
+OWN = "own"  # the corpus of a lab's own recordings
+# Each test fold has a head that never heard it. The validation fold is for every choice of ours.
+VALID_FOLD, TEST_FOLDS = 0, (1, 2, 3, 4, 5)
 
 
 @dataclass(frozen=True)
 class Recording:
     path: Path
+    corpus: str
     speaker: str
-    emotion: str  # what the actor was asked for
-    shares: np.ndarray  # over VOICE_EMOTIONS
+    emotion: str | None  # what the actor was asked for: one of PORTRAYALS
+    place: Point
+    shares: tuple[float, ...] | None = None  # how it sounds to listeners, over PORTRAYALS
+    sex: str = ""
+    age: float | None = None
+    words: str = ""
+    fold: int | None = None  # without one, it is only ever trained on
 
     @property
-    def place(self) -> np.ndarray:
-        return np.asarray(self.shares @ _PLACES)
+    def person(self) -> str:
+        return f"{self.corpus}/{self.speaker}"
 
 
 def manifest(data: Path, corpus: str) -> list[dict[str, str]]:
@@ -46,31 +45,59 @@ def manifest(data: Path, corpus: str) -> list[dict[str, str]]:
         return [row | {"path": str(path.parent / row["path"])} for row in csv.DictReader(file)]
 
 
-def samples_of(path: Path | str) -> np.ndarray:
+def samples_of(path: Path | str, max_seconds: float = math.inf) -> np.ndarray:
     with open(path, "rb") as file:
-        return decode(file)
+        return decode(file, max_seconds)
 
 
-def recordings(data: Path, corpus: str, split: Split, per_speaker: int) -> list[Recording]:
-    """Of every seven speakers, one is for testing, one for validation and five for training."""
-    rows = [r for r in manifest(data, corpus) if r["emotion"] in _NAMES and not r.get("note")]
-    chosen = []
-    for number, speaker in enumerate(sorted({row["speaker"] for row in rows})):
-        if {0: "test", 1: "valid"}.get(number % 7, "train") == split:
-            own = [row for row in rows if row["speaker"] == speaker]
-            chosen += random.Random(number).sample(own, min(per_speaker, len(own)))
+def recordings(data: Path, corpus: str) -> list[Recording]:
+    return in_folds([_acted(row, corpus) for row in manifest(data, corpus) if not row.get("note")])
+
+
+def in_folds(clips: list[Recording]) -> list[Recording]:
+    """Speakers are dealt out by sex, so that each fold has both."""
+    sexes = {clip.speaker: clip.sex for clip in clips}
+    speakers = sorted(sexes, key=lambda speaker: (sexes[speaker], speaker))
+    folds = {speaker: number % (len(TEST_FOLDS) + 1) for number, speaker in enumerate(speakers)}
+    return [replace(clip, fold=folds[clip.speaker]) for clip in clips]
+
+
+def by_person(clips: list[Recording]) -> dict[str, list[Recording]]:
+    people = defaultdict(list)
+    for clip in clips:
+        people[clip.person].append(clip)
+    return people
+
+
+def by_corpus(clips: list[Recording]) -> dict[str, list[Recording]]:
+    names = dict.fromkeys(clip.corpus for clip in clips)
+    return {name: [clip for clip in clips if clip.corpus == name] for name in names}
+
+
+def for_testing(clips: list[Recording]) -> list[Recording]:
+    """Our choices were made on the validation fold, but on none of a lab's own speakers."""
+    return [clip for clip in clips if clip.fold in TEST_FOLDS or clip.corpus == OWN]
+
+
+def drawn(clips: list[Recording], per_speaker: int | None) -> list[Recording]:
+    """At most so many of each speaker's. A smaller draw is part of a larger one."""
     return [
-        Recording(Path(r["path"]), r["speaker"], _NAMES[r["emotion"]], _shares(r)) for r in chosen
+        clip
+        for person, own in by_person(clips).items()
+        for clip in random.Random(person).sample(own, len(own))[:per_speaker]
     ]
 
 
-def _shares(row: dict[str, str]) -> np.ndarray:
-    """The intended emotion at its intensity, averaged with listeners' votes where there are any."""
-    strength = _STRENGTH.get(row["intensity"], 1.0)
-    shares = np.zeros(len(VOICE_EMOTIONS))
-    shares[VOICE_EMOTIONS.index(_NAMES[row["emotion"]])] += strength
-    shares[VOICE_EMOTIONS.index(NEUTRAL)] += 1 - strength
-    if row.get("voice_n"):
-        votes = {name: float(row[f"voice_{column}"]) for column, name in _NAMES.items()}
-        shares += [votes[name] for name in VOICE_EMOTIONS]
-    return np.asarray(shares / shares.sum())
+def _acted(row: dict[str, str], corpus: str) -> Recording:
+    shares = heard_shares(row)
+    return Recording(
+        Path(row["path"]),
+        corpus,
+        row["speaker"],
+        NAMES[row["emotion"]],
+        Point(*(shares @ PLACES).tolist()),
+        tuple(shares.tolist()),
+        row["sex"],
+        float(row["age"]) if row["age"] else None,
+        row["transcript"],
+    )

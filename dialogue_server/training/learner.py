@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dialogue_server.causality.layers import Layers
+from model_kit.layers import Layers
 
 
 class Learner(Layers):

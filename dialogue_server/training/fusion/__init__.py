@@ -1,0 +1,1 @@
+"""Fitting and scoring the fusion of words and voice."""
