@@ -97,7 +97,12 @@ def crema_d():
         f"master/{name} {len(content)} {hashlib.sha256(content).hexdigest()}\n"
         for name, content in (files | {"summaryTable.csv": b""}).items()
     )
-    return files | {"tabulatedVotes.csv": "\n".join(votes), "crema_d.txt": listing}
+    actors = "".join(f'{name[:4]},{20 + int(name[2:4])},"Female"\n' for name in CREMA_CLIPS)
+    return files | {
+        "tabulatedVotes.csv": "\n".join(votes),
+        "crema_d.txt": listing,
+        "VideoDemographics.csv": '"ActorID","Age","Sex"\n' + actors,
+    }
 
 
 def librispeech():

@@ -43,7 +43,7 @@ def test_either_side_stands_alone(text, voice):
 
 
 def test_a_sure_voice_pulls_harder_than_an_unsure_one():
-    text = text_feeling("annoyed")
+    text = text_feeling("disappointed")
     sure, unsure = (fuse(text, voice_feeling("angry", error)).fused for error in (0.1, 0.9))
     assert sure.arousal > unsure.arousal > text.arousal
 

@@ -191,6 +191,8 @@ def test_acted_speech_is_labelled_from_its_file_names(site):
         ("01", "anger", "strong"),
     ]
     assert columns(site, "emodb", "speaker", "emotion") == [("03", "happiness"), ("08", "fear")]
+    assert columns(site, "emodb", "sex", "age") == [("male", "31"), ("female", "34")]
+    assert columns(site, "ravdess", "sex") == [("female",), ("male",)]
     for corpus in ("ravdess", "emodb"):
         clips = recordings(site.data, corpus)
         assert [len(samples_of(clip.path)) for clip in clips] == [RATE / 10] * 2
@@ -203,7 +205,8 @@ def test_crema_d_has_the_votes_on_the_voice_alone_and_omits_faulty_clips(site):
         ("anger", "low", "0.7500", ""),
         ("sadness", "unspecified", "0.7500", "silent"),
     ]
-    assert len(recordings(site.data, "crema-d")) == 2
+    first, _ = recordings(site.data, "crema-d")
+    assert (first.sex, first.age, first.words) == ("female", 21, "Don't forget a jacket.")
 
 
 def test_each_crema_d_clip_is_checked_and_a_second_run_resumes(site):

@@ -5,6 +5,7 @@ from pathlib import Path
 from dialogue_server.training.fetching.speech_folder import copy_clip, write_manifest
 
 _RAVDESS = ("neutral", "calm", "happiness", "sadness", "anger", "fear", "disgust", "surprise")
+_STATEMENTS = {"01": "Kids are talking by the door.", "02": "Dogs are sitting by the door."}
 # The initials of the German words.
 _EMODB = {
     "W": "anger",
@@ -15,14 +16,19 @@ _EMODB = {
     "T": "sadness",
     "N": "neutral",
 }
+_EMODB_MEN = {"03": "31", "10": "32", "11": "26", "12": "30", "15": "25"}
+_EMODB_AGES = _EMODB_MEN | {"08": "34", "09": "21", "13": "32", "14": "35", "16": "31"}
 
 
 def ravdess(files: list[Path], out: Path) -> None:
     rows = []
     for clip in _by_name(files[0], "03-01-*.wav"):
-        _, _, emotion, intensity, _, _, actor = clip.stem.split("-")
+        _, _, emotion, intensity, statement, _, actor = clip.stem.split("-")
         labels = {
             "speaker": actor,
+            "sex": "male" if int(actor) % 2 else "female",
+            "age": "",
+            "transcript": _STATEMENTS[statement],
             "emotion": _RAVDESS[int(emotion) - 1],
             "intensity": "strong" if intensity == "02" else "normal",
         }
@@ -33,7 +39,15 @@ def ravdess(files: list[Path], out: Path) -> None:
 def emodb(files: list[Path], out: Path) -> None:
     rows = []
     for clip in _by_name(files[0], "[0-9][0-9][ab][0-9][0-9]??.wav"):
-        labels = {"speaker": clip.name[:2], "emotion": _EMODB[clip.name[5]], "intensity": ""}
+        speaker = clip.name[:2]
+        labels = {
+            "speaker": speaker,
+            "sex": "male" if speaker in _EMODB_MEN else "female",
+            "age": _EMODB_AGES[speaker],
+            "transcript": "",  # nothing reads German
+            "emotion": _EMODB[clip.name[5]],
+            "intensity": "",
+        }
         rows.append(copy_clip(clip, out) | labels)
     write_manifest(rows, out)
 

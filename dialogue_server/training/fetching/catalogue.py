@@ -154,6 +154,10 @@ CORPORA = {
                 # tensorflow/datasets@b5b3b54, tensorflow_datasets/url_checksums/crema_d.txt
                 "sha256:66b5d959dcee997321baf9080c80022a6937279419446db3a9d4827d839b0abb",
             ),
+            Source(
+                f"{_GITHUB}/{crema_d.REPOSITORY}/{crema_d.COMMIT}/VideoDemographics.csv",
+                "sha256:e33ddc8b60bedf98541735801127cbb67098b5957271adbdd5dea8a44294eec3",
+            ),
         ),
         crema_d.arrange,
         crema_d.clips,

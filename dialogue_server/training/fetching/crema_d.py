@@ -20,6 +20,20 @@ _EMOTIONS = {
     "SAD": "sadness",
 }
 _INTENSITIES = {"LO": "low", "MD": "medium", "HI": "high"}
+_SENTENCES = {
+    "DFA": "Don't forget a jacket.",
+    "IEO": "It's eleven o'clock.",
+    "IOM": "I'm on my way to the meeting.",
+    "ITH": "I think I have a doctor's appointment.",
+    "ITS": "I think I've seen this before.",
+    "IWL": "I would like a new alarm clock.",
+    "IWW": "I wonder what this is about.",
+    "MTI": "Maybe tomorrow it will be cold.",
+    "TAI": "The airplane is almost full.",
+    "TIE": "That is exactly what happened.",
+    "TSI": "The surface is slick.",
+    "WSI": "We'll stop in a couple of minutes.",
+}
 _DEFECTS = {
     "1006_TIE_HAP_XX": "one recording under two emotions",
     "1006_TIE_NEU_XX": "one recording under two emotions",
@@ -45,15 +59,20 @@ def clips(files: list[Path]) -> list[Source]:
 
 
 def arrange(files: list[Path], out: Path) -> None:
-    table, _, *audio = files
+    table, _, demographics, *audio = files
+    with demographics.open(encoding="utf-8", newline="") as file:
+        actors = {row["ActorID"]: row for row in csv.DictReader(file)}
     with table.open(encoding="utf-8", newline="") as file:
         # Row numbers begin with 1 for the voice alone, 2 for the face and 3 for both.
         votes = {row["fileName"]: row for row in csv.DictReader(file) if row[""].startswith("1")}
     rows = []
     for clip in sorted(audio):
-        speaker, _, emotion, intensity = clip.stem.split("_")
+        speaker, sentence, emotion, intensity = clip.stem.split("_")
         row = copy_clip(clip, out) | {
             "speaker": speaker,
+            "sex": actors[speaker]["Sex"].lower(),
+            "age": actors[speaker]["Age"],
+            "transcript": _SENTENCES[sentence],
             "emotion": _EMOTIONS[emotion],
             "intensity": _INTENSITIES.get(intensity, "unspecified"),
             "voice_n": votes[clip.stem]["numResponses"],
