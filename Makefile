@@ -23,6 +23,7 @@ lint: .venv/developing
 
 bench: .venv/developing
 	$(BIN)/python benchmarks/typed_turn.py
+	$(BIN)/python -m benchmarks.spoken_turn
 	$(BIN)/python -m benchmarks.causal_step
 	$(BIN)/python -m benchmarks.voice_step
 

@@ -15,6 +15,7 @@ _ONSET_FRAMES = 5  # 100 ms: longer than a click, shorter than "no"
 # webrtcvad calls a loud fan speech, so a frame must also stand out from the quietest recent one.
 _FLOOR_FRAMES = 150
 _ABOVE_FLOOR = 2.0
+PAUSE_MS = 200  # longer than the gaps between words, and enough to hold a word's faint ending
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,21 @@ class SpeechStarted:
 
 
 @dataclass(frozen=True)
-class SpeechEnded:
+class SpeechPaused:
     samples: np.ndarray
+
+
+@dataclass(frozen=True)
+class SpeechResumed:
+    pass
+
+
+@dataclass(frozen=True)
+class SpeechEnded:
+    samples: np.ndarray  # after a pause, that pause's own array
+
+
+Change = SpeechStarted | SpeechPaused | SpeechResumed | SpeechEnded
 
 
 class Endpointer:
@@ -37,12 +51,13 @@ class Endpointer:
         self._lead_in: deque[tuple[bytes, bool]] = deque(maxlen=_LEAD_IN_FRAMES)
         self._speech: list[bytes] = []
         self._quiet_frames = 0
+        self._pause: SpeechPaused | None = None
 
     @property
     def in_speech(self) -> bool:
         return bool(self._speech)
 
-    def feed(self, pcm: bytes) -> list[SpeechStarted | SpeechEnded]:
+    def feed(self, pcm: bytes) -> list[Change]:
         """Take 16-bit PCM of any length, even half a sample."""
         pcm = self._unframed + pcm
         whole = len(pcm) - len(pcm) % _FRAME_BYTES
@@ -50,7 +65,7 @@ class Endpointer:
         frames = (pcm[start : start + _FRAME_BYTES] for start in range(0, whole, _FRAME_BYTES))
         return [event for frame in frames if (event := self._take(frame))]
 
-    def _take(self, frame: bytes) -> SpeechStarted | SpeechEnded | None:
+    def _take(self, frame: bytes) -> Change | None:
         voiced = self._is_voiced(frame)
         if not self._speech:
             self._lead_in.append((frame, voiced))
@@ -62,10 +77,17 @@ class Endpointer:
             return SpeechStarted()
         self._speech.append(frame)
         self._quiet_frames = 0 if voiced else self._quiet_frames + 1
-        if self._quiet_frames < self._silence_frames and len(self._speech) < self._max_frames:
-            return None
-        speech, self._speech = self._speech, []
-        return SpeechEnded(from_pcm(b"".join(speech)))
+        pause = self._pause
+        if voiced:
+            self._pause = None
+        if self._quiet_frames >= self._silence_frames or len(self._speech) >= self._max_frames:
+            samples = self._pause.samples if self._pause else from_pcm(b"".join(self._speech))
+            self._speech, self._pause = [], None
+            return SpeechEnded(samples)
+        if self._quiet_frames == PAUSE_MS // _FRAME_MS:
+            self._pause = SpeechPaused(from_pcm(b"".join(self._speech)))
+            return self._pause
+        return SpeechResumed() if pause and voiced else None
 
     def _is_voiced(self, frame: bytes) -> bool:
         loudness = level(from_pcm(frame))

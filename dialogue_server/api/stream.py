@@ -14,12 +14,15 @@ from dialogue_server.api.service import LoadedService, Service
 from dialogue_server.conversation.errors import UnknownSessionError
 from dialogue_server.conversation.events import Down, Error, Up
 from dialogue_server.conversation.floor import Floor
+from dialogue_server.conversation.head_start import HeadStart
 
 log = logging.getLogger(__name__)
 router = APIRouter()
 
 MAX_FRAME_BYTES = 4_000_000  # two minutes of audio
 _UNKNOWN_SESSION = 4404
+# A head start keeps other turns out of the conversation, so it waits only so long for late audio.
+_LATE_AUDIO_SECONDS = 1.0
 _UP: TypeAdapter[Up] = TypeAdapter(Up)
 
 
@@ -43,7 +46,7 @@ class _Stream:
             await run_in_threadpool(self._service.engine.records.load, self._session_id, 0)
             self._service.read_ahead(self._session_id)
             while self._connected or self._floor.busy:
-                if self._floor.busy:
+                if self._floor.busy or self._floor.head_start:
                     await self._take_turn()
                 else:
                     await self._deliver(await self._inbox.get())
@@ -63,10 +66,33 @@ class _Stream:
 
     async def _take_turn(self) -> None:
         async with self._service.turn_lock(self._session_id):
+            if self._floor.head_start:
+                await self._follow(self._floor.head_start)
+            if not self._floor.busy:
+                return
             await self._advance()
             while self._floor.mid_turn:
                 await self._advance()
         self._service.read_ahead(self._session_id)
+
+    async def _follow(self, head_start: HeadStart) -> None:
+        """Work on a head start, and then hold it, until the person goes on or the turn ends."""
+        floor, loop = self._floor, asyncio.get_running_loop()
+        silence = self._service.engine.settings.silence_ms / 1000
+        deadline = loop.time() + silence + _LATE_AUDIO_SECONDS
+        while floor.head_start is head_start and not floor.busy and self._connected:
+            if not self._inbox.empty():
+                await self._deliver(self._inbox.get_nowait())
+            elif not head_start.ready:
+                await self._service.run(head_start.advance)
+            else:
+                try:
+                    async with asyncio.timeout_at(deadline):
+                        message = await self._inbox.get()
+                except TimeoutError:
+                    floor.head_start = None
+                else:
+                    await self._deliver(message)
 
     async def _advance(self) -> None:
         try:

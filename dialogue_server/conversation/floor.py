@@ -3,7 +3,7 @@
 import math
 from collections import deque
 
-from audio_affect.endpointing import Endpointer, SpeechEnded
+from audio_affect.endpointing import Endpointer, SpeechEnded, SpeechPaused, SpeechResumed
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.errors import RefusedError
 from dialogue_server.conversation.events import (
@@ -16,6 +16,7 @@ from dialogue_server.conversation.events import (
     Stop,
     Text,
 )
+from dialogue_server.conversation.head_start import HeadStart
 from dialogue_server.conversation.reply import NoSpeechError, Reply
 from dialogue_server.conversation.utterance import Utterance, checked_text
 
@@ -25,7 +26,10 @@ _SAME_SPEECH_SECONDS = 2.0
 
 
 class Floor:
-    """`receive` is quick. While `busy`, call `advance`, which runs the models. One at a time."""
+    """`receive` is quick. While `busy`, call `advance`, which runs the models. One at a time.
+
+    While not `busy`, advancing any `head_start` shortens the turn that may follow.
+    """
 
     def __init__(self, engine: Engine, session_id: str) -> None:
         self._engine, self._session_id = engine, session_id
@@ -33,6 +37,7 @@ class Floor:
         self._speech_heard_at = -math.inf
         self._waiting: deque[Utterance] = deque()
         self._reply: Reply | None = None
+        self.head_start: HeadStart | None = None
         self._interrupted = False
         self._reports_speaking = False
         self._clauses_begun = self._clauses_finished = 0
@@ -67,9 +72,15 @@ class Floor:
             self._interrupted = True
 
     def advance(self) -> list[Down]:
+        # Any step but its own changes the history that a head start was written to.
+        head_start, self.head_start = self.head_start, None
         if not self.mid_turn:
-            self._reply = Reply(self._engine, self._session_id, self._waiting.popleft())
+            utterance = self._waiting.popleft()
+            begun_reply = head_start.reply_to(utterance) if head_start else None
+            self._reply = begun_reply or Reply(self._engine, self._session_id, utterance)
             self._clauses_begun = self._clauses_finished = 0
+            if head_start and begun_reply and head_start.held:
+                return head_start.held
         reply = self._reply
         assert reply
         try:
@@ -95,11 +106,20 @@ class Floor:
         if changes or self._endpointer.in_speech:
             self._speech_heard_at = self._engine.clock()
         for change in changes:
-            if isinstance(change, SpeechEnded):
-                self._queue(Utterance(samples=change.samples))
-            else:
-                events.append(SpeechStarted())
+            match change:
+                case SpeechEnded():
+                    self._queue(Utterance(samples=change.samples))
+                case SpeechPaused():
+                    self._begin_head_start(Utterance(samples=change.samples))
+                case SpeechResumed():
+                    self.head_start = None
+                case _:
+                    events.append(SpeechStarted())
         return events
+
+    def _begin_head_start(self, utterance: Utterance) -> None:
+        if not self.busy:
+            self.head_start = HeadStart(Reply(self._engine, self._session_id, utterance), utterance)
 
     def _take_text(self, message: Text) -> None:
         text = checked_text(message.text, self._engine.settings.max_characters)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 
 from audio_affect.estimator import usual_register
 from audio_affect.features import Register
@@ -32,7 +33,8 @@ class Reply:
         self._engine, self._session_id = engine, session_id
         self._timings: dict[str, int] = {}
         self._started = engine.clock()
-        self._steps = self._run(utterance)
+        self._unrecorded = self._run(utterance)
+        self._steps: Iterator[Down] = chain(self._unrecorded, self._finish())
         self.clauses: list[str] = []
         self.turn: Turn | None = None  # set once there is something to record
         self.done = False
@@ -40,6 +42,10 @@ class Reply:
 
     def __iter__(self) -> Iterator[Down]:
         return self._steps
+
+    def prepare(self) -> Down | None:
+        """The next step, unless that would store the turn."""
+        return next(self._unrecorded, None)
 
     def complete(self) -> Turn:
         *_, last = self
@@ -105,7 +111,10 @@ class Reply:
             yield Say(turn=turn.index, clause=number, text=clause, behaviour=turn.behaviour)
             if guide:
                 self._explanation.steps = guide.steps(writer.tokens)
-        yield self._record(turn, interrupted=False)
+
+    def _finish(self) -> Iterator[Down]:
+        assert self.turn
+        yield self._record(self.turn, interrupted=False)
 
     def _record(self, turn: Turn, interrupted: bool) -> TurnDone:
         self._mark("total")
