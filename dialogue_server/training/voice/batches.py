@@ -16,7 +16,7 @@ from dialogue_server.training.voice.library import Library
 from dialogue_server.training.voice.recordings import Recording, by_person
 from dialogue_server.training.voice.targets import emotion_target
 
-_CLEAN_SHARE = 0.3
+_CLEAN_SHARE = 0.12
 _LOST_STEPS = 0.1
 _SCALED_FROM = 1000  # views
 
