@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from audio_affect.features import Register, VoiceFeatures
+from audio_affect.features import LAYERS_SIZE, Register, VoiceFeatures
 from audio_affect.head import PORTRAYALS, VOICE_EMOTIONS, Design, Head, departure
 from model_kit.errors import SetupError
 from model_kit.tensors import Tensors, load_tensors, save_tensors
@@ -19,6 +19,7 @@ INTERVAL_80 = 1.2816  # errors to either side that hold 80 % of a normal variabl
 TURNS_TO_KNOW = 3  # before a person's usual voice is known
 
 _DOUBTS = 12
+_MOST_HARDNESS = 0.5  # so that a sound unlike any in calibration cannot swing the error
 _UNSPOKEN = [PORTRAYALS.index(name) for name in ("calm", "bored")]  # served as neutral
 
 
@@ -45,15 +46,16 @@ class VoiceEstimator:
     heads: tuple[Head, ...]
     temperature: float
     error_weights: np.ndarray  # [axis, `doubts`], giving the logarithm of each error
+    hardness_weights: np.ndarray  # over `texture`: how much worse such sound is judged
 
     @classmethod
     def uncalibrated(cls, *heads: Head) -> Self:
-        return cls(heads, 1.0, np.zeros((2, _DOUBTS)))
+        return cls(heads, 1.0, np.zeros((2, _DOUBTS)), np.zeros(LAYERS_SIZE + 1))
 
     @classmethod
     def load(cls, path: Path) -> Self:
         tensors, metadata = load_tensors(path, "voice")
-        if "heads" not in metadata:
+        if "hardness" not in tensors:
             raise SetupError(f"{path} is of an older kind: run `empathos train voice` again.")
         heads = tuple(
             Head(
@@ -63,10 +65,13 @@ class VoiceEstimator:
             )
             for number, head in enumerate(json.loads(metadata["heads"]))
         )
-        return cls(heads, float(metadata["temperature"]), tensors["error"])
+        return cls(heads, float(metadata["temperature"]), tensors["error"], tensors["hardness"])
 
     def save(self, path: Path) -> None:
-        tensors = {"error": self.error_weights.astype(np.float32)}
+        tensors = {
+            "error": self.error_weights.astype(np.float32),
+            "hardness": self.hardness_weights.astype(np.float32),
+        }
         for number, head in enumerate(self.heads):
             tensors |= _packed(head.tensors, f"{number}.")
         heads = [asdict(head.design) | {"speakers": sorted(head.speakers)} for head in self.heads]
@@ -88,17 +93,26 @@ class VoiceEstimator:
         readings = [head.read(*views[head.design], features.prosody, own) for head in self.heads]
         outputs = np.mean(readings, 0, float)
         shares, place = softmax(outputs[:-2] / self.temperature), outputs[-2:].clip(-1, 1)
-        errors = np.exp(self.error_weights @ doubts(features, shares, place)).clip(0.05, 1).tolist()
+        signs = doubts(features, shares, place, self.hardness_weights)
+        errors = np.exp(self.error_weights @ signs).clip(0.05, 1).tolist()
         portrayals = dict(zip(PORTRAYALS, shares.tolist(), strict=True))
         valence, arousal = place.tolist()
         return VoiceEstimate(portrayals, valence, arousal, errors[0], errors[1], features.register)
 
 
-def doubts(features: VoiceFeatures, shares: np.ndarray, place: np.ndarray) -> np.ndarray:
-    """What an error grows or shrinks with: brevity, noise, and indecision between emotions."""
-    log_frames, headroom = features.prosody[-2:]
+def texture(features: VoiceFeatures) -> np.ndarray:
+    """The encoder's mean over a clip, which shows its noise and echo, and a constant."""
+    return np.append(features.steps[:, :LAYERS_SIZE].mean(0, np.float32), 1)
+
+
+def doubts(
+    features: VoiceFeatures, shares: np.ndarray, place: np.ndarray, hardness_weights: np.ndarray
+) -> np.ndarray:
+    """What an error grows or shrinks with: brevity, hard sound, and indecision between emotions."""
+    log_frames = features.prosody[-2]
+    hardness = np.clip(hardness_weights @ texture(features), -_MOST_HARDNESS, _MOST_HARDNESS)
     six = np.sqrt(shares[: len(VOICE_EMOTIONS)])
-    return np.array([1, log_frames - 4.6, headroom / 40 - 1, shares @ shares, *six, *abs(place)])
+    return np.array([1, log_frames - 4.6, hardness, shares @ shares, *six, *abs(place)])
 
 
 def usual_register(earlier: Sequence[Register]) -> Register | None:

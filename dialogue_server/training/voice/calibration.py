@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 
-from audio_affect.estimator import INTERVAL_80, VoiceEstimator, doubts
+from audio_affect.estimator import INTERVAL_80, VoiceEstimator, doubts, texture
 from audio_affect.head import PORTRAYALS
 from dialogue_server.training.voice.degradation import CLEAN, ROOM, ROUGH, SHORT
 from dialogue_server.training.voice.library import Library
@@ -16,6 +16,7 @@ from dialogue_server.training.voice.scoring import heard_by
 # Clean twice, so that the many poor takes do not widen the intervals of good sound.
 _TAKES = [CLEAN, CLEAN, f"{ROUGH}0", ROOM, SHORT]
 _COVERAGE, _PENALTY = 0.8, 1e-4
+_RIDGE, _PARTS = 10, 4
 
 
 def calibrated(
@@ -31,15 +32,37 @@ def calibrated(
         )
         estimator = replace(estimator, temperature=estimator.temperature * float(best.x))
 
-    signs, misses = [], []
-    for take in _TAKES:
-        for one in heard_by(estimator, library, clips, take):
-            features = library.features(one.clip, take)
-            assert features
-            signs.append(doubts(features, one.shares, one.place))
-            misses.append(np.abs(one.place - one.clip.place))
-    weights = [_quantile_fit(np.array(signs), column) for column in np.transpose(misses)]
-    return replace(estimator, error_weights=np.array(weights))
+    takes = [(one, take) for take in _TAKES for one in heard_by(estimator, library, clips, take)]
+    sounds = [found for one, take in takes if (found := library.features(one.clip, take))]
+    textures = np.array([texture(sound) for sound in sounds])
+    misses = np.array([np.abs(one.place - one.clip.place) for one, _ in takes])
+    # The errors are fitted to a hardness that has not seen the clip, as in serving.
+    numbers = {clip: number for number, clip in enumerate(clips)}
+    parts = np.array([numbers[one.clip] % _PARTS for one, _ in takes])
+    unseen = {
+        part: _hardness_fit(textures[parts != part], misses[parts != part]) for part in {*parts}
+    }
+    signs = [
+        doubts(sound, one.shares, one.place, unseen[part])
+        for (one, _), sound, part in zip(takes, sounds, parts, strict=True)
+    ]
+    return replace(
+        estimator,
+        error_weights=np.array([_quantile_fit(np.array(signs), column) for column in misses.T]),
+        hardness_weights=_hardness_fit(textures, misses),
+    )
+
+
+def _hardness_fit(textures: np.ndarray, misses: np.ndarray) -> np.ndarray:
+    """A ridge regression to how far the logarithm of a miss lies above the usual."""
+    if not len(textures):
+        return np.zeros(textures.shape[1])
+    mean, scale = textures.mean(0), textures.std(0) + 1e-3
+    rows, targets = (textures - mean) / scale, np.log(misses + 0.05).mean(1)
+    spread = rows.T @ rows / len(rows) + _RIDGE * np.eye(rows.shape[1])
+    weights: np.ndarray = np.linalg.solve(spread, rows.T @ targets / len(rows)) / scale
+    weights[-1] = -weights @ mean
+    return weights
 
 
 def _quantile_fit(signs: np.ndarray, misses: np.ndarray) -> np.ndarray:
