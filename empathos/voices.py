@@ -111,7 +111,7 @@ def train_fusion(
     settings: Settings,
     manifest: Manifest = None,
     corpus: Corpora = None,
-    limit: Sentences = 800,
+    limit: Sentences = 1000,
     out: Out = Path("runs/fusion"),
 ) -> None:
     """Fit how words and voice are weighed, on validation speakers and any manifest."""

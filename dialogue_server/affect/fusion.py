@@ -17,9 +17,12 @@ SHIPPED_FUSION = Path(__file__).with_name("fusion.json")
 _PLACES = np.array([SERVING_TABLE[name] for name in EMOTIONS])
 _UNPLEASANT = _PLACES[:, 0] < 0
 _NEUTRAL = EMOTIONS.index(NEUTRAL)
-_CLEAR_VALENCE = 0.15
+_SUBDUED = [EMOTIONS.index("sad"), EMOTIONS.index("disgusted")]
+# Joy, fear and anger are all loud, and are taken for one another. This power asks far more of them.
+_RAISED_VOICE = 5
 # Where cheerful words hide distress, how much of the say goes to the voice.
 _BELIED = 0.8
+_SOME_CHEER = 0.3  # a chance from which a bright voice no longer moves sad words
 
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -46,14 +49,14 @@ class Sides:
         return cls(text_shares, text_place, voice_shares, voice_place, errors)
 
     def conflicts(self) -> tuple[np.ndarray, np.ndarray]:
-        """How likely it is that calm words hide distress, and that sad ones are said with cheer."""
+        """From 0 to 1: that calm words hide distress, and that sad ones are said with cheer."""
         valence, error = self.voice_place[:, 0], self.voice_error[:, 0]
-        unpleasant = self.text_shares @ _UNPLEASANT
-        distressed = ndtr((-valence - _CLEAR_VALENCE) / error) * (self.voice_shares @ _UNPLEASANT)
-        cheerful = ndtr((valence - _CLEAR_VALENCE) / error) * (
-            self.voice_shares @ (_PLACES[:, 0] > 0)
-        )
-        return (1 - unpleasant) * distressed, unpleasant * cheerful
+        unpleasant, voice = self.text_shares @ _UNPLEASANT, self.voice_shares
+        lean = 2 * ndtr(valence / error) - 1  # nothing for a voice that could be either
+        darker, brighter = (1 - unpleasant) * (-lean).clip(0), unpleasant * lean.clip(0)
+        subdued = darker * voice[:, _SUBDUED].sum(1)
+        hidden_distress = np.maximum(subdued, (darker * (voice @ _UNPLEASANT)) ** _RAISED_VOICE)
+        return hidden_distress, (brighter * (voice @ (_PLACES[:, 0] > 0))) ** _RAISED_VOICE
 
 
 class Fusion(BaseModel):
@@ -66,7 +69,7 @@ class Fusion(BaseModel):
     plain_words: _Positive = 1
     reach: _Positive = 0.7  # how far a voice goes towards its emotion's place
     spread: _Positive = 0.2  # how far one emotion's voices stray from there
-    conflict: Annotated[float, Field(gt=0, le=1)] = 0.6  # from which `mismatch` is set
+    conflict: Annotated[float, Field(gt=0, le=1)] = 0.4  # from which `mismatch` is set
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -107,7 +110,7 @@ class Fusion(BaseModel):
         hidden_distress, odd_cheer = sides.conflicts()
         belied = _BELIED * expit(30 * (hidden_distress[:, None] - self.conflict) + 2)
         # A bright voice never turns sad words into a cause for celebration.
-        kept = np.where(odd_cheer[:, None] > self.conflict / 2, text, explained)
+        kept = np.where(odd_cheer[:, None] > _SOME_CHEER**_RAISED_VOICE, text, explained)
         say = np.maximum(belied, plain * expressive)
         shares = (1 - say) * kept / kept.sum(1, keepdims=True) + say * voice
         place = sides.text_place + np.maximum(pull, belied) * (sides.voice_place - sides.text_place)

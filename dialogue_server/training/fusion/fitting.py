@@ -7,7 +7,7 @@ from dialogue_server.affect.circumplex import EMOTIONS
 from dialogue_server.affect.fusion import Fusion, Sides
 from dialogue_server.training.fusion.pairs import AGREEING, BELIED, LEVEL, Pair
 
-_FALSE_ALARMS = 0.03
+_FALSE_ALARMS = 0.04
 _LEAST_CONFLICT = 0.3  # below it, the sides are more likely to agree than not
 _SURPRISE_WEIGHT, _PENALTY = 0.05, 2e-4
 

@@ -50,7 +50,8 @@ def saved(samples: np.ndarray, kind: Format) -> io.BytesIO:
     with av.open(file, "w", format=kind.container) as output:
         stream: Any = output.add_stream(kind.codec, rate=kind.rate, layout=layout)
         frame = av.AudioFrame.from_ndarray(channels, format="fltp", layout=layout)
-        frame.sample_rate = kind.rate
+        # With a time, the file records the encoder's delay, as a recorder's files do.
+        frame.sample_rate, frame.pts = kind.rate, 0
         output.mux(stream.encode(frame) + stream.encode(None))
     return io.BytesIO(file.getvalue())
 
