@@ -4,5 +4,5 @@ turns:
     expect: {mismatch: false}
   - corpus: speech/crema-d/audio/1058_IEO_SAD_HI
     expect: {mismatch: true, expression: gentle, reply: sound a little low}
-  - corpus: speech/crema-d/audio/1058_ITS_SAD_XX
+  - corpus: speech/crema-d/audio/1058_TAI_SAD_XX
     expect: {expression: gentle}

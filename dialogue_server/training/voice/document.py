@@ -71,10 +71,16 @@ def _confusions(axes: Axes, figures: Figures) -> None:
 def _places(axes: Axes, figures: Figures) -> None:
     for name, (target, mean, deviation) in figures["places"].items():
         bars = axes.errorbar(
-            mean[0], mean[1], xerr=deviation[0], yerr=deviation[1], fmt="o", linewidth=0.8
+            mean[0],
+            mean[1],
+            xerr=deviation[0],
+            yerr=deviation[1],
+            fmt="o",
+            linewidth=0.8,
+            label=name,
         )
         axes.plot(*target, "x", color=bars.lines[0].get_color())
-        axes.annotate(name, mean, (4, 4), textcoords="offset points", size=9)
+    axes.legend(loc="lower center", ncols=4, fontsize=8, columnspacing=0.8, handletextpad=0.3)
     axes.grid(color="0.92")
     axes.set(xlim=(-1, 1), ylim=(-1, 1), xlabel="Valence", ylabel="Arousal", aspect=1)
     axes.set_title("Estimates (mean and deviation) and targets (x)")
