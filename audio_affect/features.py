@@ -37,14 +37,11 @@ class VoiceFeatures:
 
 def voice_features(clip: Clip, layers: np.ndarray) -> VoiceFeatures:
     """`layers` is Whisper's [layer, frame, width] for the clip."""
-    low, high = _PITCH_RANGE
-    pitch = librosa.yin(
-        clip.samples, fmin=low, fmax=high, sr=RATE, frame_length=_WINDOW, hop_length=FRAME
-    )
     spectrum = np.abs(librosa.stft(clip.samples, n_fft=_WINDOW, hop_length=FRAME))
     decibels = 20 * np.log10(librosa.feature.rms(S=spectrum, frame_length=_WINDOW)[0] + 1e-5)
     # The louder frames are vowels, where pitch means something.
     loud = decibels >= np.median(decibels)
+    pitch = _pitch(clip.samples, loud)
     middle, vowels = float(np.median(pitch[loud])), float(decibels[loud].mean())
 
     count = layers.shape[1] // STEP_FRAMES
@@ -67,12 +64,29 @@ def joined(parts: list[VoiceFeatures]) -> VoiceFeatures:
     )
 
 
+def _pitch(samples: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Tracked in the `wanted` frames alone, since it is the slowest measure."""
+    padded, (low, high) = np.pad(samples, _WINDOW // 2), _PITCH_RANGE
+    frames = librosa.util.frame(padded, frame_length=_WINDOW, hop_length=FRAME, axis=0)[wanted]
+    pitch = np.full(len(wanted), float(_MIDDLE_PITCH))
+    pitch[wanted] = librosa.yin(
+        frames.ravel(),
+        fmin=low,
+        fmax=high,
+        sr=RATE,
+        frame_length=_WINDOW,
+        hop_length=_WINDOW,
+        center=False,
+    )
+    return pitch
+
+
 def _prosody(
     pitch: np.ndarray, decibels: np.ndarray, loud: np.ndarray, spectrum: np.ndarray
 ) -> np.ndarray:
     """Pitch, loudness contour, tempo and brightness; then what makes an estimate unsure."""
     octaves = np.log2(pitch[loud] / _MIDDLE_PITCH)
-    brightness = librosa.feature.spectral_centroid(S=spectrum, sr=RATE, n_fft=_WINDOW)[0][loud]
+    brightness = librosa.feature.spectral_centroid(S=spectrum[:, loud], sr=RATE, n_fft=_WINDOW)[0]
     brightness = np.log1p(brightness)
     peaks = (decibels[1:-1] > decibels[:-2]) & (decibels[1:-1] > decibels[2:]) & loud[1:-1]
     return np.array(

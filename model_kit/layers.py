@@ -22,7 +22,9 @@ class Layers:
 
     def product(self, name: str, values: Array, width: int, scale: float = 1) -> Array:
         inputs = values.shape[-1]
-        return values @ self.weight(name, (inputs, width), scale * inputs**-0.5)
+        weight = self.weight(name, (inputs, width), scale * inputs**-0.5)
+        # As one matrix: numpy reads the weights afresh for each of a stack.
+        return (values.reshape(-1, inputs) @ weight).reshape(*values.shape[:-1], width)
 
     def linear(self, name: str, values: Array, width: int, scale: float = 1) -> Array:
         return self.product(name, values, width, scale) + self.weight(f"{name}_bias", (width,), 0)
