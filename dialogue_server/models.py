@@ -3,6 +3,8 @@
 import logging
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from audio_affect.estimator import SHIPPED_VOICE, VoiceEstimator
 from audio_affect.listener import Listener
 from audio_affect.whisper.model import Whisper
@@ -54,6 +56,9 @@ def _classifier(path: Path, part: str, settings: Settings) -> Classifier:
 
 
 def load_listener(settings: Settings) -> Listener:
+    # For the whole process: numpy's spare threads go on spinning after the voice's heads, and
+    # halve the speed of the model that runs next.
+    threadpool_limits(1, "blas")
     estimator = VoiceEstimator.load(settings.voice_weights or SHIPPED_VOICE)
     device = resolve_device(settings.device)
     if device == "cpu":
