@@ -1,10 +1,13 @@
 """What the voice estimator reads: Whisper's middle layers, and prosody."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import librosa
 import numpy as np
+from filelock import FileLock
+from platformdirs import user_cache_path
 
 from audio_affect.clips import Clip
 from audio_affect.sound import RATE
@@ -15,6 +18,7 @@ STEP_FRAMES = 4  # 80 ms
 LAYERS_SIZE = len(VOICE_LAYERS) * WIDTH
 STEP_SIZE = LAYERS_SIZE + 2 * STEP_FRAMES
 PROSODY_SIZE = 16
+COMPILE_LOCK = user_cache_path("empathos") / "librosa.lock"
 
 _WINDOW = 800
 _PITCH_RANGE = (60, 600)  # Hz, from a deep voice to a child's
@@ -37,6 +41,19 @@ class VoiceFeatures:
 
 def voice_features(clip: Clip, layers: np.ndarray) -> VoiceFeatures:
     """`layers` is Whisper's [layer, frame, width] for the clip."""
+    compile_librosa()
+    return _measured(clip, layers)
+
+
+@cache
+def compile_librosa() -> None:
+    """One process at a time: two that fill numba's cache at once leave code that crashes."""
+    tone = Clip(np.sin(np.arange(RATE, dtype=np.float32) / 10), 0, 1)
+    with FileLock(COMPILE_LOCK):
+        _measured(tone, np.zeros((len(VOICE_LAYERS), RATE // FRAME, WIDTH), np.float32))
+
+
+def _measured(clip: Clip, layers: np.ndarray) -> VoiceFeatures:
     spectrum = np.abs(librosa.stft(clip.samples, n_fft=_WINDOW, hop_length=FRAME))
     decibels = 20 * np.log10(librosa.feature.rms(S=spectrum, frame_length=_WINDOW)[0] + 1e-5)
     # The louder frames are vowels, where pitch means something.

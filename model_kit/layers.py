@@ -24,7 +24,7 @@ class Layers:
         inputs = values.shape[-1]
         weight = self.weight(name, (inputs, width), scale * inputs**-0.5)
         # As one matrix: numpy reads the weights afresh for each of a stack.
-        return (values.reshape(-1, inputs) @ weight).reshape(*values.shape[:-1], width)
+        return (values.reshape(-1, inputs) @ weight).reshape(*values.shape[:-1], weight.shape[1])
 
     def linear(self, name: str, values: Array, width: int, scale: float = 1) -> Array:
         return self.product(name, values, width, scale) + self.weight(f"{name}_bias", (width,), 0)

@@ -3,9 +3,11 @@ import io
 import av
 import numpy as np
 import pytest
+from filelock import FileLock, Timeout
 from hypothesis import given
 from hypothesis import strategies as st
 
+from audio_affect import features
 from audio_affect.clips import speech_clips, utterance_clips
 from audio_affect.endpointing import Endpointer, SpeechEnded
 from audio_affect.listener import spoken_words
@@ -143,3 +145,12 @@ def test_an_endless_recording_is_not_read_to_its_end(speech):
 )
 def test_captions_and_guesses_are_not_words(transcript, words):
     assert spoken_words(transcript) == words
+
+
+def test_no_two_processes_compile_librosa_at_once(monkeypatch):
+    def another_process_tries(*_):
+        FileLock(features.COMPILE_LOCK).acquire(blocking=False)
+
+    monkeypatch.setattr(features, "_measured", another_process_tries)
+    with pytest.raises(Timeout):
+        features.compile_librosa.__wrapped__()

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from audio_affect.clips import speech_clips
+from audio_affect.features import compile_librosa
 from audio_affect.sound import RATE
 from audio_affect.whisper.batched import BatchedWhisper
 from audio_affect.whisper.model import Whisper
@@ -139,6 +140,7 @@ def test_a_gpu_gets_the_batched_models_unless_exactness_is_asked_for(weights, mo
 
 
 def test_the_spectrogram_is_librosas():
+    compile_librosa()
     clip = np.random.default_rng(0).normal(0, 0.05, RATE).astype(np.float32)
     power = librosa.feature.melspectrogram(
         y=clip, sr=RATE, n_fft=400, hop_length=160, n_mels=80, pad_mode="reflect"
