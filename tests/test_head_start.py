@@ -14,7 +14,7 @@ from audio_affect.sound import RATE, to_pcm
 from dialogue_server.api.app import create_app
 from dialogue_server.api.service import Service
 from dialogue_server.conversation.events import Interrupt, Speaking, Text
-from dialogue_server.conversation.floor import Floor
+from dialogue_server.conversation.floor import HEAD_START_SECONDS, Floor
 from dialogue_server.settings import Settings
 
 
@@ -79,6 +79,18 @@ def test_speech_that_resumes_joins_the_same_turn(talk, words):
     talk.floor.receive(silence(1))
     talk.finish()
     assert [heard for _, heard, *_ in talk.history()] == ["I'm fine. Or not."]
+
+
+def test_a_long_turn_is_not_heard_again_at_each_pause(talk, words):
+    phrase, begun = words + silence(0.3), []
+    phrases = HEAD_START_SECONDS * len(silence(1)) // len(phrase) + 2
+    for _ in range(phrases):
+        talk.floor.receive(phrase)
+        begun.append(talk.floor.head_start is not None)
+    assert (begun[0], begun[-1]) == (True, False)
+    talk.floor.receive(silence(1))
+    talk.finish()
+    assert len(talk.history()) == 1
 
 
 def test_a_head_start_with_nothing_to_say_is_not_stored(talk, words):

@@ -4,6 +4,7 @@ import math
 from collections import deque
 
 from audio_affect.endpointing import Endpointer, SpeechEnded, SpeechPaused, SpeechResumed
+from audio_affect.sound import RATE
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.errors import RefusedError
 from dialogue_server.conversation.events import (
@@ -23,6 +24,8 @@ from dialogue_server.conversation.utterance import Utterance, checked_text
 MAX_WAITING = 8
 # A robot's own recogniser reports this soon after speech that the audio has already brought.
 _SAME_SPEECH_SECONDS = 2.0
+# A head start hears the turn from its beginning, so in a long one each pause would waste more.
+HEAD_START_SECONDS = 12
 
 
 class Floor:
@@ -110,7 +113,8 @@ class Floor:
                 case SpeechEnded():
                     self._queue(Utterance(samples=change.samples))
                 case SpeechPaused():
-                    self._begin_head_start(Utterance(samples=change.samples))
+                    if len(change.samples) <= HEAD_START_SECONDS * RATE:
+                        self._begin_head_start(Utterance(samples=change.samples))
                 case SpeechResumed():
                     self.head_start = None
                 case _:
