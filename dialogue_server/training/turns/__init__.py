@@ -1,0 +1,1 @@
+"""Fitting and scoring the judge of whether a person has finished speaking."""
