@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dialogue_server.settings import Settings
-from empathos import causes, data, training, voices
+from empathos import causes, data, robots, training, voices
 from empathos.flags import with_flags
 from model_kit.errors import SetupError
 
@@ -30,19 +30,6 @@ def serve(settings: Settings) -> None:
     from dialogue_server.api import server
 
     server.serve(settings)
-
-
-@app.command()
-@with_flags("settings", Settings, *_EARS, *_MIND, "fusion_weights", "silence_ms")
-def demo(
-    settings: Settings,
-    robot: Annotated[bool, typer.Option(help="Go through the simulated Pepper.")] = True,
-) -> None:
-    """Play a spoken conversation with a simulated Pepper, end to end."""
-    from empathos.rehearsal import rehearse
-    from robot_bridge.simulator.scenario import DEMO
-
-    rehearse([DEMO], settings, robot)
 
 
 @app.command()
@@ -69,34 +56,6 @@ def explain(
     explain_turns(turns, settings, out)
 
 
-@app.command(
-    add_help_option=False,
-    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
-)
-def bridge(context: typer.Context) -> None:
-    """Drive a robot: --robot URL --server URL."""
-    from robot_bridge.__main__ import main
-
-    main(context.args)
-
-
-@app.command()
-@with_flags("settings", Settings, *_EARS, *_MIND, "fusion_weights", "silence_ms", "data")
-def simulate(
-    settings: Settings,
-    scenarios: Annotated[list[Path] | None, typer.Argument(help="YAML files.")] = None,
-    robot_port: Annotated[int, typer.Option(min=0, max=65535, envvar="EMPATHOS_ROBOT_PORT")] = 9559,
-) -> None:
-    """Run scenarios, and exit with 1 on a miss. With none, just serve a simulated Pepper."""
-    from empathos.rehearsal import rehearse
-    from empathos.simulation import serve_robot
-
-    if not scenarios:
-        serve_robot(robot_port)
-    elif not rehearse(scenarios, settings, robot=True):
-        raise typer.Exit(1)
-
-
 @app.command()
 @with_flags("settings", Settings, *_EARS)
 def listen(
@@ -113,6 +72,7 @@ def listen(
         raise typer.Exit(1)
 
 
+robots.add_commands(app)
 training.train.command("causes")(causes.train_causes)
 training.evaluate.command("causes")(causes.evaluate_causes)
 training.evaluate.command("ratings")(causes.evaluate_ratings)
