@@ -9,6 +9,7 @@ import typer
 
 from dialogue_server.settings import Settings
 from empathos import causes, data, robots, training, voices
+from empathos.bench.command import bench
 from empathos.flags import with_flags
 from model_kit.errors import SetupError
 
@@ -80,6 +81,7 @@ training.train.command("voice")(voices.train_voice)
 training.train.command("fusion")(voices.train_fusion)
 training.evaluate.command("voice")(voices.evaluate_voice)
 training.evaluate.command("fusion")(voices.evaluate_fusion)
+app.command()(bench)
 app.add_typer(data.data, name="data")
 app.add_typer(training.train, name="train")
 app.add_typer(training.evaluate, name="evaluate")

@@ -1,0 +1,55 @@
+"""The least time that a first clause could take, if each token streams the weights once."""
+
+import math
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnx
+from tokenizers import Tokenizer
+
+from dialogue_server.agent.weights import SHIPPED_AGENT, AgentWeights
+from dialogue_server.settings import Settings
+from empathos.bench.figures import Figures
+from empathos.bench.peers.launch import threads_of
+from model_kit.hub import model_file
+
+_PROBE_BYTES = 1 << 30  # far beyond any processor's cache
+_TRIES = 7
+
+
+def bytes_a_second(threads: int) -> float:
+    parts = np.array_split(np.ones(_PROBE_BYTES // 4, np.int32), threads)
+    best = math.inf
+    with ThreadPoolExecutor(threads) as pool:
+        for _ in range(_TRIES):
+            began = time.perf_counter()
+            list(pool.map(np.max, parts))
+            best = min(best, time.perf_counter() - began)
+    return _PROBE_BYTES / best
+
+
+def streamed_bytes(path: Path) -> int:
+    """What the graph's products read. Of a table that is looked up, a token reads one row."""
+    graph = onnx.load(path).graph
+    read = {name for node in graph.node if "MatMul" in node.op_type for name in node.input}
+    return sum(len(tensor.raw_data) for tensor in graph.initializer if tensor.name in read)
+
+
+def floor(settings: Settings, first_clauses: list[str]) -> Figures | None:
+    """None if the agent runs from no converted graph, or said nothing."""
+    graphs = sorted(settings.cache.glob("agent-*.onnx"), key=lambda path: path.stat().st_mtime)
+    if not (graphs and first_clauses):
+        return None
+    base = AgentWeights.load(settings.agent_weights or SHIPPED_AGENT).base_model
+    tokenizer = Tokenizer.from_file(str(model_file(base, "tokenizer.json")))
+    tokens = float(np.median([len(tokenizer.encode(f" {text}").ids) for text in first_clauses]))
+    size, speed = streamed_bytes(graphs[-1]), bytes_a_second(threads_of(settings))
+    return {
+        "ms": 1000 * tokens * size / speed,
+        "tokens": tokens,
+        "weights_mb": size / 1e6,
+        "gb_a_second": speed / 1e9,
+        "graph": graphs[-1].name,
+    }

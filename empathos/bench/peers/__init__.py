@@ -1,0 +1,1 @@
+"""The systems that Empathos races against. Each runs in processes of its own."""

@@ -1,0 +1,66 @@
+"""What the synthesised person says. All of it is model-written."""
+
+WARM_UP = "Good morning, it is nice to meet you."
+
+# Any first few are a mixture of lengths.
+TURNS = [
+    "I have had a strange sort of week, to be honest.",
+    "No.",
+    "My sister is coming to stay for the first time since she moved to Canada.",
+    "I got the job! They rang me this morning.",
+    "Do you ever get lonely?",
+    "Somebody scratched my car outside the library and drove off without so much as a note.",
+    "Not too bad, thanks.",
+    "I have a hospital appointment tomorrow and I can't stop thinking about it.",
+    "Our old cat died on Sunday. The house feels so empty.",
+    "I burnt the dinner again.",
+    "My grandson took his first steps yesterday.",
+    "I keep explaining the same thing to a different person every time, and nobody ever writes any "
+    "of it down.",
+    "Yes, I suppose so.",
+    "What do you think I should do?",
+    "We found a box of my father's letters in the attic.",
+    "Thank you for listening.",
+    "I called my teacher mum in front of the whole class.",
+    "Hello there.",
+    "The neighbours were playing music until three in the morning.",
+    "I forgot her birthday. I feel terrible about it.",
+    "We are going to the seaside on Saturday if the weather holds.",
+    "It was a long time ago.",
+    "I finally finished the quilt that I started nine years ago.",
+    "My best friend has not answered any of my messages since we argued about money last month.",
+    "I'm just tired.",
+    "A stranger paid for my coffee today.",
+    "There was a noise downstairs last night and I was too frightened to go and look.",
+    "Can we talk about something else?",
+    "My daughter passed her exams. She worked so hard for it.",
+    "Maybe later.",
+    "I thought the new flat would feel like home by now.",
+    "The doctor says that I can start walking without the stick next week.",
+]
+
+# One breathless sentence, so that no system has cause to end the turn before it is over.
+STORY = [
+    "we set off for the coast before it was light",
+    "and the car broke down just outside the town",
+    "so we waited two hours for the man to come",
+    "and he said that the part would take a week",
+    "so we dragged our bags to the railway station",
+    "where the first train had only just left",
+    "and the second one was full of football fans",
+    "who sang the same song for the whole journey",
+    "and when we got there it was pouring with rain",
+    "and the hotel had given our room to someone else",
+    "so we walked along the front in the dark",
+    "until we saw a light in a little guest house",
+    "and the woman there made us soup and toast",
+    "and dried our coats in front of her fire",
+    "and in the morning the sun came out at last",
+    "so we borrowed two bicycles from her son",
+    "and rode all the way out to the lighthouse",
+    "where we sat and watched the seals on the rocks",
+    "and ate our sandwiches out of the wind",
+    "and neither of us looked at a telephone once",
+    "and we stayed three days longer than we had planned",
+    "and it turned out to be the best holiday of our lives",
+]
