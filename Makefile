@@ -21,11 +21,12 @@ lint: .venv/developing
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# FLAGS go to the race, whose Pipecat needs llama-server: see docs/speed.md.
 bench: .venv/developing
 	$(BIN)/python benchmarks/typed_turn.py
-	$(BIN)/python -m benchmarks.spoken_turn
 	$(BIN)/python -m benchmarks.causal_step
 	$(BIN)/python -m benchmarks.voice_step
+	$(BIN)/empathos bench $(FLAGS)
 
 # Pins whatever is installed. To upgrade a package, install it into .venv first.
 constraints: .venv/developing

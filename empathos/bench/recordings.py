@@ -137,11 +137,11 @@ def _shaped(source: Source, paused: bool, rng: random.Random) -> np.ndarray:
     # A click or a breath outside the words is not the person's first or last sound.
     start = max(spans[0][0] - _WORD_MARGIN, 0)
     samples = samples[start : spans[-1][1] + _WORD_MARGIN]
+    words = [(first - start, last - start) for first, last in spans]
     if not paused:
-        return sounds.trimmed(samples, noise)
+        return sounds.trimmed(samples, noise, words)
     before = rng.choice(sounds.pause_places(source.text.split()))
-    gap = spans[before - 1][1] - start, spans[before][0] - start
-    return sounds.with_pause(samples, gap, noise, rng)
+    return sounds.with_pause(samples, noise, words, before, rng.uniform(*sounds.PAUSE_SECONDS))
 
 
 def _kept(folder: Path, identity: str, make: Callable[[], np.ndarray]) -> np.ndarray:

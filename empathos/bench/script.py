@@ -1,6 +1,6 @@
 """What the synthesised person says. All of it is model-written."""
 
-WARM_UP = "Good morning, it is nice to meet you."
+WARM_UP = "It is very nice to meet you this morning."
 
 # Any first few are a mixture of lengths.
 TURNS = [

@@ -1,6 +1,6 @@
 """Shaping recordings: where their sound begins and ends, their level, pauses and the room."""
 
-import random
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -16,6 +16,8 @@ _STEP = RATE // 100
 _ABOVE_NOISE = 2.0  # 6 dB
 _FADE = RATE // 200
 _WORDS_EACH_SIDE = 2
+
+Span = tuple[int, int]  # a word's first sample, and the one after its last
 
 
 def _levels(samples: np.ndarray) -> np.ndarray:
@@ -35,12 +37,13 @@ def noise_of(samples: np.ndarray) -> float:
     return max(ROOM_LEVEL, float(np.percentile(_levels(samples), 5)))
 
 
-def trimmed(samples: np.ndarray, noise: float) -> np.ndarray:
-    """From the first sound to the last, to within 10 ms."""
-    sounding = np.flatnonzero(_levels(samples) > _ABOVE_NOISE * noise)
-    if not len(sounding):
+def trimmed(samples: np.ndarray, noise: float, words: Sequence[Span] = ()) -> np.ndarray:
+    """From the first sound to the last, to within 10 ms. `words` are kept, however faint."""
+    sounding = np.flatnonzero(_levels(samples) > _ABOVE_NOISE * noise) * _STEP
+    edges = [*sounding, *(sounding + _STEP), *(edge for word in words for edge in word)]
+    if not edges:
         raise ValueError("The recording holds no sound above its noise.")
-    kept = samples[sounding[0] * _STEP : (sounding[-1] + 1) * _STEP]
+    kept = samples[min(edges) : max(edges)]
     places = np.arange(len(kept))
     from_edge = np.minimum(places, places[::-1]) + 1
     return np.asarray(kept * np.minimum(from_edge / _FADE, 1), np.float32)
@@ -53,13 +56,14 @@ def pause_places(words: list[str]) -> list[int]:
 
 
 def with_pause(
-    samples: np.ndarray, gap: tuple[int, int], noise: float, rng: random.Random
+    samples: np.ndarray, noise: float, words: Sequence[Span], before: int, seconds: float
 ) -> np.ndarray:
-    """Parts two words at the quietest point of their `gap`, by exactly the pause that is drawn."""
-    first, last = gap[0] // _STEP, gap[1] // _STEP
+    """Parts the first `before` words from the rest, at the quietest point between them."""
+    first, last = words[before - 1][1] // _STEP, words[before][0] // _STEP
     cut = (first + int(_levels(samples)[first : last + 1].argmin())) * _STEP
-    pause = np.zeros(round(rng.uniform(*PAUSE_SECONDS) * RATE), np.float32)
-    return np.concatenate([trimmed(samples[:cut], noise), pause, trimmed(samples[cut:], noise)])
+    rest = [(start - cut, end - cut) for start, end in words[before:]]
+    halves = trimmed(samples[:cut], noise, words[:before]), trimmed(samples[cut:], noise, rest)
+    return np.concatenate([halves[0], np.zeros(round(seconds * RATE), np.float32), halves[1]])
 
 
 @cache

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 import transformers
 import webrtcvad
+from transformers.generation.streamers import BaseStreamer
 from websockets.sync.server import ServerConnection, serve
 
 RATE, FRAME_MS = 16_000, 20
@@ -60,7 +61,7 @@ class Models:
         return str(self.processor.decode(tokens, skip_special_tokens=True)).strip()
 
 
-class Pieces(transformers.generation.BaseStreamer):
+class Pieces(BaseStreamer):
     """Sends each token at once. `TextStreamer` would hold it back until the next word."""
 
     def __init__(self, tokenizer: Any, send: Send) -> None:
