@@ -31,7 +31,7 @@ def speech_clips(samples: np.ndarray) -> list[Clip]:
 def utterance_clips(pieces: Iterable[np.ndarray]) -> Iterator[Clip]:
     """What may be speech in a recording of any length, cut at every pause."""
     for start, stretch in _stretches(pieces):
-        loud = _loud_frames(stretch)
+        loud = loud_frames(stretch)
         pauses = np.flatnonzero(np.diff(loud) > _PAUSE_FRAMES)
         cuts = (loud[pauses] + loud[pauses + 1]) // 2 * _FRAME
         for begin, end in pairwise([0, *cuts.tolist(), len(stretch)]):
@@ -56,7 +56,7 @@ def _stretches(pieces: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]
 
 
 def _clip(samples: np.ndarray, start: int) -> Clip | None:
-    loud = _loud_frames(samples)
+    loud = loud_frames(samples)
     if len(loud) < 4:
         return None
     begin = max(int(loud[0]) * _FRAME - _MARGIN, 0)
@@ -66,7 +66,7 @@ def _clip(samples: np.ndarray, start: int) -> Clip | None:
     return Clip((trimmed * gain).astype(np.float32), start + begin, gain)
 
 
-def _loud_frames(samples: np.ndarray) -> np.ndarray:
+def loud_frames(samples: np.ndarray) -> np.ndarray:
     levels = _frame_levels(samples)
     if not len(levels):
         return np.zeros(0, int)

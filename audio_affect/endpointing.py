@@ -1,21 +1,17 @@
-"""Finding where speech starts and ends in a live stream. Time is counted in samples."""
+"""Finding where speech starts, pauses and ends in a live stream. Time is counted in samples."""
 
 from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
-import webrtcvad
 
-from audio_affect.sound import RATE, from_pcm, level
+from audio_affect.sound import from_pcm
+from audio_affect.voicing import FRAME_BYTES, FRAME_MS, Frame, Voicing
 
-_FRAME_MS = 20
-_FRAME_BYTES = RATE * _FRAME_MS // 1000 * 2
 _LEAD_IN_FRAMES = 20  # kept from before speech is certain, so that no first word is clipped
 _ONSET_FRAMES = 5  # 100 ms: longer than a click, shorter than "no"
-# webrtcvad calls a loud fan speech, so a frame must also stand out from the quietest recent one.
-_FLOOR_FRAMES = 150
-_ABOVE_FLOOR = 2.0
-PAUSE_MS = 200  # longer than the gaps between words, and enough to hold a word's faint ending
+_RESUMING_FRAMES, _RESUMING_WINDOW = 3, 5  # a smack of the lips does not end a pause
+PAUSE_MS = 140  # longer than most gaps between words, and enough to hold a word's faint ending
 
 
 @dataclass(frozen=True)
@@ -30,69 +26,95 @@ class SpeechPaused:
 
 @dataclass(frozen=True)
 class SpeechResumed:
-    pass
+    after_ms: int
 
 
 @dataclass(frozen=True)
 class SpeechEnded:
     samples: np.ndarray  # after a pause, that pause's own array
+    open_ms: int
 
 
 Change = SpeechStarted | SpeechPaused | SpeechResumed | SpeechEnded
 
 
 class Endpointer:
+    """Speech ends after `silence_ms`, or sooner if the caller judges it over and calls `end`."""
+
     def __init__(self, silence_ms: int, max_seconds: float) -> None:
-        self._silence_frames = silence_ms // _FRAME_MS
-        self._max_frames = int(max_seconds * 1000 / _FRAME_MS)
-        self._vad = webrtcvad.Vad(2)
+        self._longest_silence_ms = silence_ms
+        self._max_frames = int(max_seconds * 1000 / FRAME_MS)
+        self._voicing = Voicing()
         self._unframed = b""
-        self._levels: deque[float] = deque(maxlen=_FLOOR_FRAMES)
-        self._lead_in: deque[tuple[bytes, bool]] = deque(maxlen=_LEAD_IN_FRAMES)
+        self._lead_in: deque[Frame] = deque(maxlen=_LEAD_IN_FRAMES)
         self._speech: list[bytes] = []
-        self._quiet_frames = 0
         self._pause: SpeechPaused | None = None
+        self.silence_ms = 0  # since the last sound
+        self.open_ms = 0  # how much of this speech was made with an open mouth
 
     @property
     def in_speech(self) -> bool:
         return bool(self._speech)
 
+    @property
+    def length(self) -> int:
+        return len(self._speech) * FRAME_BYTES // 2
+
+    @property
+    def stirring(self) -> bool:
+        """Whether a pause has a sound in it just now, which may turn out to be a word."""
+        return any(frame.voiced for frame in list(self._lead_in)[-2:])
+
+    def samples(self) -> np.ndarray:
+        return from_pcm(b"".join(self._speech))
+
     def feed(self, pcm: bytes) -> list[Change]:
         """Take 16-bit PCM of any length, even half a sample."""
         pcm = self._unframed + pcm
-        whole = len(pcm) - len(pcm) % _FRAME_BYTES
+        whole = len(pcm) - len(pcm) % FRAME_BYTES
         self._unframed = pcm[whole:]
-        frames = (pcm[start : start + _FRAME_BYTES] for start in range(0, whole, _FRAME_BYTES))
-        return [event for frame in frames if (event := self._take(frame))]
+        frames = (pcm[start : start + FRAME_BYTES] for start in range(0, whole, FRAME_BYTES))
+        return [event for frame in frames if (event := self._take(self._voicing.judge(frame)))]
 
-    def _take(self, frame: bytes) -> Change | None:
-        voiced = self._is_voiced(frame)
+    def end(self) -> SpeechEnded:
+        ended = SpeechEnded(self._pause.samples if self._pause else self.samples(), self.open_ms)
+        self._speech, self._pause = [], None
+        self._voicing.forget_speaker()
+        return ended
+
+    def _take(self, frame: Frame) -> Change | None:
         if not self._speech:
-            self._lead_in.append((frame, voiced))
-            if sum(was_voiced for _, was_voiced in self._lead_in) < _ONSET_FRAMES:
-                return None
-            self._speech = [earlier for earlier, _ in self._lead_in]
-            self._lead_in.clear()
-            self._quiet_frames = 0
-            return SpeechStarted()
-        self._speech.append(frame)
-        self._quiet_frames = 0 if voiced else self._quiet_frames + 1
-        pause = self._pause
-        if voiced:
-            self._pause = None
-        if self._quiet_frames >= self._silence_frames or len(self._speech) >= self._max_frames:
-            samples = self._pause.samples if self._pause else from_pcm(b"".join(self._speech))
-            self._speech, self._pause = [], None
-            return SpeechEnded(samples)
-        if self._quiet_frames == PAUSE_MS // _FRAME_MS:
-            self._pause = SpeechPaused(from_pcm(b"".join(self._speech)))
-            return self._pause
-        return SpeechResumed() if pause and voiced else None
+            return self._await_onset(frame)
+        self._speech.append(frame.pcm)
+        self.open_ms += FRAME_MS * frame.open
+        self.silence_ms += FRAME_MS
+        change = self._await_more(frame) if self._pause else self._await_pause(frame)
+        full = len(self._speech) >= self._max_frames
+        return self.end() if full or self.silence_ms >= self._longest_silence_ms else change
 
-    def _is_voiced(self, frame: bytes) -> bool:
-        loudness = level(from_pcm(frame))
-        # Pure silence after sound is a muted microphone, and says nothing about the room.
-        if loudness or not any(self._levels):
-            self._levels.append(loudness)
-        is_speech: bool = self._vad.is_speech(frame, RATE)
-        return is_speech and loudness > _ABOVE_FLOOR * min(self._levels)
+    def _await_onset(self, frame: Frame) -> Change | None:
+        self._lead_in.append(frame)
+        if sum(earlier.voiced for earlier in self._lead_in) < _ONSET_FRAMES:
+            return None
+        self._speech = [earlier.pcm for earlier in self._lead_in]
+        self.open_ms = FRAME_MS * sum(earlier.open for earlier in self._lead_in)
+        self.silence_ms = 0
+        self._lead_in.clear()
+        return SpeechStarted()
+
+    def _await_pause(self, frame: Frame) -> Change | None:
+        if frame.voiced:
+            self.silence_ms = 0
+        elif self.silence_ms >= PAUSE_MS:
+            self._pause = SpeechPaused(self.samples())
+        return self._pause
+
+    def _await_more(self, frame: Frame) -> Change | None:
+        self._lead_in.append(frame)
+        latest = list(self._lead_in)[-_RESUMING_WINDOW:]
+        if sum(earlier.voiced for earlier in latest) < _RESUMING_FRAMES:
+            return None
+        resumed = SpeechResumed(self.silence_ms - _RESUMING_FRAMES * FRAME_MS)
+        self._pause, self.silence_ms = None, 0
+        self._lead_in.clear()
+        return resumed

@@ -61,7 +61,7 @@ def follow(whisper: BatchedWhisper, robot: int) -> Heard:
     clip, tokens = script(robot)
     encoding = whisper.encode(clip)
     with whisper.decoder(encoding.memory) as step:
-        scores = [step(token, position) for position, token in enumerate(tokens)]
+        scores = [step([token], position)[0] for position, token in enumerate(tokens)]
     return encoding.voice_layers, np.stack(scores)
 
 
@@ -91,7 +91,7 @@ def recognise_batched(whisper: BatchedWhisper, clip: np.ndarray) -> None:
     with whisper.decoder(whisper.encode(clip).memory) as step:
         token = 0
         for position in range(_STEPS):
-            token = int(step(token, position).argmax())
+            token = int(step([token], position).argmax())
 
 
 def recognise_plain(model: Any, clip: np.ndarray) -> None:

@@ -20,6 +20,7 @@ from dialogue_server.causality.finder import Finder
 from dialogue_server.causality.knowledge import SHIPPED_ASSOCIATIONS, Knowledge
 from dialogue_server.causality.reasoner import SHIPPED_REASONER, Reasoner, ReasonerWeights
 from dialogue_server.conversation.engine import Engine
+from dialogue_server.conversation.turn_end import SHIPPED_JUDGE, TurnJudge
 from dialogue_server.safety.detector import SHIPPED_DETECTOR, Detector
 from dialogue_server.safety.screen import SHIPPED_SCREEN, Screen
 from dialogue_server.settings import Settings
@@ -72,6 +73,10 @@ def load_fusion(settings: Settings) -> Fusion:
     return Fusion.load(settings.fusion_weights or SHIPPED_FUSION)
 
 
+def load_judge(settings: Settings) -> TurnJudge:
+    return TurnJudge.load(settings.turn_weights or SHIPPED_JUDGE)
+
+
 def load_detector(settings: Settings) -> Detector:
     return Detector(_classifier(settings.safety_weights or SHIPPED_DETECTOR, "safety", settings))
 
@@ -111,9 +116,11 @@ def load_reasoner(path: Path, agent: Agent, finder: Finder) -> Reasoner | None:
 
 def load_engine(settings: Settings) -> Engine:
     store = Store(settings.home)  # first: a bad folder should not wait for the downloads
-    fusion = load_fusion(settings)
+    fusion, judge = load_fusion(settings), load_judge(settings)
     guards = load_detector(settings), load_screen(settings)
     agent, finder = load_agent(settings), load_finder(settings)
     reasoner = load_reasoner(cause_file(settings, SHIPPED_REASONER), agent, finder)
     listener = load_listener(settings)
-    return Engine(agent, listener, *guards, finder, reasoner, store, settings, fusion=fusion)
+    return Engine(
+        agent, listener, *guards, finder, reasoner, store, settings, fusion=fusion, judge=judge
+    )

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 Device = Literal["auto", "cpu", "cuda"]
+SHORTEST_SILENCE_MS, LONGEST_SILENCE_MS = 100, 10_000
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
@@ -28,6 +29,7 @@ class Settings(BaseSettings):
     fusion_weights: UserPath | None = Field(default=None, description="Your own fitted fusion.")
     safety_weights: UserPath | None = Field(default=None, description="Your own crisis detector.")
     screen_weights: UserPath | None = Field(default=None, description="Your own clause screen.")
+    turn_weights: UserPath | None = Field(default=None, description="Your own end-of-turn judge.")
     cause_weights: UserPath | None = Field(
         default=None, description="The folder that `empathos train causes` wrote."
     )
@@ -35,7 +37,15 @@ class Settings(BaseSettings):
         default=user_data_path("empathos") / "conceptnet.sqlite3", description="ConceptNet's index."
     )
 
-    silence_ms: int = Field(default=600, ge=100, description="Silence that ends a spoken turn.")
+    silence_ms: int = Field(
+        default=200,
+        ge=SHORTEST_SILENCE_MS,
+        le=LONGEST_SILENCE_MS,
+        description="Shortest silence that ends a turn; raise it for slow speakers.",
+    )
+    max_conversations: int | None = Field(
+        default=None, ge=1, description="At once; unless set, 6 on a CPU and 64 on a GPU."
+    )
     drafts: int = Field(default=3, ge=1, le=8, description="Drafts of a clause; 1 is quickest.")
     helpline: str = Field(default="a local helpline", description="Named in the crisis reply.")
     max_characters: int = Field(default=2000, ge=1, description="Longest text of a turn.")

@@ -70,10 +70,23 @@ class Graph:
         inputs = (quantised, levels, _NORMAL_SCALE, scales, _ZERO)
         return self.op("MatMulIntegerToFloat", *inputs, domain=FUSED)
 
+    def linear_of_spread(self, value: str, weight: np.ndarray) -> str:
+        """The same, for rows of any size whose largest entries have been spread by a rotation."""
+        ones = np.ones(weight.shape[1], np.float32)
+        normal, shrinkage = self.ops(
+            "SimplifiedLayerNormalization", value, ones, count=2, epsilon=1e-12
+        )
+        product = self.linear_of_normal(self.quantise_normal(normal), weight)
+        return self.op("Div", product, shrinkage)
+
     def embedding(self, table: np.ndarray, indices: str) -> str:
         rows = self.op("Gather", table.astype(np.float16), indices)
         return self.op("Cast", rows, to=onnx.TensorProto.FLOAT)
 
     def save(self, path: Path) -> None:
         versions = [helper.make_opsetid("", 20), helper.make_opsetid(FUSED, 1)]
-        onnx.save(helper.make_model(self._graph, opset_imports=versions, ir_version=10), path)
+        model = helper.make_model(self._graph, opset_imports=versions, ir_version=10)
+        # In a file of their own, weights are mapped where they would be parsed and copied.
+        weights = path.with_suffix(".weights")
+        weights.unlink(missing_ok=True)  # or it would be added to
+        onnx.save(model, path, save_as_external_data=True, location=weights.name)

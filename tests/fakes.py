@@ -11,6 +11,7 @@ from dialogue_server.causality.explanation import Cause
 from dialogue_server.causality.finder import Explained, Finding
 from dialogue_server.causality.graphs import Graph, Triple
 from dialogue_server.conversation.engine import Engine, voice_affect
+from dialogue_server.conversation.records import Session
 from dialogue_server.safety.detector import CONCERNS
 from dialogue_server.settings import Settings
 
@@ -47,14 +48,14 @@ class FakeAgent:
     device = "cpu"
 
     def __init__(self):
-        self.scripts, self.slots = [], []
+        self.scripts, self.slots, self.words_ahead, self.clauses = [], [], [], CLAUSES
         self.before_reading = lambda said: None
 
     def new_context(self):
         return None
 
-    def read_ahead(self, context, script):
-        pass
+    def read_ahead(self, context, script, so_far=""):
+        self.words_ahead.append(so_far)
 
     def read(self, context, script, said):
         self.before_reading(said)
@@ -63,15 +64,26 @@ class FakeAgent:
 
     def reply(self, context, script, reading, emotion, allows, steer):
         self.slots.append(emotion)
-        return filter(allows, CLAUSES)
+        return filter(allows, self.clauses)
 
 
 class FakeListener:
     hearing = Hearing("I'm fine.", voice_estimate("sad"))
 
-    def hear(self, samples, usual=None):
-        self.usual = usual
+    def hear(self, samples, usual=None, notes=None):
+        self.samples, self.usual = samples, usual
         return self.hearing
+
+    def words(self, samples, notes):
+        self.notes = notes
+        return self.hearing.words
+
+
+class FakeJudge:
+    wait = 0
+
+    def extra_wait_ms(self, words, closure, cadence):
+        return self.wait
 
 
 class FakeDetector:
@@ -96,6 +108,22 @@ class FakeFinder:
         return Finding(causes, [Explained(said, causes, graph)])
 
 
-def fake_engine(store):
+class MemoryStore:
+    """One session, for tests that would spend their time on the disk."""
+
+    def create(self, robot_name, situation):
+        self.session = Session(
+            id="1", created_at=0, robot_name=robot_name, situation=situation, turns=[]
+        )
+        return self.session
+
+    def load(self, session_id, last=99):
+        return self.session.model_copy(update={"turns": self.session.turns[-last:]})
+
+    def save_turn(self, session_id, turn, explanation, in_haste):
+        self.session.turns[turn.index - 1 : turn.index] = [turn]
+
+
+def fake_engine(store, **settings):
     models = FakeAgent(), FakeListener(), FakeDetector(), FakeScreen(), FakeFinder(), None
-    return Engine(*models, store, Settings(), Clock())
+    return Engine(*models, store, Settings(**settings), Clock(), judge=FakeJudge())

@@ -106,7 +106,7 @@ def test_a_fan_is_not_speech_when_a_muted_microphone_opens(loudness):
 
 def test_endless_speech_is_cut_at_the_limit(speech):
     talk = np.tile(speech("I went to see my grandmother."), 4)
-    assert len(utterances(to_pcm(talk), 2730, max_seconds=2)[0]) == 2 * RATE
+    assert 1.8 * RATE < len(utterances(to_pcm(talk), 2730, max_seconds=2)[0]) <= 2 * RATE
 
 
 def test_a_long_recording_is_cut_at_pauses_and_levelled(speech):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from fakes import CLAUSES, fake_engine, voice_estimate
+from talk import finish
 
 from audio_affect.estimator import TURNS_TO_KNOW
 from audio_affect.head import VOICE_EMOTIONS
@@ -24,10 +25,7 @@ def say(engine, store, speech):
 
     def turn(voice, words="I'm fine."):
         engine.listener.hearing = Hearing(words, voice_estimate(voice))
-        events = floor.receive(pcm)
-        while floor.busy:
-            events += floor.advance()
-        return events[-1].turn
+        return (floor.receive(pcm) + finish(floor))[-1].turn
 
     return turn
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from fakes import CLAUSES, fake_engine
+from talk import finish, kinds
 
 from audio_affect.listener import Hearing
 from audio_affect.sound import RATE, to_pcm
@@ -30,17 +31,6 @@ def pcm(speech):
     return to_pcm(np.pad(speech("I am fine."), RATE))
 
 
-def finish(floor):
-    events = []
-    while floor.busy:
-        events += floor.advance()
-    return events
-
-
-def kinds(events):
-    return [event.type for event in events]
-
-
 def test_a_turn_is_stored_before_it_is_announced(floor, store, session_id):
     floor.receive(Text(text="Hello"))
     events = finish(floor)
@@ -57,7 +47,7 @@ def test_noise_makes_no_turn(floor, engine, pcm, store, session_id):
 
 def test_an_interruption_ends_the_writing(floor):
     floor.receive(Text(text="Hello"))
-    assert kinds(floor.advance() + floor.advance() + floor.advance())[-1] == "say"
+    assert kinds(finish(floor, 3))[-1] == "say"
     assert kinds(floor.receive(Interrupt())) == ["stop"]
     (done,) = finish(floor)
     assert (done.turn.reply, done.turn.interrupted) == ("First.", True)
@@ -65,7 +55,7 @@ def test_an_interruption_ends_the_writing(floor):
 
 def test_an_early_interruption_keeps_what_the_person_said(floor):
     floor.receive(Text(text="Hello"))
-    floor.advance()
+    finish(floor, 1)
     floor.receive(Interrupt())
     turn = finish(floor)[-1].turn
     assert (turn.heard, turn.reply) == ("Hello", "")

@@ -29,7 +29,8 @@ def test_speech_becomes_clauses_and_a_stored_turn(server, session, speech):
     with open_stream(server, session) as stream:
         for start in range(0, len(pcm), 999):
             stream.send(pcm[start : start + 999])
-        started, heard, affect, *says, done = until(stream, "turn")
+        events = [event for event in until(stream, "turn") if event["type"] != "cue"]
+    started, heard, affect, *says, done = events
     assert [e["type"] for e in (started, heard, affect)] == ["speech_started", "heard", "affect"]
     assert "nervous about my exam" in heard["text"]
     assert " ".join(say["text"] for say in says) == done["turn"]["reply"]

@@ -43,8 +43,8 @@ class BatchedWhisper(Recogniser):
         audible[:frames] = audible[silent_tail(frames)] = True
         slot = self._free.get()
 
-        def step(token: int, position: int) -> np.ndarray:
-            return self._run((self._step, (np.array([slot, token, position]),)))
+        def step(tokens: list[int], position: int) -> np.ndarray:
+            return self._run((self._step, (np.array([slot, tokens[0], position]),)))[None]
 
         try:
             self._run((self._listen, (memory[0], audible, np.array([slot, frames]))))

@@ -10,7 +10,7 @@ import numpy as np
 from model_kit.graph import FUSED, Graph
 from model_kit.tensors import Tensors
 
-VERSION = 1  # raise when the graphs change, so that cached ones are made again
+VERSION = 3  # raise when the graphs change, so that cached ones are made again
 LAYERS, HEADS, WIDTH, MELS = 6, 8, 512, 80
 VOICE_LAYERS = (2, 3, 4)
 
@@ -82,14 +82,14 @@ def write_memory_reader(tensors: Tensors, path: Path) -> None:
 
 
 def write_decoder(tensors: Tensors, path: Path) -> None:
-    """One token a call. Outputs: `logits`, then each layer's keys and values for the text."""
+    """Outputs: `logits`, then each layer's keys and values for the text."""
     graph = _WhisperGraph(tensors)
     words = graph.tensors["decoder.embed_tokens.weight"]
     places = graph.tensors["decoder.embed_positions.weight"]
     state = graph.op(
         "Add",
-        graph.embedding(words, graph.input("token", np.int64, [1, 1])),
-        graph.embedding(places, graph.input("position", np.int64, [1])),
+        graph.embedding(words, graph.input("tokens", np.int64, [1, "new"])),
+        graph.embedding(places, graph.input("positions", np.int64, ["new"])),
     )
 
     def keys_and_values(source: str, number: int) -> list[str]:
@@ -102,7 +102,7 @@ def write_decoder(tensors: Tensors, path: Path) -> None:
         inputs = [*graph.queries_keys_values(state, layer), "", "", ""]
         inputs += keys_and_values("text", number)
         attended, *present = graph.ops(
-            "MultiHeadAttention", *inputs, count=3, domain=FUSED, num_heads=HEADS
+            "MultiHeadAttention", *inputs, count=3, domain=FUSED, num_heads=HEADS, unidirectional=1
         )
         presents += present
         state = graph.add_projected(state, attended, f"{layer}.self_attn.out_proj")

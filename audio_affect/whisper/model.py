@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -10,13 +10,14 @@ from pathlib import Path
 
 import numpy as np
 from onnxruntime import InferenceSession
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logsumexp
 from tokenizers import Tokenizer
 
 from audio_affect.whisper import graphs
 from audio_affect.whisper.spectrogram import FRAME, log_mel
 from model_kit.cache import converted
 from model_kit.hub import model_file
+from model_kit.jobs import give_way
 from model_kit.sessions import open_session
 from model_kit.tensors import Tensors, load_tensors
 
@@ -27,7 +28,13 @@ PADDING = 25  # frames
 _TAIL_STRIDE = 2
 _CACHE_NAMES = [f"{part}{number}" for number in range(graphs.LAYERS) for part in "kv"]
 
-Step = Callable[[int, int], np.ndarray]  # a token and its position, to the next's log probabilities
+_MOST_GUESSED = 24  # tokens to a pass
+# A sentence's end, a comma, and a breaking off.
+_PUNCTUATION = ((".", "?", "!", '."'), (",",), ("...", "-", "--"))
+
+# From tokens and the first one's position, the log probabilities after each. Whatever lay from
+# that position on is forgotten. A decoder that gains nothing by more may read only the first.
+Step = Callable[[list[int], int], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,9 @@ class Transcript:
     text: str
     no_speech: float  # Whisper's own probability that nobody spoke
     log_probability: float  # the mean over tokens
+    tokens: tuple[int, ...] = ()
+    # Log probabilities: each kind of punctuation, the end of the text, and that word itself.
+    after_last_word: tuple[float, ...] = ()
 
 
 def silent_tail(frames: int) -> slice:
@@ -57,30 +67,61 @@ def token_limit(frames: int) -> int:
     return 8 + frames * 8 // 50
 
 
+def _rows_along(
+    step: Step, opening: list[int], tokens: list[int], guess: Sequence[int]
+) -> Iterator[np.ndarray]:
+    """The log probabilities after each token of the `opening`, and of `tokens` as they grow."""
+    position = 0
+    while True:
+        give_way()
+        fed = [*(opening + tokens)[position:], *_going_on(tokens, guess)[:_MOST_GUESSED]]
+        for token, row in zip(fed, step(fed, position), strict=False):
+            if token != (opening + tokens)[position]:
+                break
+            yield row
+            position += 1
+
+
+def _going_on(tokens: list[int], guess: Sequence[int]) -> Sequence[int]:
+    """What follows in `guess`, from the nearest place where it has the last of `tokens`."""
+    if not tokens:
+        return guess[:-1]
+    places = [place for place, token in enumerate(guess, 1) if token == tokens[-1]]
+    return guess[min(places, key=lambda place: abs(place - len(tokens))) : -1] if places else ()
+
+
 class Recogniser(ABC):
     """The windowing and the decoding rules, whichever library runs the network."""
 
     def __init__(self, model: str) -> None:
         self._tokenizer = Tokenizer.from_file(str(model_file(model, "tokenizer.json")))
         self._config = json.loads(model_file(model, "generation_config.json").read_bytes())
+        kinds = [[*map(self._tokenizer.token_to_id, marks)] for marks in _PUNCTUATION]
+        self._endings = [*kinds, [self._config["eos_token_id"]]]
 
     def encode(self, clip: np.ndarray) -> Encoding:
+        give_way()
         frames = len(clip) // FRAME
         layers, memory = self._encode(log_mel(clip, frames + PADDING))
         return Encoding(layers[:, :frames], memory)
 
-    def transcribe(self, encoding: Encoding) -> Transcript:
-        end = self._config["eos_token_id"]
-        tokens, scores = [self._config["no_timestamps_token_id"]], []
+    def transcribe(self, encoding: Encoding, guess: Sequence[int] = ()) -> Transcript:
+        """A `guess` at the tokens saves passes as far as it is right, and changes nothing."""
+        end, limit = self._config["eos_token_id"], token_limit(encoding.memory.shape[1])
+        opening = [self._config[f"{name}_token_id"] for name in ("decoder_start", "no_timestamps")]
+        tokens, scores, ending = list[int](), list[float](), [0.0] * (len(self._endings) + 1)
         with self.decoder(encoding.memory) as step:
-            first = step(self._config["decoder_start_token_id"], 0)
-            no_speech = np.exp(first[self._config["no_timestamps_token_id"] - 1])
-            while tokens[-1] != end and len(tokens) < token_limit(encoding.memory.shape[1]):
-                choices = step(tokens[-1], len(tokens))[: end + 1]
+            rows = _rows_along(step, opening, tokens, guess)
+            no_speech = np.exp(next(rows)[opening[-1] - 1])
+            while tokens[-1:] != [end] and len(tokens) + 1 < limit:
+                choices = next(rows)[: end + 1]
+                if any(map(str.isalnum, self._tokenizer.decode(tokens[-1:]))):
+                    ending = [*(logsumexp(choices[kind]) for kind in self._endings), scores[-1]]
                 tokens.append(int(choices.argmax()))
-                scores.append(choices.max())
-        text = self._tokenizer.decode(tokens[1:]).strip()
-        return Transcript(text, float(no_speech), float(np.mean(scores)))
+                scores.append(choices[tokens[-1]])
+        text = self._tokenizer.decode(tokens).strip()
+        mean = float(np.mean(scores))
+        return Transcript(text, float(no_speech), mean, tuple(tokens), tuple(map(float, ending)))
 
     @abstractmethod
     def decoder(self, memory: np.ndarray) -> AbstractContextManager[Step]:
@@ -125,9 +166,10 @@ class Whisper(Recogniser):
         *layers, memory = self._encoder.run(None, feeds)
         return np.concatenate(layers), memory
 
-    def _step(self, feeds: dict[str, np.ndarray], token: int, position: int) -> np.ndarray:
+    def _step(self, feeds: dict[str, np.ndarray], tokens: list[int], position: int) -> np.ndarray:
         """Advances the caches in `feeds`."""
-        feeds |= {"token": np.array([[token]]), "position": np.array([position])}
+        feeds |= {"tokens": np.array([tokens]), "positions": position + np.arange(len(tokens))}
+        feeds |= {f"text_{name}": feeds[f"text_{name}"][:, :, :position] for name in _CACHE_NAMES}
         logits, *caches = self._decoder.run(None, feeds)
         feeds |= {f"text_{name}": cache for name, cache in zip(_CACHE_NAMES, caches, strict=True)}
-        return np.asarray(log_softmax(logits[0, 0]))
+        return np.asarray(log_softmax(logits[0], axis=1))

@@ -12,6 +12,8 @@ from dialogue_server.affect.estimates import Estimate
 from dialogue_server.agent.appraisal import Evidence, appraise
 from dialogue_server.agent.classifier import Classifier
 from dialogue_server.agent.decoding import Vocabulary
+from dialogue_server.agent.guesses import Guesser
+from dialogue_server.agent.lookahead import Lookahead
 from dialogue_server.agent.prompt import PromptFormat, Style, Tokens
 from dialogue_server.agent.runtime import Context, Runtime
 from dialogue_server.agent.weights import AgentWeights
@@ -22,6 +24,7 @@ from model_kit.hub import model_file
 # because each move costs a re-read of everything in it.
 _MIN_EXCHANGES, _WINDOW_JUMP = 3, 4
 _MAX_HISTORY_TOKENS = 700
+_READ_AT_A_TIME = 32  # tokens: about a tenth of a second, for which other robots may have to wait
 
 # From a reply so far, and the language model's state and logits there, the logits to write by.
 Steer = Callable[[Tokens, np.ndarray, np.ndarray], np.ndarray]
@@ -43,6 +46,8 @@ class Reading:
     affect: Estimate
     paper_place: Point  # valence and arousal under the paper's table, for comparison with it
     prompt: Tokens  # what a reply continues
+    # The log probabilities of a full stop and of a comma after the last word.
+    closure: tuple[float, float] = (0.0, 0.0)
 
 
 class Agent:
@@ -53,22 +58,33 @@ class Agent:
         self.device, self._drafts = runtime.device, drafts
         tokenizer = Tokenizer.from_file(str(model_file(weights.base_model, "tokenizer.json")))
         self.format = PromptFormat(tokenizer)
-        self._vocabulary = Vocabulary(self.format.token_texts(), self.format.end_of_line)
+        self.token_texts = texts = self.format.token_texts()
+        self._vocabulary = Vocabulary(texts, self.format.end_of_line)
+        self._guesser = Guesser(texts)
         self._opinions = WeakKeyDictionary[Context, dict[str, np.ndarray]]()
 
     def new_context(self) -> Context:
         return Context(self._runtime.new_cache())
 
-    def read_ahead(self, context: Context, script: Script) -> None:
-        """Take in the conversation so far, so that the next turn need not wait for it."""
-        context.run(self._trunk(script))
+    def read_ahead(self, context: Context, script: Script, so_far: str = "") -> None:
+        """Take in the conversation, and the words `so_far` of a turn, before they are needed."""
+        tokens = self._trunk(script) + self.format.user_line(so_far)
+        context.take_in(tokens[: self._vocabulary.last_word(tokens) + 1], _READ_AT_A_TIME)
 
     def read(self, context: Context, script: Script, said: str) -> Reading:
-        affect, paper_place = appraise(self.evidence(context, script, said), self.weights.tensors)
-        return Reading(said, affect, paper_place, self._prompt(script, said))
+        prompt = self._prompt(script, said)
+        last_word = self._vocabulary.last_word(prompt[: -len(self.format.probe)])
+        output = context.run(prompt, len(prompt) - last_word)
+        evidence = self._evidence(context, script, said, output.state)
+        affect, paper_place = appraise(evidence, self.weights.tensors)
+        return Reading(
+            said, affect, paper_place, prompt, self._vocabulary.closure(output.logits[0])
+        )
 
     def evidence(self, context: Context, script: Script, said: str) -> Evidence:
-        state = context.run(self._prompt(script, said)).state
+        return self._evidence(context, script, said, context.run(self._prompt(script, said)).state)
+
+    def _evidence(self, context: Context, script: Script, said: str, state: np.ndarray) -> Evidence:
         turns = [*(earlier for earlier, _ in script.exchanges[-_MIN_EXCHANGES:]), said]
         known = self._opinions.get(context, {})
         self._opinions[context] = opinions = {
@@ -93,17 +109,19 @@ class Agent:
     ) -> Writer:
         """Clauses answering someone who feels `emotion`. Each is written when it is asked for."""
         prompt = self.reply_prompt(reading, emotion, Style.SAYS)
+        ahead = Lookahead(context, prompt, self._guesser.continuations)
         earlier = [reply for _, reply in script.exchanges]
 
         def next_logits(reply: Tokens) -> np.ndarray:
-            (state,), (logits,) = context.run(prompt + reply, scored=1)
+            (state,), (logits,) = ahead.after(reply)
             return np.asarray(steer(reply, state, logits) if steer else logits)
 
         def aptness(reply: Tokens) -> float:
-            state = context.run([*prompt, *reply, self.format.end_of_line]).state
+            state = ahead.after([*reply, self.format.end_of_line]).state
             return float(self.weights.head("next_sentence", state).item())
 
-        drafter = Drafter(next_logits, aptness, self._drafts)
+        prepare = ahead.prepare if context.explores else None
+        drafter = Drafter(next_logits, aptness, self._drafts, prepare, ahead.is_prepared)
         return Writer(self._vocabulary, drafter, earlier, emotion, allows)
 
     def reply_prompt(self, reading: Reading, emotion: str, style: Style) -> Tokens:

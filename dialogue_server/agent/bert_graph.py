@@ -9,7 +9,7 @@ from dialogue_server.agent.weights import AgentWeights
 from model_kit.graph import FUSED, Graph
 from model_kit.tensors import Tensors
 
-VERSION = 2  # raise when the graph changes, so that cached ones are made again
+VERSION = 3  # raise when the graph changes, so that cached ones are made again
 
 
 def write_bert(config: dict[str, Any], base: Tensors, weights: AgentWeights, path: Path) -> None:

@@ -3,12 +3,14 @@
 import re
 
 import numpy as np
+from scipy.special import log_softmax, logsumexp
 
 from dialogue_server.agent.prompt import Tokens
 
 _SPEAKABLE = re.compile(r"(?:[^\W_]|[ .,!?'\u2019-])+")
 _SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)[.!?]$")
 _MIN_WORDS_BEFORE_COMMA = 4  # "Oh," alone would sound clipped
+_MOST_CLOSING_TOKENS = 6
 
 
 class Vocabulary:
@@ -18,9 +20,21 @@ class Vocabulary:
         self._speakable = np.array([bool(_SPEAKABLE.fullmatch(text)) for text in texts])
         self._openers = self._speakable & [text[:1] == " " and text[1:].isalnum() for text in texts]
         self._speakable[end] = True
+        self._stops = np.flatnonzero([text.lstrip(" ") in (".", "!", "?", "\n") for text in texts])
+        self._commas = np.flatnonzero([text.lstrip(" ") == "," for text in texts])
 
     def text(self, tokens: Tokens) -> str:
         return "".join(self._texts[token] for token in tokens)
+
+    def last_word(self, line: Tokens) -> int:
+        """The place of the last token before the closing punctuation."""
+        places = range(len(line))[-_MOST_CLOSING_TOKENS:]
+        return next((p for p in places[::-1] if words_of(self._texts[line[p]])), places[0])
+
+    def closure(self, logits: np.ndarray) -> tuple[float, float]:
+        """The log probabilities that a sentence ends here, and that a comma follows."""
+        shares = log_softmax(logits)
+        return float(logsumexp(shares[self._stops])), float(logsumexp(shares[self._commas]))
 
     def choose(self, logits: np.ndarray, reply: Tokens, banned: Tokens) -> int:
         """Greedy, so that a study's robot gives the same answer to the same conversation."""

@@ -1,3 +1,5 @@
+import ctypes
+import sys
 from importlib.util import find_spec
 
 from dialogue_server.settings import Device
@@ -11,7 +13,7 @@ def has_torch() -> bool:
 def resolve_device(device: Device) -> str:
     if device == "cpu":
         return "cpu"
-    if has_torch():
+    if has_torch() and _has_driver():
         import torch  # only here: serving on a CPU does without it
 
         if torch.cuda.is_available():
@@ -22,3 +24,12 @@ def resolve_device(device: Device) -> str:
             "or use --device cpu."
         )
     return "cpu"
+
+
+def _has_driver() -> bool:
+    """Asking torch would cost seconds and 200 MB on a machine that has no GPU."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True

@@ -1,6 +1,8 @@
 """The CPU path: int8 on ONNX Runtime, with a cache that is updated in place."""
 
 import json
+import math
+import mmap
 from pathlib import Path
 
 import numpy as np
@@ -42,8 +44,10 @@ class _OnnxCache:
     def __init__(self, session: InferenceSession, layers: int, shape: list[int]) -> None:
         self._session = session
         self._binding = session.io_binding()
-        # One allocation, which the system backs with memory only as tokens arrive.
-        self._buffers = np.zeros([2 * layers, *shape], np.float32)
+        # The system backs this with memory only as tokens arrive. numpy's own would ask for huge
+        # pages, and so take all of it at once.
+        memory = mmap.mmap(-1, 2 * layers * math.prod(shape) * 4, access=mmap.ACCESS_COPY)
+        self._buffers = np.frombuffer(memory, np.float32).reshape(2 * layers, *shape)
         self._bind_new_outputs()
         names = (f"{part}{number}" for number in range(layers) for part in "kv")
         for name, buffer in zip(names, self._buffers, strict=True):
@@ -52,9 +56,21 @@ class _OnnxCache:
             self._binding.bind_ortvalue_output(f"present_{name}", shared)
 
     def feed(self, tokens: Tokens, start: int, scored: int) -> Output:
-        length = start + len(tokens)
+        unseen = np.zeros((len(tokens), start + len(tokens)), np.float32)
+        return self._run(tokens, np.arange(start, start + len(tokens)), unseen, scored)
+
+    def feed_tree(self, tokens: Tokens, seen: np.ndarray) -> Output:
+        unseen = np.where(seen, np.float32(0), np.float32(-1e9))
+        return self._run(tokens, seen.sum(1) - 1, unseen, len(tokens))
+
+    def _run(
+        self, tokens: Tokens, positions: np.ndarray, unseen: np.ndarray, scored: int
+    ) -> Output:
+        length = unseen.shape[1]
         inputs = {
             "tokens": np.array([tokens]),
+            "positions": positions[None],
+            "unseen": unseen[None, None],
             "scored": np.arange(len(tokens) - scored, len(tokens)),
             "last_position": np.array([length - 1], np.int32),
             "length": np.array(length, np.int32),

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ _MAX_SENTENCES = 2
 _REFUSALS = 3
 # In nats. A clause this unsurprising needs no rival: at first, and once the robot is talking.
 _SURE_AT_FIRST, _SURE_LATER = 6.0, 4.0
+_DOUBTFUL = 0.6  # of those: a draft that has come this far will probably need its rivals
 _BETTER_UNSAID = 7.5  # a second sentence that surprises its own writer is usually nonsense
 _APTNESS_WEIGHT = 3.0  # likelihood alone would choose "That's a lot of work." for anything
 _UNRESTATED_REPLIES = 8  # a statement may come round again after these, and a question not at all
@@ -31,12 +34,19 @@ class Drafter(NamedTuple):
     next_logits: Callable[[Tokens], np.ndarray]
     aptness: Callable[[Tokens], float]  # the next-sentence head's logit, if the reply ended here
     most_drafts: int  # of each clause
+    # Told which replies will probably be asked about, so that they can share one pass.
+    prepare: Callable[[list[Tokens]], None] | None = None
+    is_prepared: Callable[[Tokens], bool] = lambda _reply: False
 
 
-class _Draft(NamedTuple):
-    tokens: Tokens
-    text: str
-    surprise: float
+@dataclass
+class _Draft:
+    """The likeliest clause that opens with none of the `banned`."""
+
+    banned: Tokens
+    tokens: Tokens = field(default_factory=list)
+    surprise: float = 0.0
+    text: str | None = None  # once it is whole
 
 
 class Writer:
@@ -64,10 +74,10 @@ class Writer:
         reply = self.tokens
         sentence, sentences = "", 0
         while best := self._best_draft(reply, sentence):
-            tokens, clause, surprise = best
-            if reply and not sentence and surprise > _BETTER_UNSAID:
+            clause = best.text or ""
+            if reply and not sentence and best.surprise > _BETTER_UNSAID:
                 return
-            reply += tokens
+            reply += best.tokens
             yield clause
             sentence = f"{sentence} {clause}"
             if not clause.endswith(","):
@@ -82,21 +92,33 @@ class Writer:
         """The next clause, which goes on from the start of a `sentence`."""
         sure = _SURE_LATER if reply else _SURE_AT_FIRST
         fit: list[_Draft] = []
-        openers: Tokens = []
-        while len(fit) < self._drafter.most_drafts and len(openers) - len(fit) < _REFUSALS:
-            draft = self._draft(reply, openers)
+        drafts: list[_Draft] = []
+        for number in count():
+            wanted = self._drafter.most_drafts - len(fit)
+            if fit and not reply:  # the person is waiting, so a refused rival is not replaced
+                wanted = self._drafter.most_drafts - number
+            if wanted <= 0 or number - len(fit) == _REFUSALS:
+                break
+            draft = self._begun(reply, drafts, number + 1)[number]
+            while draft.text is None:
+                doubtful = number or draft.surprise > _DOUBTFUL * sure
+                rivals = wanted if doubtful and self._drafter.prepare else 1
+                self._write_on(reply, self._begun(reply, drafts, number + rivals)[number:])
             if not draft.tokens:
                 break
-            openers.append(draft.tokens[0])
             if len(reply + draft.tokens) < _MAX_TOKENS and self._will_do(draft.text, sentence):
                 fit.append(draft)
                 if draft.surprise < sure:
                     break
+        return self._most_apt(reply, fit) if len(fit) > 1 else next(iter(fit), None)
 
+    def _most_apt(self, reply: Tokens, fit: list[_Draft]) -> _Draft:
         def merit(draft: _Draft) -> float:
             return _APTNESS_WEIGHT * self._drafter.aptness(reply + draft.tokens) - draft.surprise
 
-        return max(fit, key=merit) if len(fit) > 1 else next(iter(fit), None)
+        if self._drafter.prepare:
+            self._drafter.prepare([[*reply, *draft.tokens, self._vocabulary.end] for draft in fit])
+        return max(fit, key=merit)
 
     def _will_do(self, clause: str, sentence: str) -> bool:
         whole = f"{sentence} {clause}".strip()
@@ -105,26 +127,45 @@ class Writer:
         texts = dict.fromkeys([clause, whole])
         return bool(words_of(clause)) and fresh and all(map(self._allows, texts))
 
-    def _draft(self, reply: Tokens, banned: Tokens) -> _Draft:
-        """The likeliest clause, a token at a time, that opens with none of the `banned`."""
-        tokens: Tokens = []
-        surprise = 0.0
-        while len(so_far := reply + tokens) < _MAX_TOKENS:
-            if (key := tuple(so_far)) not in self._log_shares:
-                self._log_shares[key] = log_softmax(self._drafter.next_logits(so_far))
-            token = self._vocabulary.choose(self._log_shares[key], so_far, [] if tokens else banned)
-            if token == self._vocabulary.end:
-                break
-            piece = self._vocabulary.text([token])
-            if ends_before(self._vocabulary.text(tokens), piece):
-                return _Draft(tokens, self._text(tokens), surprise)
-            tokens.append(token)
-            surprise -= self._log_shares[key][token]
-            if "?" in piece:
-                break
-        text = self._text(tokens)
+    def _begun(self, reply: Tokens, drafts: list[_Draft], number: int) -> list[_Draft]:
+        """`drafts`, made up to that `number`. Each opens with another token."""
+        while len(drafts) < number:
+            drafts.append(_Draft([token for draft in drafts for token in draft.tokens[:1]]))
+            self._add_token(reply, drafts[-1])
+            self._catch_up(reply, drafts[-1])
+        return drafts
+
+    def _write_on(self, reply: Tokens, drafts: list[_Draft]) -> None:
+        """One more pass of the model, for the first draft and whichever others can share it."""
+        if drafts[0].text is None:
+            if self._drafter.prepare:
+                self._drafter.prepare([reply + d.tokens for d in drafts if d.text is None])
+            self._add_token(reply, drafts[0])
+        for draft in drafts:
+            self._catch_up(reply, draft)
+
+    def _catch_up(self, reply: Tokens, draft: _Draft) -> None:
+        while draft.text is None and self._drafter.is_prepared(reply + draft.tokens):
+            self._add_token(reply, draft)
+
+    def _add_token(self, reply: Tokens, draft: _Draft) -> None:
+        so_far, vocabulary = reply + draft.tokens, self._vocabulary
+        if (key := tuple(so_far)) not in self._log_shares:
+            self._log_shares[key] = log_softmax(self._drafter.next_logits(so_far))
+        log_shares = self._log_shares[key]
+        token = vocabulary.choose(log_shares, so_far, [] if draft.tokens else draft.banned)
+        if token != vocabulary.end:
+            piece = vocabulary.text([token])
+            if ends_before(vocabulary.text(draft.tokens), piece):
+                draft.text = self._text(draft.tokens)
+                return
+            draft.tokens.append(token)
+            draft.surprise -= log_shares[token]
+            if "?" not in piece and len(so_far) + 1 < _MAX_TOKENS:
+                return
+        text = self._text(draft.tokens)
         closed = text.rstrip("'\u2019").endswith((".", "!", "?"))
-        return _Draft(tokens, text if closed else text.rstrip(",- ") + ".", surprise)
+        draft.text = text if closed else text.rstrip(",- ") + "."
 
     def _text(self, tokens: Tokens) -> str:
         return " ".join(self._vocabulary.text(tokens).split())

@@ -14,7 +14,7 @@ For live audio and replies clause by clause, open the WebSocket `/v1/sessions/{i
 def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
     """Every route answers 503 until `app.state.service` is set."""
     app = FastAPI(title="Empathos", version=routes.VERSION, description=_DESCRIPTION)
-    app.state.service = service
+    app.state.service, app.state.streams = service, set()
     app.include_router(routes.router)
     app.include_router(stream.router)
     app.get("/", include_in_schema=False)(lambda: RedirectResponse("/docs"))

@@ -1,24 +1,33 @@
 """The HTTP routes."""
 
+import asyncio
+from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
+from typing import Annotated, TypeVar
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from dialogue_server.api.schemas import Appraisal, Health, NewSession, Problem, SpeechBody
-from dialogue_server.api.service import LoadedService
+from dialogue_server.api.service import LoadedService, Service
 from dialogue_server.api.utterances import UTTERANCE_OPENAPI, read_utterance
 from dialogue_server.causality.explanation import Explanation
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.conversation.reply import Reply
 from dialogue_server.conversation.utterance import checked_text
+from model_kit.jobs import AbandonedError, Job
 
 VERSION = version("empathos")
+_CLIENT_GONE = 499
+_PATIENCE_SECONDS = 0.5
+
+Result = TypeVar("Result")
 
 router = APIRouter(
     responses={
         "4XX": {"model": Problem, "description": "Refused. The conversation goes on."},
-        503: {"model": Problem, "description": "The models are still loading."},
+        503: {"model": Problem, "description": "The models are loading, or the server is full."},
     }
 )
 
@@ -30,28 +39,36 @@ async def health(service: LoadedService) -> Health:
 
 @router.post("/v1/sessions", status_code=201)
 def start_session(service: LoadedService, body: NewSession | None = None) -> Session:
+    service.check_room()
     body = body or NewSession()
     return service.engine.records.create(body.robot_name, body.situation or None)
 
 
 @router.get("/v1/sessions/{session_id}")
-def get_session(service: LoadedService, session_id: str) -> Session:
-    return service.engine.records.load(session_id)
+def get_session(
+    service: LoadedService,
+    session_id: str,
+    last: Annotated[int | None, Query(ge=0, le=10**9, description="Only so many turns.")] = None,
+) -> Session:
+    return service.engine.records.load(session_id, last)
 
 
 @router.delete("/v1/sessions/{session_id}", status_code=204, response_class=Response)
 def delete_session(service: LoadedService, session_id: str) -> None:
     service.engine.records.delete(session_id)
+    service.engine.release(session_id)
 
 
 @router.post("/v1/sessions/{session_id}/turns", openapi_extra=UTTERANCE_OPENAPI)
 async def take_turn(service: LoadedService, session_id: str, request: Request) -> Turn:
     """Say something, typed or recorded, and get the whole reply."""
     engine = service.engine
-    await run_in_threadpool(engine.records.load, session_id, 0)  # refuse before any decoding
-    utterance = await read_utterance(request, engine.settings)
-    async with service.turn_lock(session_id):
-        turn = await service.run(Reply(engine, session_id, utterance).complete)
+    session = await run_in_threadpool(engine.records.load, session_id, 1)
+    # These refuse before any decoding. A conversation that has begun is not turned away as new.
+    with service.conversation(session_id, admitted=bool(session.turns)), service.request():
+        utterance = await read_utterance(request, engine.settings)
+        reply = Reply(engine, session_id, utterance)
+        turn = await _while_connected(request, service, session_id, reply.complete)
     service.read_ahead(session_id)
     return turn
 
@@ -65,8 +82,10 @@ def get_graph(service: LoadedService, session_id: str, index: int) -> Explanatio
 @router.post("/v1/affect", openapi_extra=UTTERANCE_OPENAPI)
 async def appraise(service: LoadedService, request: Request) -> Appraisal:
     """The words and the affect of one utterance. Nothing is kept."""
-    utterance = await read_utterance(request, service.engine.settings)
-    heard, affect = await service.run(lambda: service.engine.appraise(utterance))
+    with service.request():
+        utterance = await read_utterance(request, service.engine.settings)
+        work = partial(service.engine.appraise, utterance)
+        heard, affect = await _while_connected(request, service, None, work)
     return Appraisal(heard=heard, affect=affect)
 
 
@@ -75,3 +94,25 @@ async def speak(service: LoadedService, body: SpeechBody) -> Response:
     """Text as a WAV file, for robots without a voice."""
     text = checked_text(body.text, service.engine.settings.max_characters)
     return Response(await service.speak(text, body.rate), media_type="audio/wav")
+
+
+async def _while_connected(
+    request: Request, service: Service, session_id: str | None, work: Callable[[], Result]
+) -> Result:
+    """Do `work` in the conversation's turn, and drop it if the client hangs up."""
+    # Later than a live robot's first clause, which one whole reply should not hold up.
+    job = Job(work, service.engine.clock() + _PATIENCE_SECONDS)
+
+    async def watch() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        job.abandoned = True
+
+    watcher = asyncio.create_task(watch())
+    try:
+        async with service.turn_lock(session_id):
+            return await service.run(job)
+    except AbandonedError as error:
+        raise HTTPException(_CLIENT_GONE, "The client hung up.") from error
+    finally:
+        watcher.cancel()

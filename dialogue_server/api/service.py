@@ -1,43 +1,109 @@
-"""The engine as the event loop sees it: models on their own threads, turns in order."""
+"""The engine as the event loop sees it: jobs on their own threads, turns in order, and limits."""
 
 import asyncio
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, TypeVar
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Annotated, Protocol, TypeVar
 from weakref import WeakValueDictionary
 
 from fastapi import Depends, HTTPException
 from fastapi.requests import HTTPConnection
 
-from audio_affect.synthesis import Synthesiser
 from dialogue_server.conversation.engine import Engine
+from dialogue_server.conversation.floor import READ_AHEAD_SECONDS
 from dialogue_server.conversation.reply import read_ahead
+from model_kit.jobs import Job, Scheduler
 
 Result = TypeVar("Result")
 
+_REQUESTS_EACH = 4  # that may wait, for each conversation that there is room for
+_RETRY_SECONDS = "10"
+
+
+class Voice(Protocol):
+    def wav(self, text: str, rate: float) -> bytes: ...
+
+
+class BusyError(HTTPException):
+    def __init__(self, cause: str) -> None:
+        super().__init__(503, f"{cause}: try again shortly.", {"Retry-After": _RETRY_SECONDS})
+
 
 class Service:
-    def __init__(self, engine: Engine, synthesiser: Synthesiser) -> None:
+    def __init__(self, engine: Engine, synthesiser: Voice) -> None:
         self.engine, self._synthesiser = engine, synthesiser
-        # One thread: each model already uses every core.
-        self._models = ThreadPoolExecutor(1, "models")
+        self._most_requests = _REQUESTS_EACH * engine.capacity
+        # On a CPU one pass takes every core. A GPU wants many callers, whose passes it batches.
+        self._scheduler = Scheduler(1 if engine.agent.device == "cpu" else engine.capacity)
+        # Enough that the scheduler, and never this pool, decides who waits.
+        self._threads = ThreadPoolExecutor(3 * self._most_requests, "jobs")
         # Its own, so that a long text to speak holds up nobody's turn.
         self._speech = ThreadPoolExecutor(1, "speech")
-        self._turn_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._turn_locks: WeakValueDictionary[str | None, asyncio.Lock] = WeakValueDictionary()
+        self._present = Counter[str]()
+        self._requests = 0
+        self._reading: dict[str, tuple[Job[None], asyncio.Task[None]]] = {}
 
-    async def run(self, work: Callable[[], Result]) -> Result:
-        return await asyncio.wrap_future(self._models.submit(work))
+    async def run(self, job: Job[Result]) -> Result:
+        return await asyncio.wrap_future(self._threads.submit(self._scheduler.run, job))
 
     async def speak(self, text: str, rate: float) -> bytes:
-        return await asyncio.wrap_future(self._speech.submit(self._synthesiser.wav, text, rate))
+        with self.request():
+            return await asyncio.wrap_future(self._speech.submit(self._synthesiser.wav, text, rate))
 
-    def turn_lock(self, session_id: str) -> asyncio.Lock:
+    def turn_lock(self, session_id: str | None) -> asyncio.Lock:
         """Held for a whole turn, so that two sent at once to one conversation never mix."""
+        if session_id in self._reading:  # the turn that wants the lock will read the rest itself
+            self._reading[session_id][0].abandoned = True
         return self._turn_locks.setdefault(session_id, asyncio.Lock())
 
+    def check_room(self) -> None:
+        """For one more conversation."""
+        if len(self._present) >= self.engine.capacity:
+            raise BusyError(f"The server is full, with {len(self._present)} conversations")
+
+    @contextmanager
+    def conversation(self, session_id: str, admitted: bool = False) -> Iterator[None]:
+        """A conversation is present while it has a stream open or a turn under way."""
+        if not admitted and session_id not in self._present:
+            self.check_room()
+        self._present[session_id] += 1
+        try:
+            yield
+        finally:
+            self._present -= Counter([session_id])
+
+    def is_present(self, session_id: str) -> bool:
+        return session_id in self._present
+
+    @contextmanager
+    def request(self) -> Iterator[None]:
+        if self._requests >= self._most_requests:
+            raise BusyError(f"{self._requests} requests are already waiting")
+        self._requests += 1
+        try:
+            yield
+        finally:
+            self._requests -= 1
+
     def read_ahead(self, session_id: str) -> None:
-        """Nobody waits for this. If it fails, the next turn does the reading itself."""
-        self._models.submit(read_ahead, self.engine, session_id)
+        """Nobody waits for this. If it is skipped or fails, the next turn does the reading."""
+        if session_id in self._reading or len(self._reading) >= self.engine.capacity:
+            return
+        lock = self.turn_lock(session_id)
+        work = partial(read_ahead, self.engine, session_id)
+        job = Job(work, self.engine.clock() + READ_AHEAD_SECONDS)
+
+        async def read() -> None:
+            with suppress(Exception):
+                async with lock:
+                    await self.run(job)
+            del self._reading[session_id]
+
+        self._reading[session_id] = job, asyncio.create_task(read())
 
 
 async def _loaded_service(connection: HTTPConnection) -> Service:

@@ -1,126 +1,162 @@
-"""The WebSocket: carries messages to and from a `Floor`."""
+"""The WebSocket: carries messages to and from a `Floor`, and runs its jobs."""
 
 import asyncio
 import logging
 from contextlib import suppress
+from typing import Annotated
 
-from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, Query, WebSocket, WebSocketDisconnect
 from pydantic import TypeAdapter, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Message
 
 from dialogue_server.api.problems import FAULT, describe
-from dialogue_server.api.service import LoadedService, Service
+from dialogue_server.api.service import BusyError, LoadedService, Service
 from dialogue_server.conversation.errors import UnknownSessionError
 from dialogue_server.conversation.events import Down, Error, Up
 from dialogue_server.conversation.floor import Floor
-from dialogue_server.conversation.head_start import HeadStart
+from dialogue_server.settings import LONGEST_SILENCE_MS, SHORTEST_SILENCE_MS
 
 log = logging.getLogger(__name__)
 router = APIRouter()
 
 MAX_FRAME_BYTES = 4_000_000  # two minutes of audio
-_UNKNOWN_SESSION = 4404
-# A head start keeps other turns out of the conversation, so it waits only so long for late audio.
-_LATE_AUDIO_SECONDS = 1.0
+_UNKNOWN_SESSION, _REPLACED, _TRY_LATER = 4404, 4409, 1013
+_TICK_SECONDS = 0.2
+_SEND_SECONDS = 10  # a client that takes nothing for this long has gone
 _UP: TypeAdapter[Up] = TypeAdapter(Up)
 
 
 @router.websocket("/v1/sessions/{session_id}/stream")
-async def stream(service: LoadedService, session_id: str, socket: WebSocket) -> None:
-    await socket.accept()
-    await _Stream(service, session_id, socket).run()
+async def stream(
+    service: LoadedService,
+    session_id: str,
+    socket: WebSocket,
+    silence_ms: Annotated[int | None, Query(ge=SHORTEST_SILENCE_MS, le=LONGEST_SILENCE_MS)] = None,
+    resume: bool = False,
+) -> None:
+    floor = Floor(service.engine, session_id, silence_ms, reports=resume)
+    streams: set[_Stream] = socket.app.state.streams
+    this = _Stream(service, session_id, socket, floor)
+    try:
+        with service.conversation(session_id):
+            for older in [s for s in streams if resume and s.session_id == session_id]:
+                await older.make_way()
+            await socket.accept()
+            streams.add(this)
+            await this.run()
+    except BusyError as refusal:
+        await socket.accept()
+        await this.refuse(refusal.detail, _TRY_LATER)
+    finally:
+        streams.discard(this)
+        if not service.is_present(session_id):
+            service.engine.release(session_id)
 
 
 class _Stream:
-    def __init__(self, service: Service, session_id: str, socket: WebSocket) -> None:
-        self._service, self._session_id, self._socket = service, session_id, socket
-        self._floor = Floor(service.engine, session_id)
-        # Bounded: a client that outruns us is slowed by its own socket.
-        self._inbox: asyncio.Queue[Message] = asyncio.Queue(64)
-        self._connected = True
+    def __init__(self, service: Service, session_id: str, socket: WebSocket, floor: Floor) -> None:
+        self._service, self.session_id, self._socket = service, session_id, socket
+        self._floor = floor
+        self._stirred, self._over = asyncio.Event(), asyncio.Event()
+        self._sending = asyncio.Lock()
+        self._lock: asyncio.Lock | None = None
+        self._connected, self._replaced = True, False
 
     async def run(self) -> None:
-        reader = asyncio.create_task(self._read())
+        helpers = []
         try:
-            await run_in_threadpool(self._service.engine.records.load, self._session_id, 0)
-            self._service.read_ahead(self._session_id)
-            while self._connected or self._floor.busy:
-                if self._floor.busy or self._floor.head_start:
-                    await self._take_turn()
-                else:
-                    await self._deliver(await self._inbox.get())
+            await run_in_threadpool(self._service.engine.records.load, self.session_id, 0)
+            helpers = [asyncio.create_task(self._read()), asyncio.create_task(self._tick())]
+            await self._work()
         except UnknownSessionError as error:
-            await self._send([Error(detail=str(error))])
-            with suppress(RuntimeError, WebSocketDisconnect):
-                await self._socket.close(_UNKNOWN_SESSION)
+            await self.refuse(str(error), _UNKNOWN_SESSION)
         finally:
-            reader.cancel()
+            for helper in helpers:
+                helper.cancel()
+            self._unlock()
+            self._over.set()
+        if self._replaced:
+            await self.refuse("Another stream has resumed this conversation.", _REPLACED)
 
-    async def _read(self) -> None:
+    async def make_way(self) -> None:
+        self._replaced = True
+        self._leave()
+        await self._over.wait()
+
+    async def refuse(self, detail: str, code: int) -> None:
+        with suppress(RuntimeError, WebSocketDisconnect):
+            await self._socket.send_text(Error(detail=detail).model_dump_json())
+            await self._socket.close(code)
+
+    async def _work(self) -> None:
         while True:
-            message = await self._socket.receive()
-            await self._inbox.put(message)
-            if message["type"] == "websocket.disconnect":
+            self._stirred.clear()
+            if job := self._floor.next_job():
+                if not self._lock:
+                    lock = self._service.turn_lock(self.session_id)
+                    await lock.acquire()
+                    self._lock = lock
+                outcome = asyncio.ensure_future(self._service.run(job))
+                await asyncio.wait([outcome])
+                await self._send(self._finish(outcome))
+            elif not self._connected:
                 return
+            if not self._floor.engaged:
+                self._unlock()
+            if not job:
+                await self._stirred.wait()
 
-    async def _take_turn(self) -> None:
-        async with self._service.turn_lock(self._session_id):
-            if self._floor.head_start:
-                await self._follow(self._floor.head_start)
-            if not self._floor.busy:
-                return
-            await self._advance()
-            while self._floor.mid_turn:
-                await self._advance()
-        self._service.read_ahead(self._session_id)
-
-    async def _follow(self, head_start: HeadStart) -> None:
-        """Work on a head start, and then hold it, until the person goes on or the turn ends."""
-        floor, loop = self._floor, asyncio.get_running_loop()
-        silence = self._service.engine.settings.silence_ms / 1000
-        deadline = loop.time() + silence + _LATE_AUDIO_SECONDS
-        while floor.head_start is head_start and not floor.busy and self._connected:
-            if not self._inbox.empty():
-                await self._deliver(self._inbox.get_nowait())
-            elif not head_start.ready:
-                await self._service.run(head_start.advance)
-            else:
-                try:
-                    async with asyncio.timeout_at(deadline):
-                        message = await self._inbox.get()
-                except TimeoutError:
-                    floor.head_start = None
-                else:
-                    await self._deliver(message)
-
-    async def _advance(self) -> None:
+    def _finish(self, outcome: "asyncio.Future[object]") -> list[Down]:
         try:
-            await self._send(await self._service.run(self._floor.advance))
+            return self._floor.finish(outcome.result)
         except UnknownSessionError:
             raise
         except Exception:
             log.exception("A turn failed")
-            await self._send([Error(detail=FAULT)])
-        while not self._inbox.empty():
-            await self._deliver(self._inbox.get_nowait())
-        if not self._connected:  # what the person said is recorded; a reply nobody heard is not
-            self._floor.interrupt()
+            return [Error(detail=FAULT)]
 
-    async def _deliver(self, message: Message) -> None:
-        if message["type"] == "websocket.disconnect":
-            self._connected = False
-        elif message.get("bytes") is not None:
-            await self._send(self._floor.receive(message["bytes"]))
-        else:
-            try:
-                events = self._floor.receive(_UP.validate_json(message["text"]))
-            except ValidationError as error:
-                events = [Error(detail=describe(error))]
+    def _unlock(self) -> None:
+        if self._lock:
+            self._lock.release()
+            self._lock = None
+
+    async def _read(self) -> None:
+        try:
+            while (message := await self._socket.receive())["type"] != "websocket.disconnect":
+                if self._connected:
+                    events = self._take(message)
+                    self._stirred.set()
+                    await self._send(events)
+        finally:
+            self._leave()
+
+    def _take(self, message: Message) -> list[Down]:
+        if message.get("bytes") is not None:
+            return self._floor.receive(message["bytes"])
+        try:
+            return self._floor.receive(_UP.validate_json(message["text"]))
+        except ValidationError as error:
+            return [Error(detail=describe(error))]
+
+    async def _tick(self) -> None:
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            events = self._floor.tick()
+            self._stirred.set()
             await self._send(events)
 
+    def _leave(self) -> None:
+        self._connected = False
+        self._floor.leave()
+        self._stirred.set()
+
     async def _send(self, events: list[Down]) -> None:
-        for event in events:
-            # A closed socket is dealt with when its disconnection is read.
-            with suppress(RuntimeError, WebSocketDisconnect):
-                await self._socket.send_text(event.model_dump_json())
+        if not events or not self._connected:
+            return
+        try:
+            async with asyncio.timeout(_SEND_SECONDS), self._sending:
+                for event in events:
+                    await self._socket.send_text(event.model_dump_json())
+        except (RuntimeError, WebSocketDisconnect, TimeoutError):
+            self._leave()

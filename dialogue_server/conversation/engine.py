@@ -1,10 +1,11 @@
 """The models and the records, and the conversations that share them."""
 
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache
 
+from audio_affect.cadence import Cadence
 from audio_affect.estimator import VoiceEstimate
 from audio_affect.features import Register
 from audio_affect.listener import Listener
@@ -15,19 +16,19 @@ from dialogue_server.agent.runtime import Context
 from dialogue_server.causality.finder import Finder
 from dialogue_server.causality.reasoner import Reasoner
 from dialogue_server.conversation.records import Records
+from dialogue_server.conversation.turn_end import SHIPPED_JUDGE, TurnJudge
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.safety.detector import Detector
 from dialogue_server.safety.screen import Screen
 from dialogue_server.settings import Settings
 
 DEFAULT_ROBOT_NAME = "Pepper"
-# Each takes 82 kB a token. A conversation that loses its own re-reads its last few turns.
-_KEPT_CONTEXTS = 16
+_CONVERSATIONS = {"cpu": 6, "cuda": 64}
 
 
 @dataclass
 class Engine:
-    """Call it from one thread at a time."""
+    """Threads may share it, but one conversation's work must run a job at a time."""
 
     agent: Agent
     listener: Listener
@@ -39,22 +40,37 @@ class Engine:
     settings: Settings
     clock: Callable[[], float] = time.monotonic
     fusion: Fusion = field(default_factory=lambda: Fusion.load(SHIPPED_FUSION))
-    context_of: Callable[[str | None], Context] = field(init=False)
+    judge: TurnJudge = field(default_factory=lambda: TurnJudge.load(SHIPPED_JUDGE))
 
     def __post_init__(self) -> None:
-        self.context_of = lru_cache(_KEPT_CONTEXTS)(lambda _session_id: self.agent.new_context())
+        self.capacity = self.settings.max_conversations or _CONVERSATIONS[self.agent.device]
+        self._contexts: dict[str | None, Context] = {}  # the longest idle first
+        self._lock = threading.Lock()
+
+    def context_of(self, session_id: str | None) -> Context:
+        """Each takes 82 kB a token. A conversation that loses its own re-reads a few turns."""
+        with self._lock:
+            context = self._contexts.pop(session_id, None) or self.agent.new_context()
+            self._contexts[session_id] = context
+            if len(self._contexts) > self.capacity + 1:
+                del self._contexts[next(iter(self._contexts))]
+            return context
+
+    def release(self, session_id: str) -> None:
+        with self._lock:
+            self._contexts.pop(session_id, None)
 
     def hear(
         self, utterance: Utterance, usual: Register | None = None
-    ) -> tuple[str, VoiceAffect | None]:
+    ) -> tuple[str, VoiceAffect | None, Cadence | None]:
         if utterance.samples is None:
-            return utterance.text or "", None
-        hearing = self.listener.hear(utterance.samples, usual)
-        return utterance.text or hearing.words, voice_affect(hearing.voice)
+            return utterance.text or "", None, None
+        hearing = self.listener.hear(utterance.samples, usual, utterance.notes)
+        return utterance.text or hearing.words, voice_affect(hearing.voice), hearing.cadence
 
     def appraise(self, utterance: Utterance) -> tuple[str, Affect]:
         """The words and the affect of one utterance, outside any conversation."""
-        heard, voice = self.hear(utterance)
+        heard, voice, _ = self.hear(utterance)
         if not heard:
             return "", Affect()
         reading = self.agent.read(self.context_of(None), Script(DEFAULT_ROBOT_NAME), heard)

@@ -55,6 +55,19 @@ class Stop(BaseModel):
     type: Literal["stop"] = "stop"
 
 
+class Hold(BaseModel):
+    type: Literal["hold"] = "hold"
+
+
+class Resume(BaseModel):
+    type: Literal["resume"] = "resume"
+
+
+class Cue(BaseModel):
+    type: Literal["cue"] = "cue"
+    cue: Literal["nod", "thinking"]
+
+
 class TurnDone(BaseModel):
     type: Literal["turn"] = "turn"
     turn: Turn
@@ -65,4 +78,4 @@ class Error(BaseModel):
     detail: str
 
 
-Down = SpeechStarted | Heard | Felt | Say | Stop | TurnDone | Error
+Down = SpeechStarted | Heard | Felt | Say | Stop | Hold | Resume | Cue | TurnDone | Error

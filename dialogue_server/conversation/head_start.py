@@ -4,32 +4,40 @@ import logging
 
 from dialogue_server.conversation.events import Down, Say
 from dialogue_server.conversation.reply import NoSpeechError, Reply
-from dialogue_server.conversation.utterance import Utterance
+from model_kit.jobs import AbandonedError
 
 log = logging.getLogger(__name__)
+
+_WORDLESS_WAIT_MS = 400  # a cough or an "er" may be the start of something
 
 
 class HeadStart:
     """Nothing of it is sent or stored, so it can be thrown away at any step."""
 
-    def __init__(self, reply: Reply, utterance: Utterance) -> None:
-        self._reply, self._utterance = reply, utterance
-        self._failed = False
+    def __init__(self, reply: Reply) -> None:
+        self.reply = reply
         self.held: list[Down] = []
-        self.ready = False
+        self.ready = self.failed = False
 
-    def advance(self) -> None:
-        """One more step towards the first clause."""
+    @property
+    def extra_wait_ms(self) -> int:
+        """Beyond the shortest silence that ends a turn. None is needed until the words are read."""
+        return _WORDLESS_WAIT_MS if self.failed else self.reply.extra_wait_ms
+
+    def advance(self) -> list[Down]:
+        """One more step towards the first clause. There is nothing to send."""
         try:
-            event = self._reply.prepare()
+            event = self.reply.prepare()
         except Exception as failure:
             # If the turn does end here it is run afresh, and fails where the client is told.
-            if not isinstance(failure, NoSpeechError):
+            if not isinstance(failure, NoSpeechError | AbandonedError):
                 log.debug("A head start failed", exc_info=True)
-            event, self._failed = None, True
+            event, self.failed = None, True
         self.held += [event] if event else []
         self.ready = event is None or isinstance(event, Say)
+        return []
 
-    def reply_to(self, utterance: Utterance) -> Reply | None:
-        same = utterance.samples is self._utterance.samples
-        return self._reply if same and not self._failed else None
+    def hand_over(self) -> list[Down]:
+        if self.reply.clauses:
+            self.reply.keep()
+        return self.held

@@ -39,9 +39,16 @@ class Records(Protocol):
         """With all turns or the `last` few. Raises UnknownSessionError, as do the methods below."""
 
     def save_turn(
-        self, session_id: str, turn: Turn, explanation: Explanation | None = None
+        self,
+        session_id: str,
+        turn: Turn,
+        explanation: Explanation | None = None,
+        in_haste: bool = False,
     ) -> None:
-        """Add the turn, or replace the one of its index. It keeps an earlier explanation."""
+        """Add the turn, or replace the one of its index. It keeps an earlier explanation.
+
+        A turn saved `in_haste` outlives the process, but perhaps not a power cut.
+        """
 
     def explanation(self, session_id: str, index: int) -> Explanation: ...
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
 
 from audio_affect.estimator import usual_register
 from audio_affect.features import Register
 from dialogue_server.affect.smoothing import smoothed
 from dialogue_server.agent.agent import Script
+from dialogue_server.agent.decoding import words_of
 from dialogue_server.causality.explanation import Explanation
 from dialogue_server.conversation.behaviour import behave, behaviour_for
 from dialogue_server.conversation.check_in import check_in
@@ -29,47 +29,67 @@ class NoSpeechError(RefusedError):
 class Reply:
     """A turn under way. Iterating does the work, a stage or a clause at a time."""
 
-    def __init__(self, engine: Engine, session_id: str, utterance: Utterance) -> None:
+    def __init__(
+        self, engine: Engine, session_id: str, utterance: Utterance, since: float | None = None
+    ) -> None:
+        """Its timings count from `since`, or from now."""
         self._engine, self._session_id = engine, session_id
         self._timings: dict[str, int] = {}
-        self._started = engine.clock()
+        self._started = engine.clock() if since is None else since
         self._unrecorded = self._run(utterance)
-        self._steps: Iterator[Down] = chain(self._unrecorded, self._finish())
         self.clauses: list[str] = []
         self.turn: Turn | None = None  # set once there is something to record
-        self.done = False
+        self.extra_wait_ms = 0  # for a person who seems not to have finished
         self._explanation = Explanation()
 
     def __iter__(self) -> Iterator[Down]:
-        return self._steps
+        while not isinstance(event := self.step()[0], TurnDone):
+            yield event
+        yield event
+
+    def step(self) -> list[Down]:
+        """A clause is stored before it is given, so that no crash loses what the robot said."""
+        event = self.prepare()
+        if isinstance(event, Say):
+            self.keep()
+        return [event or self._record(interrupted=False)]
 
     def prepare(self) -> Down | None:
-        """The next step, unless that would store the turn."""
+        """The next step, with nothing stored."""
         return next(self._unrecorded, None)
 
+    def keep(self) -> None:
+        self._record(interrupted=True, in_haste=True)
+
     def complete(self) -> Turn:
-        *_, last = self
-        assert isinstance(last, TurnDone)
-        return last.turn
+        while self.prepare():
+            pass
+        return self._record(interrupted=False).turn
 
     def cut_short(self, clauses_begun: int) -> TurnDone:
         """Write no more, and record only what the person heard."""
-        assert self.turn
-        self._steps = iter(())
+        self._unrecorded = iter(())
         del self.clauses[clauses_begun:]
-        return self._record(self.turn, interrupted=True)
+        return self._record(interrupted=True)
+
+    def mark(self, stage: str) -> None:
+        self._timings.setdefault(stage, self._elapsed_ms())
 
     def _run(self, utterance: Utterance) -> Iterator[Down]:
         engine, agent = self._engine, self._engine.agent
         session = engine.records.load(self._session_id, _RECALLED_TURNS)
-        heard, voice = engine.hear(utterance, _usual_voice(session))
+        heard, voice, cadence = engine.hear(utterance, _usual_voice(session))
         if not heard:
             raise NoSpeechError
-        self._mark("heard")
+        self.mark("heard")
         yield Heard(text=heard)
 
+        if session.turns and _goes_unanswered(session.turns[-1], heard):
+            session.turns.pop()
         context, script = engine.context_of(session.id), script_of(session)
         reading = agent.read(context, script, heard)
+        if cadence:
+            self.extra_wait_ms = engine.judge.extra_wait_ms(heard, reading.closure, cadence)
         earlier = [turn.affect for turn in session.turns]
         affect = smoothed(engine.fusion.fuse(reading.affect, voice), earlier)
         assert affect.fused
@@ -78,7 +98,7 @@ class Reply:
         concern = engine.detector.concern(heard, before)
         careful = concern == "crisis" or since_crisis is not None
         behaviour = behave("calm", 0.5) if concern else behaviour_for(affect.fused)
-        self._mark("affect")
+        self.mark("affect")
         self.turn = turn = Turn(
             index=script.forgotten + len(script.exchanges) + 1,
             heard=heard,
@@ -98,7 +118,7 @@ class Reply:
         guide = engine.reasoner.guide(finding) if engine.reasoner and steered else None
         turn.causes = finding.causes
         self._explanation.graphs = [clause.shown() for clause in finding.clauses]
-        self._mark("causes")
+        self.mark("causes")
 
         if clauses is None:
             feeling = affect.fused
@@ -106,30 +126,30 @@ class Reply:
             allows = partial(engine.screen.allows, feeling=feeling, careful=careful)
             clauses = writer = agent.reply(context, script, reading, emotion, allows, guide)
         for number, clause in enumerate(clauses):
-            self._mark("first_clause")
+            self.mark("first_clause")
             self.clauses.append(clause)
             yield Say(turn=turn.index, clause=number, text=clause, behaviour=turn.behaviour)
             if guide:
                 self._explanation.steps = guide.steps(writer.tokens)
 
-    def _finish(self) -> Iterator[Down]:
+    def _record(self, interrupted: bool, in_haste: bool = False) -> TurnDone:
         assert self.turn
-        yield self._record(self.turn, interrupted=False)
-
-    def _record(self, turn: Turn, interrupted: bool) -> TurnDone:
-        self._mark("total")
         outcome = {
             "reply": " ".join(self.clauses),
             "interrupted": interrupted,
-            "timings_ms": dict(self._timings),
+            "timings_ms": self._timings | {"total": self._elapsed_ms()},
         }
-        turn = turn.model_copy(update=outcome)
-        self._engine.records.save_turn(self._session_id, turn, self._explanation)
-        self.done = True
+        turn = self.turn.model_copy(update=outcome)
+        self._engine.records.save_turn(self._session_id, turn, self._explanation, in_haste)
         return TurnDone(turn=turn)
 
-    def _mark(self, stage: str) -> None:
-        self._timings.setdefault(stage, round(1000 * (self._engine.clock() - self._started)))
+    def _elapsed_ms(self) -> int:
+        return round(1000 * (self._engine.clock() - self._started))
+
+
+def _goes_unanswered(last: Turn, heard: str) -> bool:
+    """Words that got no reply and are said again, as after a dropped link, are one turn."""
+    return not last.reply and words_of(last.heard) == words_of(heard)
 
 
 def _usual_voice(session: Session) -> Register | None:
@@ -156,3 +176,13 @@ def read_ahead(engine: Engine, session_id: str) -> None:
     context = engine.context_of(session_id)
     engine.agent.read_ahead(context, script)
     engine.finder.read_ahead(context, script)
+
+
+def listen_ahead(engine: Engine, session_id: str, so_far: Utterance) -> None:
+    """Work for while the person talks. It changes only how soon the turn is answered."""
+    assert so_far.samples is not None
+    assert so_far.notes
+    # The last word may be half said.
+    words = engine.listener.words(so_far.samples, so_far.notes).rpartition(" ")[0]
+    script = script_of(engine.records.load(session_id, _RECALLED_TURNS))
+    engine.agent.read_ahead(engine.context_of(session_id), script, words)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from audio_affect.listener import Notes
 from dialogue_server.conversation.errors import RefusedError, TooLargeError
 
 
@@ -13,6 +14,7 @@ class Utterance:
 
     text: str | None = None
     samples: np.ndarray | None = None
+    notes: Notes | None = None  # from hearing its beginning
 
 
 def checked_text(text: str, max_characters: int) -> str:

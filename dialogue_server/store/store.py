@@ -2,6 +2,7 @@
 
 import sqlite3
 import uuid
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -35,6 +36,7 @@ class Store:
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._migrate()
+            self._pragma("journal_mode = WAL")
         except CommandError as error:
             raise SetupError(f"{path} is from a newer Empathos: upgrade to open it.") from error
         except (OSError, DatabaseError) as error:
@@ -53,6 +55,7 @@ class Store:
         )
         with self._database.begin() as connection:
             connection.execute(insert(sessions).values(session.model_dump(exclude={"turns"})))
+        self._settle()
         return session
 
     def load(self, session_id: str, last: int | None = None) -> Session:
@@ -69,7 +72,11 @@ class Store:
         return Session.model_validate(row._asdict() | {"created_at": created_at, "turns": stored})
 
     def save_turn(
-        self, session_id: str, turn: Turn, explanation: Explanation | None = None
+        self,
+        session_id: str,
+        turn: Turn,
+        explanation: Explanation | None = None,
+        in_haste: bool = False,
     ) -> None:
         values = turn.model_dump()
         if explanation:
@@ -82,6 +89,8 @@ class Store:
                     connection.execute(insert(turns).values(values))
         except IntegrityError as error:
             raise UnknownSessionError from error
+        if not in_haste:
+            self._settle()
 
     def explanation(self, session_id: str, index: int) -> Explanation:
         last = max((turn.index for turn in self.load(session_id, 1).turns), default=0)
@@ -96,9 +105,18 @@ class Store:
         with self._database.begin() as connection:
             if not connection.execute(delete(sessions).where(sessions.c.id == session_id)).rowcount:
                 raise UnknownSessionError
+        self._settle()
 
     def close(self) -> None:
         self._database.dispose()
+
+    def _settle(self) -> None:
+        """Put everything on the disk, in the main file, and leave no words in the log."""
+        self._pragma("wal_checkpoint(TRUNCATE)")
+
+    def _pragma(self, statement: str) -> None:
+        with closing(self._database.raw_connection()) as outside_any_transaction:
+            outside_any_transaction.cursor().execute(f"PRAGMA {statement}")
 
     def _migrate(self) -> None:
         config = Config()
@@ -111,4 +129,5 @@ class Store:
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA synchronous = NORMAL")  # only `_settle` waits for the disk
     connection.execute("PRAGMA secure_delete = ON")  # deleted words are overwritten in the file

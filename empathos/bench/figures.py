@@ -29,6 +29,7 @@ def summary(outcomes: Sequence[Outcome]) -> Figures:
         "p95_ms": slow,
         "p95_over_median": slow / median if slow and median else None,
         "paused_median_ms": percentile(waits(paused), 50),
+        "first_clause_words": percentile([len(clause.split()) for clause in clauses(finished)], 50),
         "finished": len(finished),
         "paused": len(paused),
         "finished_cut_ins": sum(turn.cut_in for turn in finished),
@@ -41,3 +42,8 @@ def summary(outcomes: Sequence[Outcome]) -> Figures:
 
 def waits(outcomes: Sequence[Outcome]) -> list[float]:
     return [turn.wait_ms for turn in outcomes if turn.wait_ms is not None]
+
+
+def clauses(outcomes: Sequence[Outcome]) -> list[str]:
+    """The first clauses that were timed."""
+    return [t.first_clause for t in outcomes if t.first_clause and t.wait_ms is not None]

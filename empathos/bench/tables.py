@@ -26,6 +26,7 @@ def race_table(results: Figures) -> str:
         row("95th percentile / median", "p95_over_median", 2),
         ["Median / Empathos's", *(_ratio(run["median_ms"], ours) for run in runs)],
         row("Median wait after a paused turn (ms)", "paused_median_ms"),
+        row("Median words in the first clause", "first_clause_words"),
         cut_ins("finished"),
         cut_ins("paused"),
         row("Unanswered", "unanswered"),

@@ -41,9 +41,9 @@ class Degrader:
         }
 
     def _room(self, samples: np.ndarray, rng: Random) -> np.ndarray:
-        samples = _in_room(_spoken_part(samples), _pick(self._test_rooms, rng))
+        samples = in_room(_spoken_part(samples), _pick(self._test_rooms, rng))
         noise = fan(len(samples), rng) if rng.random() < 0.25 else _pick(self._test_noises, rng)
-        return _with_noise(samples, noise, ROOM_SNR_DB, rng)
+        return with_noise(samples, noise, ROOM_SNR_DB, rng)
 
     def _rough(self, samples: np.ndarray, rng: Random) -> np.ndarray:
         """A draw of everything that training goes through."""
@@ -53,12 +53,12 @@ class Degrader:
         if rng.random() < 0.4:
             samples = shifted(samples, rng.uniform(0.88, 1.35))
         if rng.random() < 0.8:
-            room = _pick(self._rooms, rng) if rng.random() < 0.6 else _invented_room(rng)
-            samples = _in_room(samples, room)
+            room = _pick(self._rooms, rng) if rng.random() < 0.6 else invented_room(rng)
+            samples = in_room(samples, room)
         if rng.random() < 0.85:
             noise = fan(len(samples), rng) if rng.random() < 0.25 else _pick(self._noises, rng)
             noise = _tilted(noise, rng) if rng.random() < 0.5 else noise
-            samples = _with_noise(samples, noise, rng.triangular(3, 10, 28), rng)
+            samples = with_noise(samples, noise, rng.triangular(3, 10, 28), rng)
         if rng.random() < 0.15:
             samples = narrowed(samples, rng.uniform(50, 350), rng.uniform(3300, 4500))
         elif rng.random() < 0.2:
@@ -116,7 +116,7 @@ def _excerpt(samples: np.ndarray, seconds: float, rng: Random) -> np.ndarray:
     return np.pad(samples[start : start + length], RATE // 10)
 
 
-def _invented_room(rng: Random) -> np.ndarray:
+def invented_room(rng: Random) -> np.ndarray:
     seconds = rng.uniform(0.15, 0.9)
     time = np.arange(int(seconds * RATE)) / RATE
     tail = _tilted(rng.normal(size=len(time)), rng) * 1000 ** (-time / seconds)
@@ -124,11 +124,11 @@ def _invented_room(rng: Random) -> np.ndarray:
     return np.concatenate([[1], np.zeros(rng.integers(16, 160)), tail])
 
 
-def _in_room(samples: np.ndarray, room: np.ndarray) -> np.ndarray:
+def in_room(samples: np.ndarray, room: np.ndarray) -> np.ndarray:
     return np.asarray(fftconvolve(samples, room)[: len(samples) + RATE // 10])
 
 
-def _with_noise(samples: np.ndarray, noise: np.ndarray, snr_db: float, rng: Random) -> np.ndarray:
+def with_noise(samples: np.ndarray, noise: np.ndarray, snr_db: float, rng: Random) -> np.ndarray:
     noise = np.resize(np.roll(noise, rng.integers(len(noise))), len(samples))
     gain = level(samples) / (level(noise) + 1e-6) / 10 ** (snr_db / 20)
     return np.asarray(samples + gain * noise, np.float32)

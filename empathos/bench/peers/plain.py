@@ -101,7 +101,7 @@ class Chat:
             self._cache.crop(-stale)
         tokens = self._models.chat.generate(
             **inputs,
-            past_key_values=self._cache,
+            cache=self._cache,
             max_new_tokens=self._max_tokens,
             do_sample=False,
             streamer=Pieces(tokenizer, self._send),

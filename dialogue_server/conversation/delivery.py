@@ -1,0 +1,75 @@
+"""The robot's side of a stream: a reply on its way out, and how much of it has been spoken."""
+
+from collections.abc import Callable
+
+from dialogue_server.conversation.events import Down, Say, Speaking, TurnDone
+from dialogue_server.conversation.reply import Reply
+
+_CHARACTERS_A_SECOND = 15
+# A robot that has not reported for this many times a clause's length has stopped saying it.
+_SLOWEST, _SLACK_SECONDS = 3, 3.0
+
+
+class Delivery:
+    def __init__(self, reply: Reply, clock: Callable[[], float], reported: bool) -> None:
+        """Unless its progress is `reported`, the robot is taken to say each clause at once."""
+        self.reply, self.reported, self._clock = reply, reported, clock
+        self.sent: list[str] = []
+        self.writing = True  # until its `turn` has gone out
+        self.held = self.interrupted = False
+        self._begun = self._finished = 0
+        self._news_at = clock()
+
+    @property
+    def talking(self) -> bool:
+        seconds = _SLOWEST * self._seconds_left() + _SLACK_SECONDS
+        overdue = not self.held and self._clock() > self._news_at + seconds
+        return self.reported and self._finished < len(self.sent) and not overdue
+
+    @property
+    def active(self) -> bool:
+        return not self.interrupted and (self.writing or self.talking)
+
+    @property
+    def asking(self) -> bool:
+        """Whether the robot has reached a question, which always ends its reply."""
+        return bool(self.sent) and self.clauses_begun == len(self.sent) and "?" in self.sent[-1]
+
+    @property
+    def clauses_begun(self) -> int:
+        return min(self._begun, len(self.sent)) if self.reported else len(self.sent)
+
+    @property
+    def next_clause_due(self) -> float:
+        """With half of what is left to say in hand."""
+        return self._news_at + self._seconds_left() / 2
+
+    def interrupt(self) -> None:
+        unspoken = self.reported and self._finished < len(self.sent)
+        self.interrupted |= self.writing or unspoken
+        self.held = False
+
+    def resume(self) -> None:
+        self.held, self._news_at = False, self._clock()
+
+    def report(self, message: Speaking) -> None:
+        self.reported = True
+        if self.reply.turn and message.turn in (None, self.reply.turn.index):
+            self._begun = max(self._begun, message.clause + 1)
+            if message.state == "finished":
+                self._finished = max(self._finished, message.clause + 1)
+            self._news_at = self._clock()
+
+    def send(self, events: list[Down]) -> list[Down]:
+        """Those of the reply's `events` that are still wanted."""
+        if self.interrupted:
+            return [event for event in events if not isinstance(event, Say | TurnDone)]
+        for event in events:
+            if isinstance(event, Say):
+                self.sent.append(event.text)
+                self._news_at = self._clock()
+            self.writing &= not isinstance(event, TurnDone)
+        return events
+
+    def _seconds_left(self) -> float:
+        return sum(map(len, self.sent[self._finished :])) / _CHARACTERS_A_SECOND
