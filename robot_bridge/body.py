@@ -1,77 +1,137 @@
-"""Robot-neutral behaviour as Pepper's eyes and animations. The wheels never move."""
+"""Everything that the bridge holds of a robot, for as long as one connection lasts."""
 
-import itertools
+import functools
+import logging
+
+from robot_bridge.errors import RobotLostError
+from robot_bridge.events import HEAD_SENSORS, Events
+from robot_bridge.eyes import Eyes
+from robot_bridge.gestures import Gestures
+from robot_bridge.ledger import PULSE_SECONDS, Ledger
+from robot_bridge.life import Life
+from robot_bridge.loop import clock
+from robot_bridge.markup import from_naoqi
+from robot_bridge.microphone import Microphone
+from robot_bridge.recogniser import phrase_in, start_recogniser
+from robot_bridge.robot import TIMEOUT_SECONDS, Robot
+from robot_bridge.tablet import Tablet
+from robot_bridge.voice import Voice
 
 MYPY = False
 if MYPY:
+    import argparse
+    from collections.abc import Callable
     from typing import Any
 
-    from robot_bridge.robot import Robot
+    from robot_bridge.loop import Loop
 
-_LIBRARY = "animations/Stand/"
-ANIMATIONS = {
-    "explain": ["Gestures/Explain_1", "Gestures/Explain_3", "Gestures/Explain_5"],
-    "celebrate": [
-        "Emotions/Positive/Happy_4",
-        "Gestures/Enthusiastic_4",
-        "Gestures/Enthusiastic_5",
-    ],
-    "nod": ["Gestures/Yes_1", "Gestures/Yes_2", "Gestures/Yes_3"],
-    # The library's only sad animations act out despair, which would mirror the person.
-    "comfort": ["Emotions/Positive/Peaceful_1", "Gestures/BowShort_1"],
-    "soothe": ["Gestures/CalmDown_1", "Gestures/CalmDown_5", "Gestures/CalmDown_6"],
-}
-_EYES = "FaceLeds"
-_LISTENING_COLOUR = 0x40E0FF
-_FADE_SECONDS = 0.3
+log = logging.getLogger(__name__)
+
+_MAX_BACKLOG = 100  # buffers: about ten seconds, after which audio is dropped
 
 
 class Body(object):
-    """No call waits for the robot to finish."""
+    def __init__(self, options, profile, loop, senses):
+        # type: (argparse.Namespace, dict[str, Any], Loop, Any) -> None
+        """`senses` has a Bridge's handlers, which are called on the loop."""
+        self._loop, self._senses, self._closed = loop, senses, False
+        self.robot = robot = Robot(options.robot, options.password, options.listen)
+        try:
+            self._ledger = ledger = Ledger(robot)
+            self.voice = Voice(robot, ledger)
+            self.eyes = Eyes(robot, ledger, self._post)
+            self.tablet = Tablet(robot, ledger)
+            self.life = Life(robot, ledger, options.take_control, not options.no_gestures)
+            self.gestures = Gestures(robot, profile, self.life)
+            self.events = Events(robot, ledger, self._handlers())
+            start_recogniser(robot, ledger, profile["vocabulary"])
+            self.microphone = Microphone(robot, ledger, self._post_audio, options.typed_audio)
+        except Exception:
+            self.abandon()
+            raise
+        self._ping, self._pinged_at = robot.ping(), clock()
 
-    def __init__(self, robot, gestures):
-        # type: (Robot, bool) -> None
-        self._leds = robot.service("ALLeds")
-        self._player = robot.service("ALAnimationPlayer") if gestures else None
-        self._motion = robot.service("ALMotion") if gestures else None
-        manager = robot.service("ALBehaviorManager") if gestures else None
-        installed = manager.getInstalledBehaviors() if manager else []
-        self._animations = {
-            gesture: itertools.cycle([_LIBRARY + n for n in names if _LIBRARY + n in installed])
-            for gesture, names in ANIMATIONS.items()
-        }
-        self._running = None  # type: Any
-
-    def listen(self):
+    def report_gaps(self):
         # type: () -> None
-        self._light(_LISTENING_COLOUR)
+        animations = [] if "ALAnimationPlayer" in self.robot.missing else self.gestures.missing
+        for kind, names in (("services", self.robot.missing), ("animations", animations)):
+            if names:
+                log.warning("Going on without these %s: %s", kind, ", ".join(names))
 
-    def express(self, behaviour):
-        # type: (dict[str, Any]) -> None
-        self._light(int(behaviour["colour"][1:], 16))
-        self._end_gesture()
-        animation = next(self._animations.get(behaviour["gesture"], iter([])), None)
-        if animation and self._player and self._motion and self._motion.robotIsWakeUp():
-            self._running = self._player.run(animation, _async=True)
+    def say(self, text, voice, on_done):
+        # type: (str, dict[str, float], Callable[[], None]) -> None
+        def finish(future):
+            # type: (Any) -> None
+            if future.hasError():
+                self.robot.check()
+                log.debug("Speech ended in an error: %s", future.error())
+            on_done()
 
-    def relax(self):
+        self.voice.say(text, voice).addCallback(lambda future: self._post(finish, future))
+
+    def tick(self):
         # type: () -> None
-        self._end_gesture()
-        self._light(0xFFFFFF)
+        """Raises RobotLostError. A dead link may stay open for minutes, and only a ping tells."""
+        waited = clock() - self._pinged_at
+        if not self._ping.isFinished():
+            if waited > TIMEOUT_SECONDS:
+                raise RobotLostError("no answer")
+        elif waited > PULSE_SECONDS or self._ping.hasError():
+            if self._ping.hasError():
+                self.robot.check()
+            self._ping, self._pinged_at = self.robot.ping(), clock()
+            self._ledger.pulse()
+        self.microphone.tick()
 
-    def close(self):
+    def restore(self):
+        # type: () -> list[str]
+        """Leave the robot as it was found. Returns the settings that it would not take back."""
+        self._closed = True
+        for step in (self.voice.stop, self.gestures.stop, self.eyes.close):
+            try:
+                step()
+            except RuntimeError as error:
+                log.warning("The robot refused to stop: %s", error)
+        return self._ledger.restore()
+
+    def abandon(self):
         # type: () -> None
-        self._end_gesture()
-        if self._leds:
-            self._leds.reset(_EYES)
+        """Let go of a robot that no longer answers."""
+        self._closed = True
+        if hasattr(self, "events"):
+            self.events.close()
+        self.robot.close()
 
-    def _light(self, colour):
-        # type: (int) -> None
-        if self._leds:
-            self._leds.fadeRGB(_EYES, colour, _FADE_SECONDS, _async=True)
+    def _handlers(self):
+        # type: () -> dict[str, Callable[[Any], None]]
+        senses = self._senses
+        handlers = {
+            "WordRecognized": lambda result: senses.on_phrase(phrase_in(result)),
+            "ALTextToSpeech/CurrentWord": lambda word: senses.on_word(from_naoqi(word)),
+            "ALTextToSpeech/Status": lambda status: senses.on_speech_status(*status[:2]),
+            "PeoplePerception/JustArrived": senses.on_arrival,
+            "PeoplePerception/JustLeft": senses.on_departure,
+            "AutonomousLife/State": self._on_life_state,
+        }  # type: dict[str, Callable[[Any], None]]
+        handlers.update(dict.fromkeys(HEAD_SENSORS, senses.on_touch))
+        return {key: functools.partial(self._post, handler) for key, handler in handlers.items()}
 
-    def _end_gesture(self):
-        # type: () -> None
-        if self._running is not None:
-            self._running.cancel()
-            self._running = None
+    def _on_life_state(self, state):
+        # type: (str) -> None
+        self.life.on_state(state)
+        if state == "safeguard":
+            self.gestures.stop()
+
+    def _post_audio(self, pcm, heard_at):
+        # type: (bytes, float) -> None
+        if self._loop.backlog < _MAX_BACKLOG:
+            self._post(self._senses.on_audio, pcm, heard_at)
+
+    def _post(self, method, *arguments):
+        # type: (Callable[..., None], *Any) -> None
+        self._loop.post(self._unless_closed, method, arguments)
+
+    def _unless_closed(self, method, arguments):
+        # type: (Callable[..., None], tuple[Any, ...]) -> None
+        if not self._closed:
+            method(*arguments)

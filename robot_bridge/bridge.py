@@ -1,8 +1,14 @@
 """What the bridge does with each event. It has no threads, and is handed its clock."""
 
-import collections
-import functools
 import logging
+
+from robot_bridge.echo import EchoGate
+from robot_bridge.intruder import Intruder
+from robot_bridge.manner import colour_of, plain_manner
+from robot_bridge.mouth import Clause, Mouth
+from robot_bridge.outbox import Outbox
+from robot_bridge.presence import Presence
+from robot_bridge.replies import Replies
 
 MYPY = False
 if MYPY:
@@ -10,112 +16,246 @@ if MYPY:
     from typing import Any
 
     from robot_bridge.body import Body
-    from robot_bridge.link import Link
-    from robot_bridge.voice import Voice
+    from robot_bridge.link import Stream
 
 log = logging.getLogger(__name__)
 
-# Pepper hears itself and cancels no echo. Its recogniser reports later than its microphone.
-ECHO_SECONDS = 0.5
-RECOGNISER_ECHO_SECONDS = 1.5
+# The robot's recogniser hears the robot too, and reports well after the sound.
+RECOGNISER_DELAY_SECONDS = 2.0
+NOTICEABLE_SECONDS = 3.0  # a shorter outage is not worth a word
+_LONGEST_HOLD_SECONDS = 75  # the server decides within a turn's length
+_NEVER = float("inf")
 
 
 class Bridge(object):
-    def __init__(self, link, voice, body, post, clock):
-        # type: (Link, Voice, Body, Callable[..., None], Callable[[], float]) -> None
-        """`post(method, *arguments)` has a method called later, on the thread of all the others."""
-        self._link, self._voice, self._body = link, voice, body
-        self._post, self._clock = post, clock
-        self._clauses = collections.deque()  # type: collections.deque[dict[str, Any]]
-        self._speaking = None  # type: dict[str, Any] | None
-        self._spoke_until = float("-inf")
-        self._reply_complete = True
-        self._awaiting_stop = False
+    def __init__(self, profile, touch_only, start_over, clock):
+        # type: (dict[str, Any], bool, Callable[[], None], Callable[[], float]) -> None
+        self._profile, self._start_over, self._clock = profile, start_over, clock
+        self._gate, self._outbox, self._intruder = EchoGate(touch_only), Outbox(), Intruder()
+        self._mouth = Mouth(self._gate, self._outbox.send, self._show, clock)
+        self._presence = Presence(profile["absence_seconds"])
+        self._replies = Replies(profile, [])
+        self._body = None  # type: Body | None
+        self._session_id = self._ended_session_id = None  # type: str | None
+        self._state, self._heard, self._said = "listening", "", ""
+        self._has_talked = self._awaiting_stop = self._told_of_outage = False
+        self._speech_at = self._last_contact = -_NEVER
+        self._held_at = self._server_lost_at = self._robot_lost_at = _NEVER
 
-    def on_audio(self, pcm):
-        # type: (bytes) -> None
-        # Silence, not nothing: the server tells time by the audio.
-        self._link.send_audio(b"\0" * len(pcm) if self._hears_itself(ECHO_SECONDS) else pcm)
+    def attach(self, body):
+        # type: (Body) -> None
+        self._body = body
+        if self._clock() > self._robot_lost_at + NOTICEABLE_SECONDS:
+            self._tell_of_outage("robot_back")
+        self._mouth.attach(body)
+        self._show()
+
+    def detach(self):
+        # type: () -> None
+        self._body, self._robot_lost_at = None, self._clock()
+        self._mouth.detach()
+        self._presence.lose_sight(self._clock())
+
+    def on_tick(self):
+        # type: () -> None
+        now = self._clock()
+        self._outbox.forget_old(now)
+        in_a_pause = now > self._outbox.last_sound + 1
+        if self._body and in_a_pause and now > self._server_lost_at + NOTICEABLE_SECONDS:
+            self._tell_of_outage("server_lost")
+        if self._mouth.held and now > self._held_at + _LONGEST_HOLD_SECONDS:
+            self._mouth.drop()
+        if not self._mouth.speaking and not self._intruder.speaking(now):
+            self._gate.robot_ended(now)
+        if (self._heard or self._said) and not self._presence.anyone(now):
+            self._heard = self._said = ""  # not for the next person's eyes
+            self._show()
+
+    def on_audio(self, pcm, heard_at):
+        # type: (bytes, float) -> None
+        self._outbox.send_audio(self._gate.feed(pcm, heard_at), self._clock())
+
+    def on_typed(self, text):
+        # type: (str) -> None
+        self._presence.noticed(self._clock())
+        self._outbox.send_text(text, "typed", self._clock())
 
     def on_phrase(self, phrase):
         # type: (str) -> None
-        if not self._hears_itself(RECOGNISER_ECHO_SECONDS):
-            self._link.send({"type": "text", "text": phrase, "source": "recogniser"})
+        now = self._clock()
+        # Until the server is back to judge, any sound that is kept may be this same speech.
+        sound_at = self._speech_at if self._outbox.stream else self._outbox.last_sound
+        robot_is_heard = self._mouth.speaking or self._intruder.speaking(now)
+        late = now > max(sound_at, self._mouth.spoke_until) + RECOGNISER_DELAY_SECONDS
+        if phrase and late and not robot_is_heard:
+            self._outbox.send_text(phrase, "recogniser", now)
 
     def on_touch(self, pressed):
         # type: (float) -> None
-        if pressed and self._speaking:
-            self._awaiting_stop = True  # clauses already on their way are stale
-            self._fall_silent()
-            self._link.send({"type": "interrupt"})
+        if not pressed:
+            return
+        self._presence.noticed(self._clock())
+        if self._mouth.has_words or self._replies.under_way:
+            self._replies.under_way = False
+            self._awaiting_stop = bool(self._outbox.stream)  # clauses on their way are stale
+            self._outbox.send({"type": "interrupt"})
+            self._mouth.drop()
 
-    def on_message(self, message):
-        # type: (dict[str, Any]) -> None
-        kind = message["type"]
-        if kind == "say" and not self._awaiting_stop:
-            self._reply_complete = False
-            self._clauses.append(message)
-            self._go_on()
+    def on_word(self, word):
+        # type: (str) -> None
+        if self._mouth.speaking:
+            self._mouth.speaking.reach(word)
+
+    def on_speech_status(self, task, status):
+        # type: (int, str) -> None
+        now = self._clock()
+        if status not in ("enqueued", "started"):
+            self._intruder.ended(task)
+        elif self._mouth.speaking:
+            self._mouth.speaking.sounded = True
+        elif status == "started" and now > self._mouth.spoke_until + 0.3:
+            self._intruder.began(task, now)
+            self._gate.robot_began(now, interruptible=False)
+
+    def on_arrival(self, person):
+        # type: (int) -> None
+        is_new = self._presence.arrived(person, self._clock())
+        if is_new:
+            self._greet()
+        if self._body:
+            self._body.life.watch(person)
+
+    def on_departure(self, person):
+        # type: (int) -> None
+        self._presence.left(person, self._clock())
+
+    def on_connected(self, stream, turns):
+        # type: (Stream, list[dict[str, Any]]) -> None
+        if stream.session_id == self._ended_session_id:
+            return
+        self._outbox.stream, self._server_lost_at = stream, _NEVER
+        clauses = []  # type: list[Clause]
+        if stream.session_id == self._session_id:
+            log.info("The server is back, in the same conversation")
+            clauses, answered = self._replies.catch_up(turns)
+            for heard in answered:
+                self._outbox.answered(heard, self._last_contact)
+        else:
+            log.info("Bridge is listening, in session %s", stream.session_id)
+            self._session_id, self._replies = stream.session_id, Replies(self._profile, turns)
+        self._outbox.resend(self._clock())
+        for clause in clauses:
+            self._mouth.add(clause)
+        self._enter("listening")
+
+    def on_lost(self, stream):
+        # type: (Stream) -> None
+        if stream is self._outbox.stream:
+            self._outbox.stream, self._awaiting_stop = None, False
+            self._server_lost_at, self._last_contact = self._clock(), stream.last_contact
+            self._replies.under_way &= not self._mouth.held
+            self._mouth.disown()
+            self._enter("offline")
+
+    def on_message(self, stream, message):
+        # type: (Stream, dict[str, Any]) -> None
+        if stream is not self._outbox.stream:
+            return
+        kind, now = message["type"], self._clock()
+        if kind == "say":
+            self._on_say(message)
+        elif kind == "speech_started":
+            self._speech_at = now
+            self._presence.noticed(now)
+            self._enter("hearing")
+        elif kind == "cue":
+            self._on_cue(message["cue"])
+        elif kind == "heard":
+            self._on_heard(message["text"])
+        elif kind == "affect":
+            self._replies.feel(message["affect"])
         elif kind == "turn":
-            self._reply_complete = True
-            log.info("Turn %d: %s", message["turn"]["index"], _summary(message["turn"]))
-            self._go_on()
+            self._replies.complete(message["turn"])
+            self._show()
+        elif kind == "hold":
+            self._held_at = now
+            self._mouth.hold()
+        elif kind == "resume":
+            self._outbox.dismiss(now)
+            self._state = "listening"
+            self._mouth.resume()
         elif kind == "stop":
-            self._awaiting_stop = False
-            self._fall_silent()
-        elif kind == "speech_started" and not self._speaking:
-            self._body.listen()
-        elif kind == "heard" and not message["text"]:
-            self._go_on()
+            self._awaiting_stop = self._replies.under_way = False
+            self._mouth.drop()
         elif kind == "error":
             log.warning("The server says: %s", message["detail"])
+            self._enter("listening")
 
-    def _hears_itself(self, tail_seconds):
-        # type: (float) -> bool
-        return self._speaking is not None or self._clock() < self._spoke_until + tail_seconds
-
-    def _go_on(self):
-        # type: () -> None
-        if self._speaking:
-            return
-        if not self._clauses:
-            if self._reply_complete:
-                self._body.relax()
-            return
-        self._speaking = clause = self._clauses.popleft()
-        on_done = functools.partial(self._post, self._on_spoken, clause)
-        self._voice.say(clause["text"], clause["behaviour"]["voice"], on_done)
-        self._report(clause, "started")
-        if clause["clause"] == 0:
-            self._body.express(clause["behaviour"])
-
-    def _on_spoken(self, clause):
+    def _on_say(self, say):
         # type: (dict[str, Any]) -> None
-        if clause is self._speaking:
-            self._speaking, self._spoke_until = None, self._clock()
-            self._report(clause, "finished")
-            self._go_on()
+        if say["clause"] == 0:
+            self._outbox.answered(self._heard, self._clock())
+            self._state, self._has_talked, self._told_of_outage = "listening", True, False
+        if not self._awaiting_stop:
+            self._mouth.add(self._replies.clause(say))
 
-    def _fall_silent(self):
+    def _on_heard(self, text):
+        # type: (str) -> None
+        self._speech_at = self._clock()
+        if text:
+            self._presence.noticed(self._clock())
+            self._heard, self._said = text, ""
+        else:
+            self._outbox.dismiss(self._clock() - 1)
+        self._enter(self._state if text else "listening")
+
+    def _on_cue(self, cue):
+        # type: (str) -> None
+        if cue == "thinking":
+            self._enter("thinking")
+        if self._body and not self._mouth.speaking and cue in self._profile["cues"]:
+            self._body.gestures.play(self._profile["cues"][cue], self._profile["move_size"])
+
+    def _greet(self):
         # type: () -> None
-        self._clauses.clear()
-        if self._speaking:
-            self._voice.stop()
-            self._speaking, self._spoke_until = None, self._clock()
-            self._body.relax()
+        self._heard = self._said = ""
+        self._outbox.clear()
+        if self._has_talked:
+            self._has_talked, self._ended_session_id = False, self._session_id
+            self._outbox.stream, self._server_lost_at = None, self._clock()
+            self._start_over()
+        self._mouth.drop()
+        self._announce("greeting", self._profile["cues"]["greeting"])
 
-    def _report(self, clause, state):
-        # type: (dict[str, Any], str) -> None
-        where = {"turn": clause["turn"], "clause": clause["clause"]}
-        self._link.send(dict(where, type="speaking", state=state))
+    def _tell_of_outage(self, phrase):
+        # type: (str) -> None
+        now = self._clock()
+        someone = self._presence.anyone(now) or self._outbox.last_sound > self._server_lost_at
+        if someone and not self._told_of_outage:
+            self._told_of_outage = True
+            self._announce(phrase, [])
 
+    def _announce(self, phrase, gestures):
+        # type: (str, list[str]) -> None
+        text = self._profile["phrases"][phrase]
+        if text:
+            self._mouth.add(Clause(text, plain_manner(self._profile, gestures)))
 
-def _summary(turn):
-    # type: (dict[str, Any]) -> str
-    """Without the person's words, which do not belong in a log."""
-    if turn["safety"]:
-        return "POSSIBLE CRISIS: someone should check on this person now"
-    return "%s, answered as %s" % (
-        turn["affect"]["fused"]["emotion"],
-        turn["behaviour"]["expression"],
-    )
+    def _enter(self, state):
+        # type: (str) -> None
+        self._state = state
+        self._show()
+
+    def _show(self):
+        # type: () -> None
+        clause = self._mouth.speaking
+        if clause:
+            self._said = clause.text
+            if self._presence.anyone(self._clock()):
+                self._presence.noticed(self._clock())  # they are busy listening
+        if self._body and (clause or not self._replies.under_way or self._state != "listening"):
+            colour = (
+                clause.manner.colour if clause else colour_of(self._profile["eyes"][self._state])
+            )
+            self._body.eyes.light(colour)
+            self._body.tablet.show("speaking" if clause else self._state, self._heard, self._said)

@@ -1,84 +1,219 @@
-"""The stream to the server."""
+"""The stream to the server, opened again whenever it closes."""
 
 import json
+import logging
 import socket
+import struct
 import sys
-import threading
+import time
 
 import websocket
 
 from robot_bridge.errors import BridgeError
+from robot_bridge.loop import Backoff, clock, in_background
 
 if sys.version_info[0] >= 3:
     from http.client import HTTPException
+    from urllib.error import HTTPError
     from urllib.request import ProxyHandler, Request, build_opener
 else:
     from httplib import HTTPException
-    from urllib2 import ProxyHandler, Request, build_opener
+    from urllib2 import HTTPError, ProxyHandler, Request, build_opener
 
 MYPY = False
 if MYPY:
+    import argparse
     from collections.abc import Callable
     from typing import Any
 
-_TIMEOUT_SECONDS = 10
-_FAILURES = (EnvironmentError, ValueError, HTTPException, websocket.WebSocketException)
-LOST = "Lost the server: start it again, then resume with --session %s"
+log = logging.getLogger(__name__)
+
+_TIMEOUT_SECONDS = 5
+_PING_SECONDS = 1.5
+DEAD_SECONDS = 6  # with no answer, not even to a ping
+_LAST_TURNS = 8  # as many as may wait on a stream
+_UNKNOWN_SESSION, _FULL = 4404, 1013
+FAILURES = (EnvironmentError, ValueError, HTTPException, websocket.WebSocketException)
+UNREACHABLE = (
+    "Cannot reach the server at %s (%s): run `empathos serve` and wait until it is ready, or set "
+    "--server to http://ADDRESS:PORT."
+)
+
+
+def http_url(server):
+    # type: (str) -> str
+    server = server.rstrip("/")
+    return "http" + server[2:] if server.startswith("ws") else server
+
+
+def fetch(url, body=None):
+    # type: (str, bytes | None) -> Any
+    request = Request(url, body, {"Content-Type": "application/json"})
+    # A campus proxy cannot reach a server in the lab.
+    answer = build_opener(ProxyHandler({})).open(request, timeout=_TIMEOUT_SECONDS)
+    try:
+        return json.loads(answer.read().decode("utf-8"))
+    finally:
+        answer.close()
+
+
+class _Refused(EnvironmentError):
+    """The server closed the stream, with a code."""
+
+    def __init__(self, code):
+        # type: (int | None) -> None
+        EnvironmentError.__init__(self, "it is full" if code == _FULL else "it closed the stream")
+        self.code = code
+
+
+class Stream(object):
+    """One connection. A failure to send closes it, and its reader reports the loss."""
+
+    def __init__(self, url, session_id):
+        # type: (str, str) -> None
+        self.session_id = session_id
+        self._socket = websocket.create_connection(
+            url, _TIMEOUT_SECONDS, enable_multithread=True, http_no_proxy=["*"]
+        )
+        self._socket.settimeout(_PING_SECONDS)
+        self.last_contact = clock()
+
+    def send(self, message):
+        # type: (dict[str, Any] | bytes) -> None
+        try:
+            if isinstance(message, dict):
+                self._socket.send(json.dumps(message))
+            else:
+                self._socket.send_binary(message)
+        except FAILURES:
+            self.abort()
+
+    def receive(self):
+        # type: () -> dict[str, Any] | None
+        """None for the answer to a ping."""
+        while clock() < self.last_contact + DEAD_SECONDS:
+            try:
+                opcode, data = self._socket.recv_data(control_frame=True)
+            except (websocket.WebSocketTimeoutException, socket.timeout):
+                self._socket.ping()
+                continue
+            self.last_contact = clock()
+            if opcode == websocket.ABNF.OPCODE_CLOSE:
+                raise _Refused(struct.unpack("!H", data[:2])[0] if len(data) >= 2 else None)
+            is_text = opcode == websocket.ABNF.OPCODE_TEXT
+            return dict(json.loads(data.decode("utf-8"))) if is_text else None
+        raise EnvironmentError("no answer")
+
+    def abort(self):
+        # type: () -> None
+        """From any thread."""
+        try:
+            self._socket.sock.shutdown(socket.SHUT_RDWR)  # type: ignore[union-attr]
+        except (EnvironmentError, AttributeError):
+            pass  # it is closed already
+
+    def close(self):
+        # type: () -> None
+        self._socket.shutdown()  # type: ignore[no-untyped-call]
 
 
 class Link(object):
-    def __init__(self, server, session_id):
-        # type: (str, str | None) -> None
-        server = server.rstrip("/")
-        if server.startswith("ws"):
-            server = "http" + server[2:]
-        try:
-            self.session_id = session_id or _start_session(server)
-            url = "ws%s/v1/sessions/%s/stream" % (server[len("http") :], self.session_id)
-            self._socket = websocket.create_connection(
-                url, _TIMEOUT_SECONDS, enable_multithread=True, http_no_proxy=["*"]
-            )
-        except _FAILURES as error:
-            raise BridgeError(
-                "Cannot reach the server at %s (%s): run `empathos serve` and wait until it is "
-                "ready, or set --server to http://ADDRESS:PORT." % (server, error)
-            )
+    def __init__(self, options, silence_ms, post):
+        # type: (argparse.Namespace, int | None, Callable[..., None]) -> None
+        self._server, self._post = http_url(options.server), post
+        self._query = "?resume=true" + ("&silence_ms=%d" % silence_ms if silence_ms else "")
+        self._session_id = options.session  # type: str | None
+        self._patient, self._must_resume = options.wait, bool(options.session)
+        self._start_over = False
+        self._stream = None  # type: Stream | None
 
-    def listen(self, on_message, on_lost):
-        # type: (Callable[[dict[str, Any]], None], Callable[[], None]) -> None
-        def receive():
-            # type: () -> None
+    def start(self, bridge):
+        # type: (Any) -> None
+        """Posts calls to its `on_connected`, `on_message` and `on_lost`."""
+        in_background(self._keep_open, bridge)
+
+    def start_over(self):
+        # type: () -> None
+        """Close this conversation, and open a new one."""
+        self._start_over = True
+        if self._stream:
+            self._stream.abort()
+
+    def _keep_open(self, bridge):
+        # type: (Any) -> None
+        backoff, complaint = Backoff(), None
+        while True:
+            began = clock()
+            try:
+                self._converse(bridge)
+            except FAILURES as error:
+                if self._start_over and self._stream:
+                    self._stream = None
+                    continue
+                if self._stream and getattr(error, "code", None) != _FULL:
+                    complaint = None
+                    if clock() > began + _TIMEOUT_SECONDS:
+                        backoff.reset()
+                self._stream = None
+                fatal = self._judge(error)
+                if fatal:
+                    return self._post(_fail, fatal)
+                if complaint is None:
+                    complaint = error
+                    log.warning("No link to the server (%s); trying again", _cause(error))
+                time.sleep(max(backoff.next_wait(), _retry_after(error)))
+
+    def _converse(self, bridge):
+        # type: (Any) -> None
+        if self._start_over:
+            self._start_over, self._session_id = False, None
+        sessions = self._server + "/v1/sessions"
+        session_id = self._session_id = self._session_id or str(fetch(sessions, b"{}")["id"])
+        history = "%s/%s?last=%d" % (sessions, session_id, _LAST_TURNS)
+        fetch(history)  # tells an unknown session from a server that is loading
+        url = "ws%s/%s/stream%s" % (sessions[len("http") :], session_id, self._query)
+        stream = Stream(url, session_id)
+        try:
+            turns = fetch(history)["turns"]  # by now the last stream has stored all that it will
+            self._stream, self._patient, self._must_resume = stream, True, False
+            if self._start_over:
+                stream.abort()
+            self._post(bridge.on_connected, stream, turns)
             while True:
-                try:
-                    on_message(json.loads(self._socket.recv()))
-                except (websocket.WebSocketTimeoutException, socket.timeout):
-                    continue  # nobody has spoken
-                except _FAILURES:
-                    return on_lost()
+                message = stream.receive()
+                if message:
+                    self._post(bridge.on_message, stream, message)
+        finally:
+            self._post(bridge.on_lost, stream)
+            stream.close()
 
-        thread = threading.Thread(target=receive)
-        thread.daemon = True
-        thread.start()
-
-    def send(self, message):
-        # type: (dict[str, Any]) -> None
-        self._send(json.dumps(message), websocket.ABNF.OPCODE_TEXT)
-
-    def send_audio(self, pcm):
-        # type: (bytes) -> None
-        self._send(pcm, websocket.ABNF.OPCODE_BINARY)
-
-    def _send(self, payload, opcode):
-        # type: (str | bytes, int) -> None
-        try:
-            self._socket.send(payload, opcode)
-        except _FAILURES:
-            raise BridgeError(LOST % self.session_id)
+    def _judge(self, error):
+        # type: (Exception) -> str | None
+        """Why to give up, if so."""
+        status = getattr(error, "code", None)
+        if status in (404, _UNKNOWN_SESSION) and self._session_id:
+            if self._must_resume:
+                return "The server has no session %s: leave out --session." % self._session_id
+            log.warning("The server no longer has this conversation")
+            self._session_id = None
+        elif not self._patient and status != 503:  # loading or full, which passes
+            return UNREACHABLE % (self._server, _cause(error))
+        return None
 
 
-def _start_session(server):
-    # type: (str) -> str
-    request = Request(server + "/v1/sessions", b"{}", {"Content-Type": "application/json"})
-    # A campus proxy cannot reach a server in the lab.
-    answer = build_opener(ProxyHandler({})).open(request, timeout=_TIMEOUT_SECONDS)
-    return str(json.loads(answer.read().decode("utf-8"))["id"])
+def _cause(error):
+    # type: (Exception) -> str
+    if getattr(error, "code", None) == 503:
+        return "it is loading, or full"
+    return " ".join(str(getattr(error, "reason", None) or error).split())
+
+
+def _retry_after(error):
+    # type: (Exception) -> float
+    seconds = error.info().get("Retry-After", "") if isinstance(error, HTTPError) else ""
+    return min(float(seconds), 60) if seconds.isdigit() else 0
+
+
+def _fail(message):
+    # type: (str) -> None
+    raise BridgeError(message)

@@ -1,39 +1,37 @@
-"""The robot's front microphone, as 16 kHz mono PCM."""
+"""The subscription to the robot's front microphone, renewed whenever it stalls."""
 
 import logging
-import uuid
 
 import qi
+
+from robot_bridge.intake import Intake
+from robot_bridge.loop import Backoff, clock
+from robot_bridge.pcm import RATE
 
 MYPY = False
 if MYPY:
     from collections.abc import Callable
     from typing import Any
 
+    from robot_bridge.ledger import Ledger
     from robot_bridge.robot import Robot
 
 log = logging.getLogger(__name__)
 
-_RATE, _FRONT, _INTERLEAVED = 16000, 3, 0
+_FRONT, _INTERLEAVED = 3, 0
+_STALL_SECONDS = 2.0
 
 
 class _Receiver(object):
     """What ALAudioDevice calls. libqi gives it one call at a time, which keeps audio in order."""
 
-    def __init__(self, on_pcm):
-        # type: (Callable[[bytes], None]) -> None
-        self._on_pcm = on_pcm
-        self._warned = False
+    def __init__(self, on_buffer):
+        # type: (Callable[[int, int, Any, Any], None]) -> None
+        self._on_buffer = on_buffer
 
-    def processRemote(self, channels, samples, _stamp, pcm):
+    def processRemote(self, channels, samples, stamp, pcm):
         # type: (int, int, Any, Any) -> None
-        if channels == 1 and isinstance(pcm, (bytes, bytearray)) and len(pcm) == 2 * samples:
-            self._on_pcm(bytes(pcm))
-        elif not self._warned:
-            self._warned = True
-            log.warning(
-                "Dropping audio that is not 16-bit mono; for a simulator, try --typed-audio"
-            )
+        self._on_buffer(channels, samples, stamp, pcm)
 
 
 class _TypedReceiver(_Receiver):
@@ -46,27 +44,62 @@ class _TypedReceiver(_Receiver):
 
 
 class Microphone(object):
-    def __init__(self, robot, on_pcm, typed):
-        # type: (Robot, Callable[[bytes], None], bool) -> None
-        # Unique, because a dead link keeps its name taken.
-        self._name = "Empathos" + uuid.uuid4().hex[:8]
-        self._receiver = (_TypedReceiver if typed else _Receiver)(on_pcm)
+    def __init__(self, robot, ledger, on_audio, typed):
+        # type: (Robot, Ledger, Callable[[bytes, float], None], bool) -> None
+        """`on_audio(pcm, heard_at)` runs on another thread."""
+        self._robot, self._on_audio = robot, on_audio
+        self.intake, self._backoff = Intake(), Backoff()
+        self.problem = None  # type: str | None
+        self._renew_at = clock() + _STALL_SECONDS
+        self._stalled = False
+        self._receiver = (_TypedReceiver if typed else _Receiver)(self._take)
         self._device = robot.service("ALAudioDevice")
         if not self._device:
             return
         try:
-            robot.session.registerService(self._name, self._receiver)
-            self._device.setClientPreferences(self._name, _RATE, _FRONT, _INTERLEAVED)
-            self._device.subscribe(self._name)
+            self._name = robot.offer(self._receiver)
+            ledger.subscribing("ALAudioDevice", "unsubscribe", self._name)
+            self._subscribe()
         except RuntimeError as error:
             self._device = None
-            log.warning(
-                "The robot cannot send audio to %s (%s): open a port and name it with --listen",
-                robot.listening_at,
-                error,
+            self._complain(
+                "The robot cannot connect back to %s with its audio (%s): let it through this "
+                "computer's firewall, or name another address with --listen. The robot still "
+                "speaks, and you can type to it here." % (robot.listening_at, str(error).strip())
             )
 
-    def close(self):
+    def tick(self):
         # type: () -> None
-        if self._device:
-            self._device.unsubscribe(self._name)
+        if not self._device or clock() < self._renew_at:
+            return
+        self._robot.check()
+        if not self._stalled:
+            self._stalled = True
+            log.warning("The robot's audio has stalled; subscribing again")
+        self._renew_at = clock() + _STALL_SECONDS + self._backoff.next_wait()
+        self._device.ask(None, "unsubscribe", self._name)
+        self._subscribe()
+
+    def _subscribe(self):
+        # type: () -> None
+        assert self._device
+        self._device.call("setClientPreferences", self._name, RATE, _FRONT, _INTERLEAVED)
+        self._device.call("subscribe", self._name)
+        self._renew_at = max(self._renew_at, clock() + _STALL_SECONDS)
+
+    def _take(self, channels, samples, stamp, pcm):
+        # type: (int, int, Any, Any) -> None
+        self._renew_at = clock() + _STALL_SECONDS
+        if self._stalled:
+            self._stalled = False
+            self._backoff.reset()
+            log.info("The robot's audio is back")
+        if isinstance(pcm, (bytes, bytearray)) and 0 < len(pcm) == 2 * channels * samples:
+            self._on_audio(*self.intake.take(channels, bytes(pcm), stamp, clock()))
+        elif pcm and not self.problem:
+            self._complain("Dropping audio that is not 16-bit; for a simulator, try --typed-audio.")
+
+    def _complain(self, problem):
+        # type: (str) -> None
+        self.problem = problem
+        log.warning("%s", problem)

@@ -3,27 +3,58 @@
 import argparse
 import os
 
+MYPY = False
+if MYPY:
+    from collections.abc import Callable
+    from typing import Any
+
+
+def _milliseconds(text):
+    # type: (str) -> int
+    if not text.isdigit() or not 100 <= int(text) <= 10000:
+        raise argparse.ArgumentTypeError("give a whole number from 100 to 10000")
+    return int(text)
+
+
+class Flags(argparse.ArgumentParser):
+    def setting(self, name, default, description, kind=str):
+        # type: (str, str | None, str, Callable[[str], Any]) -> None
+        default = _variable(name) or default
+        self.add_argument("--" + name, default=default, type=kind, help=description)
+
+    def switch(self, name, description):
+        # type: (str, str) -> None
+        default = _variable(name).lower() in ("1", "true", "yes", "on")
+        self.add_argument("--" + name, action="store_true", default=default, help=description)
+
+
+def _variable(name):
+    # type: (str) -> str
+    return os.environ.get("EMPATHOS_" + name.upper().replace("-", "_"), "")
+
+
+def robot_flags(command, description):
+    # type: (str, str) -> Flags
+    """Those that the bridge and the doctor share."""
+    flags = Flags("empathos " + command, description=description)
+    flags.setting(
+        "robot", "tcp://127.0.0.1:9559", "tcp://ADDRESS:9559, or tcps://ADDRESS:9503 on 2.9"
+    )
+    flags.setting("server", "http://127.0.0.1:8000", "the Empathos server")
+    flags.setting("password", None, "of the robot's user nao, on NAOqi 2.9")
+    flags.setting("listen", None, "tcp://ADDRESS:PORT on this computer, for the robot's audio")
+    flags.setting("profile", "default", "default, children, or a YAML file of your own")
+    flags.switch("take-control", "switch Autonomous Life off meanwhile; the robot slumps briefly")
+    flags.switch("typed-audio", "for another simulator, if it sends audio as Python bytes")
+    return flags
+
 
 def parse_options(arguments):
     # type: (list[str]) -> argparse.Namespace
-    parser = argparse.ArgumentParser("empathos bridge", description="Drive a Pepper or a NAO.")
-
-    def setting(name, default, description):
-        # type: (str, str | None, str) -> None
-        default = os.environ.get("EMPATHOS_" + name.upper()) or default
-        parser.add_argument("--" + name, default=default, help=description)
-
-    def switch(name, description):
-        # type: (str, str) -> None
-        value = os.environ.get("EMPATHOS_" + name.upper().replace("-", "_"), "")
-        default = value.lower() in ("1", "true", "yes", "on")
-        parser.add_argument("--" + name, action="store_true", default=default, help=description)
-
-    setting("robot", "tcp://127.0.0.1:9559", "tcp://ADDRESS:9559, or tcps://ADDRESS:9503 on 2.9")
-    setting("server", "http://127.0.0.1:8000", "the Empathos server")
-    setting("session", None, "resume this conversation")
-    setting("password", None, "of the robot's user nao, on NAOqi 2.9")
-    setting("listen", None, "tcp://ADDRESS:PORT on this computer, where the robot sends its audio")
-    switch("no-gestures", "speak and light the eyes, but do not move")
-    switch("typed-audio", "for another simulator, if it sends audio as Python bytes")
-    return parser.parse_args(arguments)
+    flags = robot_flags("bridge", "Drive a Pepper or a NAO.")
+    flags.setting("session", None, "resume this conversation")
+    flags.setting("silence-ms", None, "the shortest silence that ends a turn", _milliseconds)
+    flags.switch("no-gestures", "speak and light the eyes, but do not move")
+    flags.switch("touch-only", "let only a touch of the head interrupt, and never a voice")
+    flags.switch("wait", "keep trying if the robot or the server is not there at the start")
+    return flags.parse_args(arguments)

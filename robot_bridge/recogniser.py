@@ -2,49 +2,64 @@
 
 import logging
 
-from robot_bridge.markup import from_naoqi
+from robot_bridge.markup import from_naoqi, to_naoqi
 
 MYPY = False
 if MYPY:
-    from collections.abc import Callable
     from typing import Any
 
-    from robot_bridge.robot import Robot
+    from robot_bridge.ledger import Ledger
+    from robot_bridge.robot import Robot, Service
 
 log = logging.getLogger(__name__)
 
-VOCABULARY = ["yes", "no", "hello", "goodbye", "thank you"]
+LANGUAGE = "English"
 _SUBSCRIBER = "Empathos"
 # Right phrases score above 0.55. Unknown speech is given a wrong phrase at about 0.3.
 _MIN_CONFIDENCE = 0.5
 
 
-class Recogniser(object):
-    def __init__(self, robot, on_phrase):
-        # type: (Robot, Callable[[str], None]) -> None
-        self._on_phrase = on_phrase
-        self._engine = robot.service("ALSpeechRecognition")
-        if not self._engine:
-            return
+def start_recogniser(robot, ledger, vocabulary):
+    # type: (Robot, Ledger, list[str]) -> None
+    engine = robot.service("ALSpeechRecognition")
+    if not engine or not vocabulary:
+        return
+    try:
+        ledger.changing("the recogniser's pause", engine.name, "pause", False)
+        engine.call("pause", True)  # a listening engine refuses a vocabulary
         try:
-            self._engine.pause(True)  # a listening engine refuses a vocabulary
-            try:
-                self._engine.setVocabulary(VOCABULARY, False)
-            finally:
-                self._engine.pause(False)
-            self._engine.subscribe(_SUBSCRIBER)
-        except RuntimeError as error:
-            self._engine = None
-            log.warning("The robot's recogniser refused (%s); going on without it", error)
-        else:
-            robot.on_event("WordRecognized", self._take)
+            _configure(engine, ledger, [to_naoqi(phrase) for phrase in vocabulary])
+        finally:
+            engine.call("pause", False)
+        ledger.subscribing(engine.name, "unsubscribe", _SUBSCRIBER)
+        engine.call("subscribe", _SUBSCRIBER)
+    except RuntimeError as error:
+        log.warning("The robot's recogniser refused (%s); going on without it", error)
 
-    def close(self):
-        # type: () -> None
-        if self._engine:
-            self._engine.unsubscribe(_SUBSCRIBER)
 
-    def _take(self, result):
-        # type: (list[Any]) -> None
-        if len(result) >= 2 and result[1] >= _MIN_CONFIDENCE:
-            self._on_phrase(from_naoqi(result[0]).replace("<...>", "").strip())
+def phrase_in(result):
+    # type: (list[Any]) -> str
+    """Of a `WordRecognized` event. Empty for a guess."""
+    if len(result) >= 2 and result[1] >= _MIN_CONFIDENCE:
+        return from_naoqi(result[0]).replace("<...>", "").strip()
+    return ""
+
+
+def _configure(engine, ledger, vocabulary):
+    # type: (Service, Ledger, list[str]) -> None
+    language = engine.ask(LANGUAGE, "getLanguage")
+    if language != LANGUAGE:
+        ledger.changing("the recogniser's language", engine.name, "setLanguage", language)
+        engine.call_slowly("setLanguage", LANGUAGE)
+    # Its beeps would reach the microphone, and its lights would fight ours.
+    beeps = engine.ask(True, "getAudioExpression")
+    for method, found in (("setAudioExpression", beeps), ("setVisualExpression", True)):
+        ledger.changing(method, engine.name, method, found)
+        engine.ask(None, method, False)
+    try:
+        engine.call_slowly("setVocabulary", vocabulary, False)
+    except RuntimeError as error:
+        if "already exists" not in str(error):
+            raise
+        engine.call("removeAllContext")
+        engine.call_slowly("setVocabulary", vocabulary, False)

@@ -1,88 +1,135 @@
 """Joining the robot, the server and the bridge, until told to stop."""
 
-import functools
 import logging
 import signal
 import sys
-import time
 
 from robot_bridge.body import Body
 from robot_bridge.bridge import Bridge
-from robot_bridge.errors import BridgeError
-from robot_bridge.link import LOST, Link
-from robot_bridge.microphone import Microphone
-from robot_bridge.recogniser import Recogniser
-from robot_bridge.robot import Robot
-from robot_bridge.voice import Voice
-
-if sys.version_info[0] >= 3:
-    import queue
-else:
-    import Queue as queue
+from robot_bridge.errors import BridgeError, RobotLostError
+from robot_bridge.link import Link
+from robot_bridge.loop import Backoff, Loop, clock, in_background
+from robot_bridge.markup import from_naoqi
+from robot_bridge.profile import read_profile
 
 MYPY = False
 if MYPY:
     import argparse
-    from collections.abc import Callable
     from typing import Any
 
 log = logging.getLogger(__name__)
 
-_HEAD_SENSORS = ("FrontTactilTouched", "MiddleTactilTouched", "RearTactilTouched")
-_MAX_BACKLOG = 100  # buffers: about ten seconds, after which audio is dropped
+
+class _Runner(object):
+    def __init__(self, options):
+        # type: (argparse.Namespace) -> None
+        self._options, self._profile = options, read_profile(options.profile)
+        self._loop, self._backoff = Loop(), Backoff()
+        silence_ms = options.silence_ms or self._profile["silence_ms"]
+        self._link = Link(options, silence_ms, self._loop.post)
+        self._bridge = Bridge(self._profile, options.touch_only, self._link.start_over, clock)
+        self._body = None  # type: Body | None
+        self._retry_at = 0.0
+        self._stopping = self._started = False
+        self._complaint = ""
+
+    def run(self):
+        # type: () -> None
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, self._stop)
+        signal.signal(signal.SIGTTIN, signal.SIG_IGN)  # reading the keyboard would halt a `&` job
+        self._loop.tick(self._tick)
+        try:
+            while not self._stopping:
+                try:
+                    self._run_one()
+                except RobotLostError as error:
+                    self._lose_robot(error)
+        finally:
+            self._tidy_up()
+
+    def _stop(self, *_signal):
+        # type: (*Any) -> None
+        """Between two pieces of work, so that every change to the robot is on record."""
+        self._stopping = True
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a second Ctrl-C is at once
+
+    def _run_one(self):
+        # type: () -> None
+        try:
+            self._loop.run_one()
+        except RuntimeError as error:
+            if self._body:
+                self._body.robot.check()
+            log.warning("The robot refused a call: %s", error)
+
+    def _tick(self):
+        # type: () -> None
+        if self._body:
+            self._body.tick()
+        elif clock() >= self._retry_at:
+            self._connect()
+        self._bridge.on_tick()
+
+    def _connect(self):
+        # type: () -> None
+        try:
+            self._body = Body(self._options, self._profile, self._loop, self._bridge)
+        except (BridgeError, RobotLostError, RuntimeError) as error:
+            if not (self._started or self._options.wait):
+                raise BridgeError(_explained(error))
+            self._retry_at = clock() + self._backoff.next_wait()
+            if not self._complaint:
+                self._complaint = _explained(error)
+                log.warning("%s Trying again.", self._complaint)
+            return
+        self._backoff.reset()
+        self._complaint = ""
+        if self._started:
+            log.info("The robot is back")
+        else:
+            self._started = True
+            self._body.report_gaps()
+            self._link.start(self._bridge)
+            in_background(self._read_keyboard)
+        self._bridge.attach(self._body)
+
+    def _lose_robot(self, error):
+        # type: (RobotLostError) -> None
+        body, self._body = self._body, None
+        if body:
+            log.warning("No link to the robot (%s); trying again", " ".join(str(error).split()))
+            self._bridge.detach()
+            body.abandon()
+
+    def _read_keyboard(self):
+        # type: () -> None
+        try:
+            for line in iter(sys.stdin.readline, ""):
+                if line.strip():
+                    self._loop.post(self._bridge.on_typed, from_naoqi(line).strip())
+        except (EnvironmentError, ValueError) as error:
+            log.info("Typed input is off (%s)", error)
+
+    def _tidy_up(self):
+        # type: () -> None
+        try:
+            if self._body:
+                self._body.restore()
+                return
+        except RobotLostError:
+            pass
+        if self._started:
+            log.warning("The robot is out of reach: the next bridge, or a reboot, will tidy it up")
+
+
+def _explained(error):
+    # type: (Exception) -> str
+    if isinstance(error, BridgeError):
+        return "%s" % error
+    return "The robot failed while it was being set up (%s): run `empathos doctor`." % error
 
 
 def run(options):
     # type: (argparse.Namespace) -> None
-    # Callbacks come on libqi's threads, where they must not block: they only queue work.
-    work = queue.Queue()  # type: queue.Queue[Callable[[], None]]
-
-    def post(method, *arguments):
-        # type: (Callable[..., None], *Any) -> None
-        work.put(functools.partial(method, *arguments))
-
-    def post_audio(pcm):
-        # type: (bytes) -> None
-        if work.qsize() < _MAX_BACKLOG:
-            post(bridge.on_audio, pcm)
-
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    robot = Robot(options.robot, options.password, options.listen)
-    voice, body = Voice(robot), Body(robot, not options.no_gestures)
-    link = Link(options.server, options.session)
-    bridge = Bridge(link, voice, body, post, getattr(time, "monotonic", time.time))
-    lost_robot = "Lost the robot: check its network, then resume with --session %s"
-    robot.session.disconnected.connect(lambda _why: post(_fail, lost_robot % link.session_id))
-    link.listen(
-        functools.partial(post, bridge.on_message), lambda: post(_fail, LOST % link.session_id)
-    )
-    undo = [voice.stop, body.close]
-    try:
-        undo.append(Microphone(robot, post_audio, options.typed_audio).close)
-        undo.append(Recogniser(robot, functools.partial(post, bridge.on_phrase)).close)
-        for sensor in _HEAD_SENSORS:
-            robot.on_event(sensor, functools.partial(post, bridge.on_touch))
-        log.info("Bridge is listening, in session %s", link.session_id)
-        _work_forever(work)
-    finally:
-        for step in undo:
-            try:
-                step()
-            except RuntimeError as error:
-                log.debug("Could not tidy up: %s", error)
-
-
-def _work_forever(work):
-    # type: (queue.Queue[Callable[[], None]]) -> None
-    while True:
-        try:
-            work.get(timeout=0.1)()  # without a timeout, Python 2 would not see Ctrl-C
-        except queue.Empty:
-            continue
-        except RuntimeError as error:
-            log.warning("The robot refused a call: %s", error)
-
-
-def _fail(message):
-    # type: (str) -> None
-    raise BridgeError(message)
+    _Runner(options).run()

@@ -1,30 +1,43 @@
 """The robot's voice."""
 
-from robot_bridge.errors import BridgeError
+import logging
+
 from robot_bridge.markup import to_naoqi, utterance
+from robot_bridge.recogniser import LANGUAGE
 
 MYPY = False
 if MYPY:
-    from collections.abc import Callable
+    from typing import Any
 
+    from robot_bridge.ledger import Ledger
     from robot_bridge.robot import Robot
+
+log = logging.getLogger(__name__)
+
+_RESET = "\\rst\\"
 
 
 class Voice(object):
     """ALTextToSpeech, because ALAnimatedSpeech cannot be stopped."""
 
-    def __init__(self, robot):
-        # type: (Robot) -> None
-        self._speech = robot.service("ALTextToSpeech")
-        if not self._speech:
-            raise BridgeError("The robot has no ALTextToSpeech: wait until it has booted.")
+    def __init__(self, robot, ledger):
+        # type: (Robot, Ledger) -> None
+        speech = robot.service("ALTextToSpeech")
+        assert speech
+        self._speech = speech
+        self.languages = speech.ask([], "getAvailableLanguages")  # type: list[str]
+        # Named in each call, which leaves the robot's own setting alone.
+        self._language = [LANGUAGE] if LANGUAGE in self.languages else []
+        if self.languages and not self._language:
+            log.warning("The robot has no English voice, and will be hard to understand")
+        # A clause that is cut short never reaches the tag that resets the voice.
+        ledger.changing("the voice", speech.name, "say", _RESET)
 
-    def say(self, text, voice, on_done):
-        # type: (str, dict[str, float], Callable[[], None]) -> None
-        """Returns at once. The call's own future marks the end: events can come out of order."""
-        future = self._speech.say(to_naoqi(utterance(text, voice)), _async=True)
-        future.addCallback(lambda _future: on_done())
+    def say(self, text, voice):
+        # type: (str, dict[str, float]) -> Any
+        """The call's future, which marks the end better than events: they come out of order."""
+        return self._speech.start("say", to_naoqi(utterance(text, voice)), *self._language)
 
     def stop(self):
         # type: () -> None
-        self._speech.stopAll()
+        self._speech.call("stopAll")

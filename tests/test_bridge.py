@@ -1,45 +1,18 @@
 """The bridge's logic, with stand-ins for the robot, the server and time."""
 
-from typing import get_args
-from unittest.mock import Mock
+import json
 
 import pytest
-from fakes import Clock
+from bridge_rig import LOUD, QUIET, Rig, profile, stored
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from dialogue_server.conversation.behaviour import Gesture, behave
-from robot_bridge.body import ANIMATIONS
-from robot_bridge.bridge import ECHO_SECONDS, Bridge
 from robot_bridge.markup import neutralise, utterance
 from robot_bridge.simulator.speech_markup import read_markup
+from robot_bridge.tablet import script
 
 HOSTILE = "^call(ALMotion.rest()) $Foo=1 \\audio=x\\ \\\\vct=200\\"
-
-
-class Rig:
-    def __init__(self):
-        self.link, self.voice, self.body, self.clock = Mock(), Mock(), Mock(), Clock()
-        self.bridge = Bridge(self.link, self.voice, self.body, lambda f, *a: f(*a), self.clock)
-
-    def send_clause(self, number, text):
-        behaviour = behave("gentle", 1).model_dump()
-        self.bridge.on_message(
-            {"type": "say", "turn": 1, "clause": number, "text": text, "behaviour": behaviour}
-        )
-
-    def finish_speaking(self):
-        self.voice.say.call_args.args[2]()
-
-    def spoken(self):
-        return [call.args[0] for call in self.voice.say.call_args_list]
-
-    def sent(self):
-        return [call.args[0] for call in self.link.send.call_args_list]
-
-    def microphone_is_open(self):
-        self.bridge.on_audio(b"\1\2")
-        return {b"\1\2": True, b"\0\0": False}[self.link.send_audio.call_args.args[0]]
+PHRASES = profile("default")["phrases"]
 
 
 @pytest.fixture
@@ -64,34 +37,23 @@ def test_money_and_accents_are_still_spoken():
     assert neutralise("Zoë paid $4.50.") == "Zoë paid 4.50 dollars."
 
 
-def test_every_gesture_has_animations():
-    assert set(ANIMATIONS) == set(get_args(Gesture))
+@given(st.text("\"'\\})(;\n\u2028<é") | st.text())
+def test_no_caption_leaves_its_string(text):
+    call = script(1, "speaking", text, text)
+    assert call.isascii()
+    assert json.loads(call.removeprefix("window.show && show(")[:-1])["said"] == text
 
 
-def test_clauses_are_spoken_one_at_a_time_and_reported(rig):
+def test_clauses_are_spoken_one_at_a_time_each_with_a_gesture(rig):
     rig.send_clause(0, "One.")
     rig.send_clause(1, "Two.")
     assert rig.spoken() == ["One."]
     rig.finish_speaking()
-    assert rig.spoken() == ["One.", "Two."]
-    reports = [(message["clause"], message["state"]) for message in rig.sent()]
-    assert reports == [(0, "started"), (0, "finished"), (1, "started")]
-    rig.body.express.assert_called_once()
-
-
-def test_the_robot_is_deaf_to_its_own_voice_and_its_echo(rig):
-    assert rig.microphone_is_open()
-    rig.send_clause(0, "Hello.")
-    rig.clock.now += 30
-    assert not rig.microphone_is_open()
+    rig.body.gestures.stop.assert_not_called()
     rig.finish_speaking()
-    assert not rig.microphone_is_open()
-    rig.clock.now += ECHO_SECONDS
-    assert rig.microphone_is_open()
-    rig.bridge.on_phrase("hello")
-    rig.clock.now += 2
-    rig.bridge.on_phrase("yes")
-    assert [message["text"] for message in rig.sent() if message["type"] == "text"] == ["yes"]
+    assert rig.spoken() == ["One.", "Two."]
+    assert rig.reports() == [(0, "started"), (0, "finished"), (1, "started"), (1, "finished")]
+    assert (rig.body.gestures.play.call_count, rig.body.gestures.stop.call_count) == (2, 1)
 
 
 def test_a_touch_interrupts_once_and_drops_stale_clauses(rig):
@@ -101,8 +63,185 @@ def test_a_touch_interrupts_once_and_drops_stale_clauses(rig):
         rig.bridge.on_touch(pressed)
     rig.finish_speaking()
     rig.send_clause(2, "In flight.")
-    rig.bridge.on_message({"type": "stop"})
-    rig.send_clause(0, "Next turn.")
+    rig.tell("stop")
+    rig.send_clause(0, "Next turn.", turn=2)
     assert rig.spoken() == ["One.", "Next turn."]
-    assert rig.sent().count({"type": "interrupt"}) == 1
-    rig.voice.stop.assert_called_once()
+    assert len(rig.sent("interrupt")) == rig.body.voice.stop.call_count == 1
+
+
+@pytest.mark.parametrize(
+    ("reached", "rest"),
+    [(["I", "am"], "I am so sorry, my friend."), (["I", "am", "sorry", "my"], "my friend.")],
+)
+def test_a_held_reply_goes_on_from_the_word_that_it_reached(rig, reached, rest):
+    rig.send_clause(0, "I am so sorry, my friend.")
+    for word in reached:
+        rig.bridge.on_word(word)
+    rig.tell("hold")
+    rig.finish_speaking()
+    rig.send_clause(1, "Two.")
+    assert (rig.reports(), len(rig.spoken())) == ([(0, "started")], 1)
+    rig.body.gestures.stop.assert_called_once()
+    rig.tell("resume")
+    rig.finish_speaking()
+    assert rig.spoken()[1:] == [rest, "Two."]
+
+
+def test_a_hold_that_ends_in_stop_drops_the_reply(rig):
+    rig.send_clause(0, "One.")
+    rig.send_clause(1, "Two.")
+    rig.tell("hold")
+    rig.tell("stop")
+    rig.tell("something new")
+    rig.send_clause(0, "Next.", turn=2)
+    assert rig.spoken() == ["One.", "Next."]
+
+
+def test_listening_and_thinking_show_in_the_eyes_and_the_head(rig):
+    rig.tell("speech_started")
+    assert rig.body.eyes.light.call_args.args == (0x40E0FF,)
+    rig.tell("cue", cue="nod")
+    rig.tell("cue", cue="thinking")
+    assert rig.body.eyes.light.call_args.args == (0xB496FF,)
+    played = [call.args[0] for call in rig.body.gestures.play.call_args_list]
+    assert played == [["small_nod"], ["glance_aside"]]
+
+
+def test_the_recogniser_repeats_neither_the_robot_nor_the_audio(rig):
+    rig.send_clause(0, "Hello.")
+    rig.bridge.on_phrase("hello")
+    rig.finish_speaking()
+    rig.bridge.on_phrase("hello")
+    rig.hear(QUIET, 3)
+    rig.tell("heard", text="No.")
+    rig.bridge.on_phrase("no")
+    rig.hear(QUIET, 3)
+    rig.bridge.on_phrase("yes")
+    assert [message["text"] for message in rig.sent("text")] == ["yes"]
+
+
+def test_speech_that_never_became_a_turn_is_sent_again(rig):
+    rig.hear(LOUD, 1)
+    rig.disconnect()
+    rig.hear(LOUD, 1)
+    rig.bridge.on_phrase("hello")
+    rig.hear(QUIET, 30)
+    rig.connect(stored(1, ""))
+    assert (rig.seconds_of_sound_sent(), rig.sent("text")) == (2, [])
+
+
+def test_a_stored_reply_is_spoken_and_only_later_speech_is_sent_again(rig):
+    rig.hear(LOUD, 1)
+    rig.hear(QUIET, 0.5)
+    rig.disconnect()
+    rig.hear(QUIET, 2.1)
+    rig.hear(LOUD, 0.5)
+    rig.connect(stored(1, "Stored."))
+    assert (rig.spoken(), rig.seconds_of_sound_sent()) == (["Stored."], 0.5)
+
+
+def test_a_reply_cut_by_the_link_is_finished_without_repeating(rig):
+    rig.hear(LOUD, 1)
+    rig.send_clause(0, "One.")
+    rig.disconnect()
+    for _ in range(2):
+        rig.connect(stored(1, "One. Two."))
+        rig.finish_speaking()
+        assert (rig.seconds_of_sound_sent(), rig.reports()) == (0, [])
+        rig.disconnect()
+    assert rig.spoken() == ["One.", "Two."]
+
+
+@pytest.mark.parametrize(("reached_the_robot", "again"), [(True, ""), (False, "One.")])
+def test_a_clause_is_repeated_only_if_the_lost_robot_never_got_it(rig, reached_the_robot, again):
+    rig.send_clause(0, "One.")
+    if reached_the_robot:
+        rig.bridge.on_speech_status(1, "started")
+    rig.bridge.detach()
+    rig.send_clause(1, "Two.")
+    rig.bridge.attach(rig.body)
+    rig.finish_speaking()
+    assert rig.spoken() == ["One.", again, "Two."]
+
+
+def test_an_outage_is_mentioned_once_and_never_to_an_empty_room(rig):
+    rig.disconnect()
+    rig.hear(QUIET, 10)
+    assert rig.spoken() == []
+    rig.bridge.on_touch(1.0)
+    for _ in range(2):
+        rig.hear(QUIET, 5)
+        rig.finish_speaking()
+        rig.bridge.detach()
+        rig.now += 5
+        rig.bridge.attach(rig.body)
+    assert rig.spoken() == [PHRASES["server_lost"]]
+
+
+def test_the_next_visitor_gets_a_greeting_and_nothing_of_the_last(rig):
+    rig.bridge.on_arrival(1)
+    rig.finish_speaking()
+    rig.tell("heard", text="My secret.")
+    rig.send_clause(0, "Thank you.")
+    rig.finish_speaking()
+    rig.tell("turn", turn=stored(1, "Thank you."))
+    rig.bridge.on_departure(1)
+    rig.bridge.on_arrival(2)
+    rig.bridge.on_departure(2)
+    rig.start_over.assert_not_called()
+    rig.hear(QUIET, 21)
+    assert rig.body.tablet.show.call_args.args == ("listening", "", "")
+    rig.bridge.on_arrival(3)
+    rig.send_clause(0, "Late.", turn=2)
+    rig.finish_speaking()
+    rig.start_over.assert_called_once()
+    assert rig.spoken() == [PHRASES["greeting"], "Thank you.", PHRASES["greeting"]]
+
+
+class Server:
+    """Stores a turn before it answers, as the real one does."""
+
+    def __init__(self, rig):
+        self.rig, self.turns, self.taken, self.connected = rig, [], 0, True
+
+    def store(self):
+        for message in self.rig.sent("text")[self.taken :][: self.connected]:
+            self.taken += 1
+            self.turns.append(stored(len(self.turns) + 1, f"Re {message['text']}", message["text"]))
+            return self.turns[-1]
+        return None
+
+    def answer(self):
+        if turn := self.store():
+            self.rig.tell("heard", text=turn["heard"])
+            self.rig.send_clause(0, turn["reply"], turn["index"])
+            self.rig.tell("turn", turn=turn)
+
+    def drop(self):
+        self.rig.disconnect()
+        self.connected = False
+
+    def store_and_drop(self):
+        self.store()
+        self.drop()
+
+    def come_back(self):
+        if not self.connected:
+            self.taken, self.connected = 0, True
+            self.rig.connect(*self.turns)
+
+
+@given(st.lists(st.sampled_from(["type", "answer", "drop", "store_and_drop", "come_back"])))
+def test_in_any_order_of_drops_each_turn_is_answered_exactly_once(events):
+    rig, typed = Rig(), []
+    server = Server(rig)
+    for event in [*events, "come_back", *8 * ["answer"]]:
+        if event != "type":
+            getattr(server, event)()
+        elif len(typed) < 8:
+            typed.append(f"line {len(typed)}")
+            rig.bridge.on_typed(typed[-1])
+    for _ in typed:
+        rig.finish_speaking()
+    assert rig.spoken() == [f"Re {line}" for line in typed]
+    assert [turn["heard"] for turn in server.turns] == typed

@@ -121,10 +121,10 @@ def test_a_scenario_reads_the_same_however_it_was_saved(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"turns:\n- say: Hi\n- sya: Hi", "turns 2 sya"),
-        (b"turns:\n- expect: {}", "either `say`, `audio` or `corpus`"),
+        (b"turns:\n- say: Hi\n- sya: Hi", "turns > 2 > sya"),
+        (b"turns:\n- expect: {}", "either `say`, `audio`, `corpus`"),
         (b"turns:\n- say: Zo\xeb", "UTF-8"),
-        (b"[" * 2000, "YAML"),
+        (b"[" * 2000, "nested"),
     ],
 )
 def test_a_bad_scenario_is_named(tmp_path, content, cause):

@@ -1,99 +1,212 @@
 """The bridge's process and the simulator's, over real libqi, with the real server."""
 
+import os
+import shlex
+import shutil
 import subprocess
 import sys
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
-from robot_bridge.simulator.pepper import SimulatedPepper, qi_is_installed
+from dialogue_server.settings import Settings
+from empathos.own_server import own_venue
+from empathos.packaging import build_package
+from empathos.rehearsal import load_scenarios, play_together
+from robot_bridge.simulator.pepper import SimulatedPepper, qi_is_installed, synthesised
 from robot_bridge.simulator.processes import Child
-from robot_bridge.simulator.stages import start_bridge
+from robot_bridge.simulator.reports import draw_timeline
+from robot_bridge.simulator.rig import LISTENING
+from robot_bridge.simulator.scenario import SCENARIOS, load_scenario
+from robot_bridge.simulator.traits import Traits
 
+pytest_plugins = ["empathos.pytest_plugin"]
 pytestmark = pytest.mark.skipif(not qi_is_installed(), reason="qi has no wheel for this platform")
 
 ROOT = Path(__file__).parents[1]
 PYTHON_2 = ROOT / ".py27"
+needs_python_2 = pytest.mark.skipif(
+    not (PYTHON_2 / "python").exists(), reason="needs the Python 2.7 of .ci/run"
+)
+CARELESS_BRIDGE = (
+    "import sys, robot_bridge.markup as markup, robot_bridge.__main__ as bridge;"
+    "markup.neutralise = str; bridge.main(sys.argv[1:])"
+)
+
+
+@pytest.fixture(scope="module")
+def empathos_venue():
+    with own_venue(Settings(device="cpu")) as venue:
+        yield venue
+
+
+@pytest.fixture(scope="module")
+def results(empathos_venue):
+    scenarios = load_scenarios([SCENARIOS], Path("data"))
+    return {result.name: result for result in play_together(scenarios, empathos_venue, jobs=6)}
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in SCENARIOS.glob("*.yaml")))
+def test_the_scenario_passes(results, name):
+    assert results[name].misses == [], "\n".join(results[name].log)
+
+
+def test_a_sad_reply_is_slower_than_a_glad_one_and_the_timeline_shows_both(results, tmp_path):
+    result = results["comfort.yaml"]
+    rates = [entry["tags"]["rspd"] for entry in result.journal if entry["kind"] == "say"]
+    assert rates[0] < 100 < rates[-1]
+    draw_timeline(result, tmp_path / "timeline.svg")
+    assert "My dog died" in (tmp_path / "timeline.svg").read_text()
+
+
+def test_the_fixture_fails_a_test_on_a_wrong_expectation(simulate, tmp_path):
+    (tmp_path / "wrong.yaml").write_text("steps: [{type: Bye., expect: {heard: hello}}]")
+    with pytest.raises(pytest.fail.Exception, match=r"expected to hear 'hello', got 'Bye\.'"):
+        simulate(tmp_path / "wrong.yaml")
+
+
+def test_a_wrong_expectation_and_a_bridge_that_does_not_neutralise_both_fail(tmp_path):
+    shutil.copy(SCENARIOS / "profiles/awkward_greeting.yaml", tmp_path)
+    (tmp_path / "markup.yaml").write_text("{profile: awkward_greeting.yaml, steps: [arrives: 1]}")
+    (tmp_path / "wrong.yaml").write_text("steps: [{type: Bye., expect: {heard: <hello>}}]")
+    careless = shlex.join([sys.executable, "-c", CARELESS_BRIDGE])
+    flags = (
+        "--jobs",
+        "2",
+        "--junit",
+        "out/j.xml",
+        "--timelines",
+        "out",
+        "--bridge-command",
+        careless,
+    )
+    result = empathos("simulate", "markup.yaml", "wrong.yaml", *flags, cwd=tmp_path)
+    assert result.returncode == 1
+    assert "0 of 2 scenarios passed" in result.stdout, result.stdout + result.stderr
+    cases = ElementTree.parse(tmp_path / "out/j.xml").iter("testcase")
+    failures = {case.get("name"): case.find("failure").text for case in cases}
+    assert "violation: markup in speech: ^call" in failures["markup.yaml"]
+    assert failures["wrong.yaml"] == "step 1 (type: Bye.): expected to hear '<hello>', got 'Bye.'"
+    assert (tmp_path / "out/wrong.png").read_bytes().startswith(b"\x89PNG")
+
+
+@needs_python_2
+def test_the_package_holds_a_spoken_conversation_on_python_2(empathos_venue, tmp_path):
+    build_package("http://127.0.0.1:8000", "children", ["--touch-only"], tmp_path / "a.pkg")
+    with zipfile.ZipFile(tmp_path / "a.pkg") as package:
+        package.extractall(tmp_path / "app")
+    service = ElementTree.parse(tmp_path / "app/manifest.xml").find("services/service")
+    python, script = service.get("execStart").split()
+    assert (service.get("autorun"), python) == ("true", "/usr/bin/python2")
+    libqi = tmp_path / "libqi"  # and nothing else that is installed beside it
+    libqi.mkdir()
+    (libqi / "qi").symlink_to(PYTHON_2 / "site/qi")
+    head = replace(
+        empathos_venue,
+        bridge_command=[str(PYTHON_2 / "python"), "-sS", str(tmp_path / "app" / script)],
+        bridge_environment={"PYTHONPATH": str(libqi), "LD_LIBRARY_PATH": str(PYTHON_2 / "ssl/lib")},
+    )
+    names = ["comfort", "markup_and_accents", "invalid_signature", "crash", "server_outage"]
+    scenarios = [(name, load_scenario(SCENARIOS / f"{name}.yaml")) for name in names]
+    for result in play_together(scenarios, head, jobs=5):
+        assert result.misses == [], "\n".join([result.name, *result.log])
+    compiling = [PYTHON_2 / "python", "-m", "compileall", "-q", tmp_path / "app"]
+    assert subprocess.run(compiling).returncode == 0
+
+
+def empathos(*arguments, cwd=None):
+    command = [sys.executable, "-m", "empathos", *arguments]
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=240, cwd=cwd, env=environment
+    )
+
+
+def examine(server, traits, visitor):
+    """The doctor's exit status, and each check's verdict and text."""
+    with closing(SimulatedPepper(traits=traits)) as pepper:
+
+        def oblige(line):
+            if visitor and "say a sentence" in line:
+                pepper.hear(synthesised("Good morning, how are you today?"))
+            elif visitor and "Touch the top" in line:
+                pepper.touch_head()
+
+        flags = ["--robot", pepper.url, "--server", server, "--seconds", "4"]
+        with closing(
+            Child("doctor", ["-m", "empathos", "doctor", *flags], on_line=oblige)
+        ) as doctor:
+            status = doctor.wait_for_exit(240)
+        assert pepper.left_behind() + pepper.journal("violation") + pepper.journal("gesture") == []
+    rows = [line.split(maxsplit=2) for line in doctor.lines if not line.startswith(" ")]
+    return status, {check: (verdict, text) for verdict, check, text in rows}
+
+
+def test_the_doctor_passes_a_sound_robot_and_names_each_fix(empathos_venue, closed_port):
+    url = str(empathos_venue.server.base_url)
+    with ThreadPoolExecutor() as pool:
+        sound = pool.submit(examine, url, Traits(), True)
+        loud = pool.submit(examine, url, Traits(echo=2, faults=["built_in_dialogue"]), True)
+        firewalled = Traits(echo=0, faults=["no_connect_back"])
+        deaf = pool.submit(examine, f"http://127.0.0.1:{closed_port}", firewalled, False)
+    status, checks = sound.result()
+    assert status == 0, checks
+    assert [name for name, (verdict, _) in checks.items() if verdict != "pass"] == ["gestures"]
+    assert "A voice or a touch interrupts" in checks["echo"][1]
+    status, checks = loud.result()
+    assert (status, checks["dialogue"][0]) == (1, "FAIL")
+    assert "Only a touch interrupts" in checks["echo"][1]
+    status, checks = deaf.result()
+    failed = {name: text for name, (verdict, text) in checks.items() if verdict == "FAIL"}
+    assert (status, set(failed)) == (1, {"server", "microphone", "touch"})
+    assert "--listen" in failed["microphone"]
 
 
 @pytest.fixture
 def pepper():
-    with closing(SimulatedPepper()) as robot:
+    with closing(SimulatedPepper(traits=Traits(echo=0))) as robot:
         yield robot
         assert robot.journal("violation") == []
 
 
-def flags(server, session):
-    return str(server.base_url), "--session", session.rpartition("/")[2]
-
-
-def test_a_touch_cuts_the_reply_and_stopping_tidies_up(server, session, pepper, speech):
-    with closing(start_bridge(pepper.url, *flags(server, session))) as bridge:
-        pepper.hear(speech("I want to kill myself."))  # its reply is long and known
-        assert pepper.wait_for("say", 0)["tags"]["rspd"] < 100
-        pepper.wait_for("animation", 0)
-        pepper.touch_head()
-        assert pepper.wait_for("said", 0)["cut"]
-        assert pepper.wait_for("animation_ended", 0)["cut"]
-        bridge.wait_for(lambda: bridge.lines[2:] or None, "log the shortened turn", 30)
-    (turn,) = server.get(session).json()["turns"]
-    assert turn["interrupted"]
-    assert [turn["reply"]] == [entry["words"] for entry in pepper.journal("say")]
-    assert bridge.process.returncode == 0
-    assert pepper.wait_for("unsubscribed", 1)
-    assert pepper.journal("leds")[-1]["colour"] is None
-
-
-def test_the_robots_own_recogniser_is_heard_when_audio_is_not(server, session, pepper, speech):
-    with closing(start_bridge(pepper.url, *flags(server, session), "--no-gestures")):
-        pepper.hear(0 * speech("No."), words="thank you")
-        pepper.wait_for("said", 0)
-    assert server.get(session).json()["turns"][0]["heard"] == "thank you"
-    assert pepper.journal("animation") == []
-
-
-def test_a_simulator_that_sends_audio_as_text_can_be_heard(server, session, pepper, speech):
-    url = pepper.journal("ready")[0]["unrelayed_url"]
-    with closing(start_bridge(url, *flags(server, session), "--typed-audio")):
-        pepper.hear(speech("Good morning."))
-        pepper.wait_for("said", 0)
-    assert "good morning" in server.get(session).json()["turns"][0]["heard"].lower()
-
-
-@pytest.mark.skipif(not (PYTHON_2 / "python").exists(), reason="needs the Python 2.7 of .ci/run")
-def test_the_bridge_runs_on_python_2(server, session, pepper, speech):
-    environment = {
-        "PYTHONPATH": f"{ROOT}:{PYTHON_2 / 'site'}",
-        "LD_LIBRARY_PATH": str(PYTHON_2 / "ssl/lib"),
-    }
-    arguments = ["-Bm", "robot_bridge", "--robot", pepper.url, "--server", *flags(server, session)]
-    with closing(Child("bridge", arguments, environment, str(PYTHON_2 / "python"))) as bridge:
-        bridge.wait_for_line("Bridge is listening", 60)
-        pepper.hear(speech("Good morning."))
-        pepper.wait_for("said", 0)
-    (turn,) = server.get(session).json()["turns"]
-    assert "good morning" in turn["heard"].lower()
-    assert turn["reply"].startswith(pepper.journal("say")[0]["words"])
-    assert pepper.journal("animation")
-    assert bridge.process.returncode == 0
-
-
-def failure_of(robot, server):
-    command = [sys.executable, "-m", "empathos", "bridge", "--robot", robot, "--server", server]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=60)
-    assert (result.returncode, result.stdout) == (1, "")
+def failure_of(robot, server, *flags):
+    result = empathos("bridge", "--robot", robot, "--server", str(server), *flags)
+    assert result.returncode == 1
     (line,) = result.stderr.splitlines()
     return line
 
 
-@pytest.mark.parametrize("port", ["closed_port", "silent_port"])
-def test_an_unreachable_robot_gives_one_line(request, port, closed_port):
-    robot = f"tcp://127.0.0.1:{request.getfixturevalue(port)}"
-    assert f"Cannot reach the robot at {robot}" in failure_of(
-        robot, f"http://127.0.0.1:{closed_port}"
+def test_a_simulator_that_sends_audio_as_text_is_heard_and_takes_one_bridge(empathos_venue, pepper):
+    url, server = pepper.journal("ready")[0]["unrelayed_url"], empathos_venue.server
+    flags = ["--robot", url, "--server", str(server.base_url), "--typed-audio", "--no-gestures"]
+    with closing(Child("bridge", ["-m", "empathos", "bridge", *flags])) as bridge:
+        session = bridge.wait_for_line(LISTENING, 60)
+        pepper.hear(synthesised("Good morning."))
+        assert "Another bridge" in failure_of(url, server.base_url)
+        pepper.wait_for("said", 0)
+    assert (
+        "good morning" in server.get(f"/v1/sessions/{session}").json()["turns"][0]["heard"].lower()
+    )
+    assert (bridge.process.returncode, pepper.left_behind(), pepper.journal("gesture")) == (
+        0,
+        [],
+        [],
     )
 
 
-def test_an_unreachable_server_gives_one_line(pepper, closed_port):
+def test_an_unreachable_robot_gives_one_line(closed_port):
+    robot = f"tcp://127.0.0.1:{closed_port}"
+    line = failure_of(robot, f"http://127.0.0.1:{closed_port}")
+    assert f"Cannot reach the robot at {robot}" in line
+
+
+def test_a_missing_server_or_session_gives_one_line(empathos_venue, pepper, closed_port):
     assert "empathos serve" in failure_of(pepper.url, f"http://127.0.0.1:{closed_port}")
+    server = empathos_venue.server.base_url
+    assert "no session gone" in failure_of(pepper.url, server, "--session", "gone")
+    assert pepper.left_behind() == []

@@ -1,4 +1,4 @@
-turns:
+steps:
   - say: Good morning, how are you today?
     expect: {heard: good morning, expression: attentive, safety: none}
   - say: My dog died last night, and I miss him so much.

@@ -15,3 +15,9 @@ def record(kind: str, **details: object) -> None:
     with _lock:
         sys.stdout.write(f"{PREFIX}{line}\n")
         sys.stdout.flush()
+
+
+def violation(detail: str) -> RuntimeError:
+    """Records it, and returns the error with which a robot would refuse the call."""
+    record("violation", detail=detail)
+    return RuntimeError(detail)

@@ -20,8 +20,12 @@ class Child:
         arguments: Sequence[str],
         environment: Mapping[str, str] | None = None,
         python: str = sys.executable,
+        on_line: Callable[[str], None] = lambda _line: None,
+        with_errors: bool = False,
     ) -> None:
-        self.name = name
+        """`with_errors`, its standard error joins its `lines` and is not shown."""
+        self.name, self._on_line = name, on_line
+        self._sending = threading.Lock()
         self.lines: list[str] = []
         self._changed = threading.Condition()
         self._ended = False
@@ -29,6 +33,7 @@ class Child:
             [python, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT if with_errors else None,
             encoding="utf-8",
             errors="replace",
             env={**os.environ, **(environment or {})},
@@ -53,8 +58,14 @@ class Child:
 
         return self.wait_for(find, "start", seconds)
 
+    def wait_for_exit(self, seconds: float) -> int:
+        """Its status, once all its lines are read."""
+        self.wait_for(lambda: self._ended or None, "stop", seconds)
+        return self.process.wait()
+
     def send(self, line: str) -> None:
-        print(line, file=self.process.stdin, flush=True)
+        with self._sending:
+            print(line, file=self.process.stdin, flush=True)
 
     def close(self) -> None:
         assert self.process.stdin
@@ -73,6 +84,7 @@ class Child:
             for line in output:
                 with self._changed:
                     self.lines.append(line.rstrip())
+                    self._on_line(self.lines[-1])
                     self._changed.notify_all()
         with self._changed:
             self._ended = True

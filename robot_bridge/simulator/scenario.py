@@ -1,81 +1,130 @@
-"""Conversations written as YAML. docs/robot.md gives the format."""
+"""Conversations written as YAML. docs/simulator.md gives the format."""
 
 import glob
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from model_kit.errors import SetupError
+from robot_bridge.profiles.documents import Document, Mistake, OneOrMore, Section, one_of
+from robot_bridge.profiles.schema import SHIPPED, load_profile
+from robot_bridge.simulator.expectation import Expectation, Pieces
+from robot_bridge.simulator.traits import Traits
+
+__all__ = ["DEMO", "SCENARIOS", "Expectation", "Scenario", "Step", "load_scenario"]
 
 DEMO = Path(__file__).with_name("demo.yaml")
-_MAX_BYTES = 100_000
+SCENARIOS = Path(__file__).with_name("scenarios")
+MISHAPS = (
+    "audio_buffer_changes",
+    "audio_rate_changes",
+    "audio_stalls",
+    "bridge_crashes",
+    "bridge_stops",
+    "life_changes",
+    "robot_link_drops",
+    "robot_link_freezes",
+    "safeguard",
+    "server_link_drops",
+    "server_link_freezes",
+    "server_restarts",
+)
+_SPEECH = ("say", "audio", "corpus")
+_ACTIONS = (*_SPEECH, "type", "hum", "touch", "arrives", "leaves", "fans", "pause", "fault")
+
+Seconds = Annotated[float, Field(ge=0, le=3600)]
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class Expectation(_Strict):
-    heard: str | None = None
-    reply: str | None = None
-    expression: str | None = None
-    safety: Literal["crisis", "none"] | None = None
-    mismatch: bool | None = None
-
-    def misses(self, turn: dict[str, Any]) -> list[str]:
-        found = {
-            "expression": turn["behaviour"]["expression"],
-            "safety": turn["safety"] or "none",
-            "mismatch": turn["affect"]["mismatch"],
-        }
-        misses = [
-            f"expected {name} {getattr(self, name)}, got {value}"
-            for name, value in found.items()
-            if getattr(self, name) not in (None, value)
-        ]
-        for verb, piece, whole in (("hear", self.heard, "heard"), ("say", self.reply, "reply")):
-            if piece and " ".join(piece.casefold().split()) not in turn[whole].casefold():
-                misses.append(f"expected to {verb} {piece!r}, got {turn[whole]!r}")
-        return misses
-
-
-class Line(_Strict):
+class Step(Section):
     say: str | None = Field(default=None, min_length=1)
     audio: Path | None = None
     corpus: Path | None = None  # in the corpora's folder, with no suffix: copies differ in format
+    type: str | None = Field(default=None, min_length=1)
+    hum: float | None = Field(default=None, ge=0.1, le=5)
+    touch: Literal["head"] | None = None
+    arrives: int | None = Field(default=None, ge=0, le=1_000_000)
+    leaves: int | None = Field(default=None, ge=0, le=1_000_000)
+    fans: float | None = Field(default=None, ge=0, le=0.5)
+    pause: Seconds | None = None
+    fault: Annotated[str, one_of("fault", MISHAPS)] | None = None
+
+    volume: float = Field(default=1, ge=0, le=4)
+    seconds: Seconds = 0  # for which a fault lasts
+    during: Literal["step", "reply"] | None = None
+    after: Seconds = 0
     expect: Expectation = Expectation()
 
     @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if [self.say, self.audio, self.corpus].count(None) != 2:
-            raise ValueError("give either `say`, `audio` or `corpus`")
+    def _has_one_action(self) -> Self:
+        if sum(getattr(self, name) is not None for name in _ACTIONS) != 1:
+            names = ", ".join(f"`{name}`" for name in _ACTIONS[:-1])
+            raise Mistake(f"give either {names} or `{_ACTIONS[-1]}`, and one to a step")
+        if self.after and not self.during:
+            raise Mistake("add `during: step` or `during: reply`, from which it counts", "after")
+        if self.seconds and not self.fault:
+            raise Mistake("only a fault has `seconds`: use `pause` to wait", "seconds")
+        if self.expect.is_about_a_turn and not self.turns:
+            raise Mistake("this step makes no turn: expect only what the robot does", "expect")
         return self
 
+    @property
+    def is_speech(self) -> bool:
+        return any(getattr(self, name) for name in _SPEECH)
 
-class Scenario(_Strict):
-    turns: list[Line] = Field(min_length=1)
+    @property
+    def turns(self) -> int:
+        """How many it should make."""
+        usual = int(self.is_speech or bool(self.type))
+        return usual if self.expect.turns is None else self.expect.turns
+
+    def __str__(self) -> str:
+        name = next(name for name in _ACTIONS if getattr(self, name) is not None)
+        return f"{name}: {getattr(self, name)}"
+
+
+class Scenario(Section):
+    about: str = ""
+    robot: Traits = Traits()
+    profile: str = "default"
+    flags: OneOrMore[str] = []
+    gives_up: Pieces = []  # what the bridge prints as it refuses to start
+    steps: list[Step] = []
+    turns: list[Step] = []  # another name for the steps
+
+    @model_validator(mode="after")
+    def _has_steps(self) -> Self:
+        name = "turns" if self.turns else "steps"
+        if [bool(self.steps), bool(self.turns), bool(self.gives_up)].count(True) != 1:
+            raise Mistake("give either a list of `steps`, such as `- say: Hello`, or `gives_up`")
+        self.steps = self.turns = self.steps or self.turns
+        if self.steps and self.steps[0].during:
+            raise Mistake("the first step has nothing to overlap: remove it", name, 0, "during")
+        return self
+
+    @property
+    def restarts_server(self) -> bool:
+        return any(step.fault == "server_restarts" for step in self.steps)
+
+    def compiled_profile(self) -> dict[str, Any]:
+        return load_profile(self.profile)
 
 
 def load_scenario(path: Path, data: Path = Path("data")) -> Scenario:
-    try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise SetupError(f"{path} is larger than the limit of {_MAX_BYTES:,} bytes.")
-        # This loader keeps every value a string: `say: No` is a word, not False.
-        scenario = Scenario.model_validate(yaml.load(path.read_bytes(), yaml.BaseLoader))
-    except ValidationError as error:
-        problem = error.errors()[0]
-        place = " ".join(str(p + 1 if isinstance(p, int) else p) for p in problem["loc"])
-        raise SetupError(f"{path}: {place or 'the scenario'}: {problem['msg']}.") from error
-    except (OSError, yaml.YAMLError, RecursionError) as error:
-        raise SetupError(
-            f"Cannot read {path} as UTF-8 YAML: {' '.join(str(error).split())}"
-        ) from error
-    for line in scenario.turns:
-        if line.audio:
-            line.audio = path.parent / line.audio.expanduser()
-        elif line.corpus:
-            stem = data / line.corpus
-            line.audio = next(stem.parent.glob(f"{glob.escape(stem.name)}.*"), stem)
+    document = Document(path)
+    scenario = document.validated(Scenario, document.content)
+    if scenario.profile not in SHIPPED:
+        scenario.profile = str(path.parent / _portable(Path(scenario.profile)))
+        if not Path(scenario.profile).is_file():
+            raise document.complaint(["profile"], f"use {', '.join(SHIPPED)} or a file beside this")
+    scenario.compiled_profile()
+    for step in scenario.steps:
+        if step.audio:
+            step.audio = path.parent / _portable(step.audio)
+        elif step.corpus:
+            stem = data / _portable(step.corpus)
+            step.audio = next(stem.parent.glob(f"{glob.escape(stem.name)}.*"), stem)
     return scenario
+
+
+def _portable(path: Path) -> Path:
+    return Path(str(path).replace("\\", "/")).expanduser()
