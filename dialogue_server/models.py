@@ -1,6 +1,7 @@
 """Loading the models that the settings name."""
 
 import logging
+from functools import partial
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -111,7 +112,12 @@ def load_reasoner(path: Path, agent: Agent, finder: Finder) -> Reasoner | None:
             path,
         )
         return None
-    return Reasoner(weights, agent.format, finder.vectors)
+    if agent.device == "cpu":
+        return Reasoner(weights, agent.format, finder.vectors)
+    from model_kit.torch_layers import TorchLayers
+
+    layers = partial(TorchLayers, device=agent.device)
+    return Reasoner(weights, agent.format, finder.vectors, layers)
 
 
 def load_engine(settings: Settings) -> Engine:

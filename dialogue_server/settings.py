@@ -21,7 +21,7 @@ class Settings(BaseSettings):
     cache: UserPath = Field(default=user_cache_path("empathos"), description="Converted models.")
     data: UserPath = Field(default=Path("data"), description="Corpora, to train and evaluate.")
 
-    device: Device = Field(default="auto", description="Where the agent and Whisper run.")
+    device: Device = Field(default="auto", description="Where the large models run.")
     threads: int = Field(default=0, ge=0, description="CPU threads; 0 is one a core.")
     agent_weights: UserPath | None = Field(default=None, description="Your own trained agent.")
     opinion_weights: UserPath | None = Field(default=None, description="Your own second opinion.")

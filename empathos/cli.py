@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dialogue_server.settings import Settings
-from empathos import causes, data, robots, training, voices
+from empathos import causes, data, robots, training, turn_ends, voices
 from empathos.bench.command import bench
 from empathos.flags import with_flags
 from model_kit.errors import SetupError
@@ -81,6 +81,8 @@ training.train.command("voice")(voices.train_voice)
 training.train.command("fusion")(voices.train_fusion)
 training.evaluate.command("voice")(voices.evaluate_voice)
 training.evaluate.command("fusion")(voices.evaluate_fusion)
+training.train.command("turns")(turn_ends.train_turns)
+training.evaluate.command("turns")(turn_ends.evaluate_turns)
 app.command()(bench)
 app.add_typer(data.data, name="data")
 app.add_typer(training.train, name="train")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-Array = Any  # numpy's when serving, and torch's when training
+Array = Any  # numpy's when serving on a CPU, and otherwise torch's
 
 
 class Layers:
@@ -13,6 +13,13 @@ class Layers:
 
     def __init__(self, tensors: dict[str, Array], library: ModuleType = np) -> None:
         self.tensors, self.library = tensors, library
+
+    def put(self, values: np.ndarray) -> Array:
+        """To where the weights are."""
+        return values
+
+    def fetch(self, values: Array) -> np.ndarray:
+        return np.asarray(values)
 
     def weight(self, name: str, shape: tuple[int, ...], spread: float, mean: float = 0) -> Array:
         return self.tensors[name]

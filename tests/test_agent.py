@@ -58,6 +58,17 @@ def test_a_used_cache_reads_as_a_new_one_does(request, runtime):
     assert again.emotions == pytest.approx(fresh.emotions, abs=0.05)
 
 
+def test_branches_that_share_a_pass_read_as_each_does_alone(int8):
+    prompt, word = int8.format.user_line(SAID), int8.format.word
+    first = [tuple(word(text)) for text in ("That sounds hard", "That is", "Are you")]
+    later = [tuple(word(text)) for text in ("Are you hurt", "That is bad")]
+    context = int8.new_context()
+    outputs = context.explore(prompt, first, afresh=True) | context.explore(prompt, later, False)
+    for branch in [(), *first, *later]:
+        alone = int8.new_context().run([*prompt, *branch], scored=1)
+        assert np.abs(softmax(outputs[branch].logits) - softmax(alone.logits)).sum() / 2 < 0.08
+
+
 def test_training_and_serving_score_a_conversation_alike(weights, exact, monkeypatch):
     """Any leak from one turn's branch into the next, or any drift in the format, breaks this."""
     monkeypatch.setattr("dialogue_server.training.agent.sequences._SLOT_NOISE", 0)

@@ -24,6 +24,7 @@ from dialogue_server.causality.reasoner import Reasoner, ReasonerWeights
 from dialogue_server.causality.scene import Scene, scene_of
 from dialogue_server.training.learner import Learner
 from model_kit.layers import Layers
+from model_kit.torch_layers import TorchLayers
 
 EDGES = {
     "dog": {"pet": 0.5, "bone": 0.5},
@@ -143,7 +144,7 @@ def test_equations_18_and_19():
     assert gate == approx(sigmoid(0.5 - 1 + log(4)))
 
 
-def reasoner(variant="full", **weights):
+def reasoner(variant="full", library=Layers, **weights):
     """With random weights, but for those given."""
     torch.manual_seed(0)
     net, scene = Learner("cpu", 0), scene_of(finding_of(graph_of()), Vectors())
@@ -159,7 +160,7 @@ def reasoner(variant="full", **weights):
         for name, tensor in net.trained_tensors().items()
     }
     weights = ReasonerWeights(tensors | {"common_tokens": np.array([0, 8])}, variant, "")
-    return Reasoner(weights, Format(), Vectors())
+    return Reasoner(weights, Format(), Vectors(), library)
 
 
 def shares(guide, reply):
@@ -207,3 +208,12 @@ def test_only_a_model_without_causality_ignores_the_graph(variant):
         shares(model.guide(finding_of(graph_of([w], hops))), []) for w in ("died", "loss")
     )
     assert np.array_equal(one, other) == (variant == "no_causality")
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("hops", [0, 2])
+def test_the_decoder_steers_alike_on_a_torch_device(variant, hops):
+    models = reasoner(variant), reasoner(variant, lambda tensors: TorchLayers(tensors, "cpu"))
+    plain, on_device = (model.guide(finding_of(graph_of(hops=hops))) for model in models)
+    for reply in [], [5], [5, 6]:
+        assert shares(on_device, reply) == approx(shares(plain, reply), rel=1e-4)

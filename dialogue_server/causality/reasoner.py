@@ -1,6 +1,7 @@
 """Steering each step of a reply by the turn's causality graphs."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -11,7 +12,7 @@ from dialogue_server.agent.prompt import PromptFormat, Tokens
 from dialogue_server.causality import equations
 from dialogue_server.causality.explanation import Step
 from dialogue_server.causality.finder import Finding
-from dialogue_server.causality.scene import ROLES, scene_of, words_of_scene
+from dialogue_server.causality.scene import ROLES, Scene, scene_of, words_of_scene
 from dialogue_server.causality.vectors import WordVectors
 from model_kit.layers import Layers
 from model_kit.tensors import Tensors, load_tensors, save_tensors
@@ -41,13 +42,18 @@ class ReasonerWeights:
 
 
 class Reasoner:
-    def __init__(self, weights: ReasonerWeights, form: PromptFormat, vectors: WordVectors) -> None:
-        self.net, self.paths = Layers(weights.tensors), equations.VARIANTS[weights.variant]
+    def __init__(
+        self,
+        weights: ReasonerWeights,
+        form: PromptFormat,
+        vectors: WordVectors,
+        layers: Callable[[Tensors], Layers] = Layers,
+    ) -> None:
+        self.net, self.paths = layers(weights.tensors), equations.VARIANTS[weights.variant]
         self.form, self.vectors, self.texts = form, vectors, form.token_texts()
         self.common = weights.tensors["common_tokens"].astype(int)
-        self.table = equations.word_table(
-            self.net, vectors.of([self.texts[t] for t in self.common])
-        )
+        of_common = vectors.of([self.texts[token] for token in self.common])
+        self.table = equations.word_table(self.net, self.net.put(of_common))
 
     def guide(self, finding: Finding, eagerness: float = EAGERNESS) -> "Guide | None":
         return Guide(self, finding, eagerness) if finding.clauses else None
@@ -64,31 +70,33 @@ class Guide:
     """For one turn. It must be asked about a reply before any reply that continues it."""
 
     def __init__(self, reasoner: Reasoner, finding: Finding, eagerness: float) -> None:
-        self._reasoner, self._scene = reasoner, scene_of(finding, reasoner.vectors)
+        scene = scene_of(finding, reasoner.vectors)
+        self._reasoner, self._scene = reasoner, Scene(*map(reasoner.net.put, scene))
         self._thought = equations.think(reasoner.net, self._scene, reasoner.paths)
         self._words = words_of_scene(finding)
         self._spellings = spell(self._words, reasoner.form)
         self._firsts = np.array([tokens[0] for tokens in self._spellings])
         self._long = [n for n, tokens in enumerate(self._spellings) if len(tokens) > 1]
-        self._eagerness = eagerness * (self._scene.roles == ROLES.index("cause"))
+        self._eagerness = eagerness * (scene.roles == ROLES.index("cause"))
         self._taken: dict[tuple[int, ...], _Taken] = {}
 
     def __call__(self, reply: Tokens, state: np.ndarray, logits: np.ndarray) -> np.ndarray:
         """Equation 20, as log probabilities."""
         reasoner, net = self._reasoner, self._reasoner.net
-        decoder = equations.decoder_state(net, state[None], self._thought)
+        decoder = equations.decoder_state(net, net.put(state[None]), self._thought)
         shares = np.exp(logits - logits.max())
         fluency = np.log(shares[self._firsts] / shares.sum() + 1e-30)
-        (shifts,) = equations.shifts(net, decoder, reasoner.table, self._thought)
+        (shifts,) = net.fetch(equations.shifts(net, decoder, reasoner.table, self._thought))
         shares[reasoner.common] *= np.exp(shifts)
         gate, weights = 0.0, np.zeros(len(self._words))
         if reasoner.paths.explicit:
             said = np.isin(self._firsts, reply)
             scores = equations.concept_logits(
-                net, self._scene, self._thought, decoder, fluency, said
+                net, self._scene, self._thought, decoder, net.put(fluency), net.put(said)
             )
-            gates, rows = equations.gate_and_weights(net, decoder, scores + self._eagerness * ~said)
-            gate, weights = gates.item(), rows[0]
+            scores = scores + net.put(self._eagerness * ~said)
+            gates, rows = equations.gate_and_weights(net, decoder, scores)
+            gate, weights = gates.item(), net.fetch(rows[0])
         # As far as the last token began a concept, this one must go on with it.
         spellings = self._unfinished(reply)
         free = max(1 - sum(share for _, share in spellings), 0)

@@ -44,7 +44,7 @@ def _frames(samples: np.ndarray) -> list[bytes]:
 
 
 @cache
-def _room_frames() -> list[bytes]:
+def room_frames() -> list[bytes]:
     return _frames(room_noise())
 
 
@@ -85,7 +85,7 @@ class Robot:
 
     async def microphone(self) -> None:
         """A frame leaves when its last sample is due, so the client's own delays count."""
-        room: Iterator[bytes] = cycle(_room_frames())
+        room: Iterator[bytes] = cycle(room_frames())
         due = monotonic()
         while True:
             due += FRAME / RATE

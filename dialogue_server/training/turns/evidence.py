@@ -57,6 +57,7 @@ class Ears:
 
 
 def training_examples(settings: Settings, folder: Path) -> Iterator[Example]:
+    folder.mkdir(parents=True, exist_ok=True)
     ears, rng = Ears(settings), np.random.default_rng(0)
     texts = examples.conversational_texts(settings.data, False, _TEXTS)
     fragments = [fragment for text in texts if (fragment := examples.dangling(text, rng))]

@@ -6,12 +6,14 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from dialogue_server.conversation.turn_end import MOST_EXTRA_WAIT_MS, TurnJudge, signs
+from dialogue_server.settings import Settings
 from dialogue_server.training.turns.evidence import Example
 
 _FOLDS = 5
 _TONE_RESTRAINT = 3000.0
 # The shares of finished turns that may be kept waiting: fully, noticeably, and at all.
 _KEPT_WAITING = (0.01, 0.04, 0.15)
+_PAUSE_MS = (500, 1200)  # the shortest and longest in mid-sentence
 _WAITS = (MOST_EXTRA_WAIT_MS, 700, 0)
 
 
@@ -42,3 +44,20 @@ def fit_judge(examples: list[Example]) -> tuple[TurnJudge, np.ndarray]:
         "waits": np.array(_WAITS),
     }
     return TurnJudge(tensors), chances
+
+
+def validation(
+    judge: TurnJudge, examples: list[Example], chances: np.ndarray
+) -> dict[str, dict[str, float]]:
+    """By corpus: the share of pauses that would end a turn, and of turns that would wait longer."""
+    waits = np.array([judge.wait_for(chance) for chance in chances])
+    finished = np.array([example.finished for example in examples])
+    cut = 1 - np.interp(Settings().silence_ms + waits, _PAUSE_MS, (0, 1))
+    corpora = np.array([example.corpus for example in examples])
+    return {
+        corpus: {
+            "cut_short": round(float(cut[(corpora == corpus) & ~finished].mean()), 3),
+            "kept_waiting": round(float((waits[(corpora == corpus) & finished] > 0).mean()), 3),
+        }
+        for corpus in sorted(set(corpora.tolist()))
+    }
