@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt
 TORCH := $(shell grep '^torch==' constraints.txt)
 
-.PHONY: demo serve test lint bench constraints
+.PHONY: demo serve test lint scenarios bench constraints
 
 demo: .venv/serving
 	$(BIN)/empathos demo
@@ -20,6 +20,11 @@ lint: .venv/developing
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# All of them, where `make test` plays a few.
+scenarios: .venv/serving
+	$(BIN)/empathos simulate robot_bridge/simulator/scenarios --jobs 2 \
+		--junit runs/scenarios/junit.xml --timelines runs/scenarios
 
 # FLAGS go to the race, whose Pipecat needs llama-server: see docs/speed.md.
 bench: .venv/developing

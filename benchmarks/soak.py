@@ -13,7 +13,7 @@ from typing import NamedTuple
 import psutil
 
 from dialogue_server.settings import Settings
-from empathos.own_server import own_venue
+from empathos.rehearsal import own_venue
 from robot_bridge.simulator.player import Group, Player, Result, sound_of
 from robot_bridge.simulator.rig import Rig
 from robot_bridge.simulator.scenario import Scenario, Step

@@ -1,7 +1,7 @@
 """A server of one's own, for the demo, tests and benchmarks."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 
 import httpx
@@ -14,14 +14,33 @@ from robot_bridge.simulator.processes import Child
 @contextmanager
 def local_server(settings: Settings) -> Iterator[httpx.Client]:
     """Runs `empathos serve` on a free loopback port, with a database that is thrown away."""
-    with TemporaryDirectory() as home:
-        values = settings.model_dump(exclude_none=True) | {
-            "host": "127.0.0.1",
-            "port": 0,
-            "home": home,
-        }
+    with restartable_server(settings) as (client, _restart):
+        yield client
+
+
+@contextmanager
+def restartable_server(settings: Settings) -> Iterator[tuple[httpx.Client, Callable[[], None]]]:
+    """With a function that kills it, and starts another on the same port and database."""
+    servers: list[Child] = []
+
+    def start(port: int | None) -> httpx.URL:
+        values = settings.model_dump(exclude_none=True)
+        values |= {"host": "127.0.0.1", "port": port or 0, "home": home}
         environment = {f"EMPATHOS_{name.upper()}": str(value) for name, value in values.items()}
-        with closing(Child("server", ["-m", "empathos", "serve"], environment)) as server:
-            url = server.wait_for_line(READY, None)  # a first download takes as long as it takes
+        servers.append(Child("server", ["-m", "empathos", "serve"], environment))
+        # A first download takes as long as it takes.
+        return httpx.URL(servers[-1].wait_for_line(READY, None))
+
+    def restart() -> None:
+        servers[-1].process.kill()
+        servers.pop().close()
+        start(url.port)
+
+    with TemporaryDirectory() as home:
+        try:
+            url = start(None)
             with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
-                yield client
+                yield client, restart
+        finally:
+            for server in servers:
+                server.close()

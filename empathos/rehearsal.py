@@ -1,14 +1,16 @@
 """`empathos demo`, and `empathos simulate` with scenarios."""
 
 import math
+import signal
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dialogue_server.conversation.records import Turn
 from dialogue_server.settings import Settings
-from empathos.own_server import own_venue
+from empathos.local_server import restartable_server
 from empathos.transcript import show, show_affect, show_behaviour, show_causes
 from model_kit.errors import SetupError
 from robot_bridge.launch import NO_QI
@@ -39,6 +41,7 @@ def rehearse(paths: list[Path], settings: Settings, staging: Staging) -> bool:
         print("`qi` has no wheel for this platform, so there is no simulated Pepper.")
         staging = replace(staging, robot=False)
     _make_folders(staging)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # or the server would outlive this
     results = []
     with own_venue(settings) as venue:
         venue = replace(venue, bridge_command=staging.bridge_command or venue.bridge_command)
@@ -51,6 +54,12 @@ def rehearse(paths: list[Path], settings: Settings, staging: Staging) -> bool:
     if len(results) > 1 or failed:
         print(f"\n{len(results) - len(failed)} of {len(results)} scenarios passed.", *failed)
     return not failed
+
+
+@contextmanager
+def own_venue(settings: Settings) -> Iterator[Venue]:
+    with restartable_server(settings) as (server, restart):
+        yield Venue(server, restart)
 
 
 def load_scenarios(paths: list[Path], data: Path) -> list[Named]:

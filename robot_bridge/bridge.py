@@ -253,9 +253,8 @@ class Bridge(object):
             self._said = clause.text
             if self._presence.anyone(self._clock()):
                 self._presence.noticed(self._clock())  # they are busy listening
-        if self._body and (clause or not self._replies.under_way or self._state != "listening"):
-            colour = (
-                clause.manner.colour if clause else colour_of(self._profile["eyes"][self._state])
-            )
-            self._body.eyes.light(colour)
+        between_clauses = not clause and (self._replies.under_way or self._mouth.held)
+        if self._body and not (between_clauses and self._state == "listening"):
+            idle_colour = colour_of(self._profile["eyes"][self._state])
+            self._body.eyes.light(clause.manner.colour if clause else idle_colour)
             self._body.tablet.show("speaking" if clause else self._state, self._heard, self._said)

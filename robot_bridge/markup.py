@@ -41,4 +41,4 @@ def to_naoqi(text):
 
 def from_naoqi(text):
     # type: (Any) -> str
-    return text.decode("utf-8") if isinstance(text, bytes) else "%s" % text
+    return text.decode("utf-8", "replace") if isinstance(text, bytes) else "%s" % text

@@ -97,6 +97,16 @@ def test_a_hold_that_ends_in_stop_drops_the_reply(rig):
     assert rig.spoken() == ["One.", "Next."]
 
 
+def test_the_eyes_do_not_flash_between_a_hold_and_its_resumption(rig):
+    rig.send_clause(0, "One.")
+    rig.tell("turn", turn=stored(1, "One."))
+    rig.body.eyes.light.reset_mock()
+    rig.tell("hold")
+    rig.tell("heard", text="")
+    rig.tell("resume")
+    assert [call.args for call in rig.body.eyes.light.call_args_list] == [(0x6496FF,)]
+
+
 def test_listening_and_thinking_show_in_the_eyes_and_the_head(rig):
     rig.tell("speech_started")
     assert rig.body.eyes.light.call_args.args == (0x40E0FF,)

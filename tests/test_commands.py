@@ -10,8 +10,6 @@ from xml.etree import ElementTree
 import pytest
 
 from model_kit.cache import converted
-from model_kit.errors import SetupError
-from robot_bridge.simulator.scenario import Expectation, load_scenario
 
 
 def empathos(*arguments, cwd, typed="", **variables):
@@ -30,6 +28,8 @@ def test_the_demo_runs_from_a_wheel_without_torch(tmp_path):
     subprocess.run(build, check=True, capture_output=True, cwd=tmp_path)
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
         wheel.extractall(site)
+    for path in (p for kind in ("yaml", "html") for p in source.glob(f"robot_bridge/**/*.{kind}")):
+        assert (site / path.relative_to(source)).exists()
     for name in ("torch", "transformers"):
         (site / f"{name}.py").write_text("raise SystemExit('serving imported torch')")
     result = empathos("demo", cwd=tmp_path, PYTHONPATH=str(site))
@@ -108,36 +108,3 @@ def test_a_conversion_survives_ctrl_c_and_is_done_once(tmp_path):
         converted(tmp_path, "model", "1", interrupted)
     converted(tmp_path, "model", "1", lambda path: path.write_text("whole"))
     assert converted(tmp_path, "model", "1", interrupted).read_text() == "whole"
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_scenario_reads_the_same_however_it_was_saved(tmp_path, encoding):
-    path = tmp_path / "talk.yaml"
-    path.write_bytes("turns:\r\n- say: No\r\n- say: Zoë\r\n- audio: a.wav\r\n".encode(encoding))
-    no, name, recording = load_scenario(path).turns
-    assert (no.say, name.say, recording.audio) == ("No", "Zoë", tmp_path / "a.wav")
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (b"turns:\n- say: Hi\n- sya: Hi", "turns > 2 > sya"),
-        (b"turns:\n- expect: {}", "either `say`, `audio`, `corpus`"),
-        (b"turns:\n- say: Zo\xeb", "UTF-8"),
-        (b"[" * 2000, "nested"),
-    ],
-)
-def test_a_bad_scenario_is_named(tmp_path, content, cause):
-    (tmp_path / "talk.yaml").write_bytes(content)
-    with pytest.raises(SetupError, match=cause):
-        load_scenario(tmp_path / "talk.yaml")
-
-
-def test_each_unmet_expectation_is_a_miss():
-    turn = {"heard": "My dog died.", "reply": "Oh no.", "safety": None}
-    turn |= {"behaviour": {"expression": "gentle"}, "affect": {"mismatch": False}}
-    met = Expectation(
-        heard="DOG\u00a0died", reply="oh", expression="gentle", safety="none", mismatch=False
-    )
-    unmet = Expectation(heard="cat", reply="dog", expression="calm", safety="crisis", mismatch=True)
-    assert (len(met.misses(turn)), len(unmet.misses(turn))) == (0, 5)

@@ -1,5 +1,6 @@
-"""Profiles and scenarios as people write them, and what a profile makes the robot do."""
+"""Profiles as people write them, and what a profile makes the robot do."""
 
+import re
 from typing import get_args
 
 import pytest
@@ -15,9 +16,6 @@ from robot_bridge.joints import trajectory
 from robot_bridge.manner import ANSWERS, colour_of, manner_for
 from robot_bridge.profiles.schema import SHIPPED, load_profile
 from robot_bridge.simulator.catalogue import ANIMATIONS, LIBRARY, NAO_JOINTS, PEPPER_JOINTS
-from robot_bridge.simulator.expectation import Expectation, Seen
-from robot_bridge.simulator.player import reply_misses
-from robot_bridge.simulator.scenario import load_scenario
 
 
 def manner(emotion, confidence=1.0, name="default"):
@@ -82,15 +80,6 @@ def test_a_profile_from_windows_changes_only_what_it_names(tmp_path, encoding):
     assert own["vocabulary"][:2] == ["yes", "no"]
 
 
-def complaint(tmp_path, load, text):
-    path = tmp_path / "mine.yaml"
-    path.write_text(text)
-    with pytest.raises(SetupError) as raised:
-        load(path)
-    assert str(raised.value).startswith(str(path))
-    return str(raised.value)
-
-
 @pytest.mark.parametrize(
     ("text", "place", "fix"),
     [
@@ -112,74 +101,7 @@ def complaint(tmp_path, load, text):
     ],
 )
 def test_a_mistake_in_a_profile_names_the_place_and_the_fix(tmp_path, text, place, fix):
-    message = complaint(tmp_path, lambda path: load_profile(str(path)), text)
-    assert place in message
-    assert fix in message
-
-
-@pytest.mark.parametrize(
-    ("text", "place", "fix"),
-    [
-        ("turns:\n- say: Hi\n- sya: Hi", "line 3 (turns > 2 > sya)", "did you mean `say`?"),
-        ("steps:\n- expect: {}", "line 2 (steps > 1)", "give either `say`, `audio`"),
-        ("steps:\n- Hello", "line 2 (steps > 1)", "`key: value`"),
-        ("steps:\n- fault: audio_stall", "line 2 (steps > 1 > fault)", "`audio_stalls`"),
-        ("steps:\n- pause: soon", "line 2 (steps > 1 > pause)", "valid number"),
-        ("steps:\n- pause: 1\n  expect: {heard: x}", "line 3", "makes no turn"),
-        ("steps:\n- say: Hi\n  expect:\n    emotion: Sad", "line 4", "did you mean `sad`?"),
-        ("steps:\n- say: Hi\n- touch: head\n  after: 1", "line 4", "add `during"),
-        ("steps:\n- say: He said: hi", "line 2", "put quotes"),
-        ("robot: {model: peper}\nsteps: [{pause: 1}]", "(robot > model)", "`pepper`"),
-        ("profile: gone.yaml\nsteps: [{pause: 1}]", "line 1 (profile)", "a file beside"),
-        ("", "line 1", "give either a list of `steps`"),
-        ("[" * 90_000, "nested", "limit of 12"),
-        ("#" * 200_000, "larger", "limit of 100,000"),
-        ("a: &a [*a]", "aliases", "write it out"),
-    ],
-    ids=range(15),
-)
-def test_a_mistake_in_a_scenario_names_the_place_and_the_fix(tmp_path, text, place, fix):
-    message = complaint(tmp_path, load_scenario, text)
-    assert place in message
-    assert fix in message
-
-
-SEEN = Seen(
-    [
-        {"kind": "say", "words": "Hello. Hello."},
-        {"kind": "gesture", "name": "Gestures/Hey_1"},
-        {"kind": "leds", "colour": "#ffffff"},
-        {"kind": "tablet", "state": "speaking", "heard": "", "said": "Hello."},
-        {"kind": "said", "cut": True},
-    ],
-    ["Receiving events by signals"],
-    {"awake": True},
-)
-
-
-@pytest.mark.parametrize(
-    ("key", "met", "unmet"),
-    [
-        ("says", "hello", "goodbye"),
-        ("says_once", "hello. hello", "hello"),
-        ("never_says", "goodbye", "hello"),
-        ("gesture", "Hey", "Yes"),
-        ("eyes", "#FFFFFF", "#000000"),
-        ("tablet", "speaking", "offline"),
-        ("log", "signals", "polling"),
-        ("state", {"awake": "true"}, {"awake": "false"}),
-        ("order", ["say", "eyes", "cut"], ["gesture", "say"]),
-        ("never", "said", "cut"),
-    ],
-)
-def test_each_expectation_of_the_robot_can_be_met_and_missed(key, met, unmet):
-    assert Expectation(**{key: met}).robot_misses(SEEN) == []
-    assert len(Expectation(**{key: unmet}).robot_misses(SEEN)) == 1
-
-
-@pytest.mark.parametrize(
-    ("says", "misses"), [(["One.", "Two."], 0), (["One."], 1), (["One.", "One.", "Two."], 1)]
-)
-def test_a_lost_or_repeated_clause_is_a_miss(says, misses):
-    journal = [e for s in says for e in ({"kind": "say", "words": s}, {"kind": "said", "cut": 0})]
-    assert len(list(reply_misses([{"reply": "One. Two."}], Seen(journal, [], {})))) == misses
+    path = tmp_path / "mine.yaml"
+    path.write_text(text)
+    with pytest.raises(SetupError, match=".*".join(map(re.escape, [str(path), place, fix]))):
+        load_profile(str(path))

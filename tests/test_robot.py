@@ -15,9 +15,8 @@ from xml.etree import ElementTree
 import pytest
 
 from dialogue_server.settings import Settings
-from empathos.own_server import own_venue
 from empathos.packaging import build_package
-from empathos.rehearsal import load_scenarios, play_together
+from empathos.rehearsal import own_venue, play_together
 from robot_bridge.simulator.pepper import SimulatedPepper, qi_is_installed, synthesised
 from robot_bridge.simulator.processes import Child
 from robot_bridge.simulator.reports import draw_timeline
@@ -33,6 +32,18 @@ PYTHON_2 = ROOT / ".py27"
 needs_python_2 = pytest.mark.skipif(
     not (PYTHON_2 / "python").exists(), reason="needs the Python 2.7 of .ci/run"
 )
+# `make scenarios` plays them all. The longest come first.
+ON_PYTHON_3 = [
+    "robot_wifi_drops",
+    "next_visitor",
+    "comfort",
+    "voice_interrupts",
+    "no_connect_back",
+    "naoqi_2_9",
+    "audio_stalls",
+    "connection_hangs",
+]
+ON_PYTHON_2 = ["crash", "markup_and_accents", "server_outage", "invalid_signature"]
 CARELESS_BRIDGE = (
     "import sys, robot_bridge.markup as markup, robot_bridge.__main__ as bridge;"
     "markup.neutralise = str; bridge.main(sys.argv[1:])"
@@ -45,19 +56,23 @@ def empathos_venue():
         yield venue
 
 
+def play_named(names, venue):
+    scenarios = [(name, load_scenario(SCENARIOS / f"{name}.yaml")) for name in names]
+    return {result.name: result for result in play_together(scenarios, venue, jobs=4)}
+
+
 @pytest.fixture(scope="module")
 def results(empathos_venue):
-    scenarios = load_scenarios([SCENARIOS], Path("data"))
-    return {result.name: result for result in play_together(scenarios, empathos_venue, jobs=6)}
+    return play_named(ON_PYTHON_3, empathos_venue)
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in SCENARIOS.glob("*.yaml")))
+@pytest.mark.parametrize("name", ON_PYTHON_3)
 def test_the_scenario_passes(results, name):
     assert results[name].misses == [], "\n".join(results[name].log)
 
 
 def test_a_sad_reply_is_slower_than_a_glad_one_and_the_timeline_shows_both(results, tmp_path):
-    result = results["comfort.yaml"]
+    result = results["comfort"]
     rates = [entry["tags"]["rspd"] for entry in result.journal if entry["kind"] == "say"]
     assert rates[0] < 100 < rates[-1]
     draw_timeline(result, tmp_path / "timeline.svg")
@@ -75,16 +90,11 @@ def test_a_wrong_expectation_and_a_bridge_that_does_not_neutralise_both_fail(tmp
     (tmp_path / "markup.yaml").write_text("{profile: awkward_greeting.yaml, steps: [arrives: 1]}")
     (tmp_path / "wrong.yaml").write_text("steps: [{type: Bye., expect: {heard: <hello>}}]")
     careless = shlex.join([sys.executable, "-c", CARELESS_BRIDGE])
-    flags = (
-        "--jobs",
-        "2",
-        "--junit",
-        "out/j.xml",
-        "--timelines",
-        "out",
+    flags = [
+        *shlex.split("--jobs 2 --junit out/j.xml --timelines out"),
         "--bridge-command",
         careless,
-    )
+    ]
     result = empathos("simulate", "markup.yaml", "wrong.yaml", *flags, cwd=tmp_path)
     assert result.returncode == 1
     assert "0 of 2 scenarios passed" in result.stdout, result.stdout + result.stderr
@@ -111,9 +121,7 @@ def test_the_package_holds_a_spoken_conversation_on_python_2(empathos_venue, tmp
         bridge_command=[str(PYTHON_2 / "python"), "-sS", str(tmp_path / "app" / script)],
         bridge_environment={"PYTHONPATH": str(libqi), "LD_LIBRARY_PATH": str(PYTHON_2 / "ssl/lib")},
     )
-    names = ["comfort", "markup_and_accents", "invalid_signature", "crash", "server_outage"]
-    scenarios = [(name, load_scenario(SCENARIOS / f"{name}.yaml")) for name in names]
-    for result in play_together(scenarios, head, jobs=5):
+    for result in play_named(ON_PYTHON_2, head).values():
         assert result.misses == [], "\n".join([result.name, *result.log])
     compiling = [PYTHON_2 / "python", "-m", "compileall", "-q", tmp_path / "app"]
     assert subprocess.run(compiling).returncode == 0
@@ -189,14 +197,10 @@ def test_a_simulator_that_sends_audio_as_text_is_heard_and_takes_one_bridge(empa
         pepper.hear(synthesised("Good morning."))
         assert "Another bridge" in failure_of(url, server.base_url)
         pepper.wait_for("said", 0)
-    assert (
-        "good morning" in server.get(f"/v1/sessions/{session}").json()["turns"][0]["heard"].lower()
-    )
-    assert (bridge.process.returncode, pepper.left_behind(), pepper.journal("gesture")) == (
-        0,
-        [],
-        [],
-    )
+    (turn,) = server.get(f"/v1/sessions/{session}").json()["turns"]
+    assert "good morning" in turn["heard"].lower()
+    assert bridge.process.returncode == 0
+    assert pepper.left_behind() + pepper.journal("gesture") == []
 
 
 def test_an_unreachable_robot_gives_one_line(closed_port):

@@ -1,5 +1,6 @@
 """Playing a scenario, step by step, and noting each miss."""
 
+import math
 import re
 import time
 from collections import Counter
@@ -27,6 +28,7 @@ _STILL_SECONDS = 0.8  # after which a person would speak again
 # A reply that is still being written looks like one that was cut short, and so does a late turn
 # like none, until this long has passed.
 _DOUBT_SECONDS = 2.5
+_SAME_MOMENT_SECONDS = 0.05
 _LATE_SECONDS = 15  # for what is expected of the robot to come about, when no turn is
 
 
@@ -123,7 +125,7 @@ class Player:
         self._result.misses += misses
         seen = self._seen(begun[0])
         for turn in turns:
-            self._show(Outcome(turn, _first_word_delay(seen), seen.values("gesture", "name")))
+            self._show(Outcome(turn, _first_word_delay(seen), _gestures_of_reply(seen)))
 
     def _perform(self, step: Step, sound: np.ndarray | None) -> list[str]:
         lasts = step.pause or step.seconds
@@ -139,8 +141,10 @@ class Player:
             self._pepper.set_fans(step.fans)
         elif (person := step.leaves if step.arrives is None else step.arrives) is not None:
             self._pepper.see(person, step.arrives is not None)
-        self._busy_until = max(self._busy_until, time.monotonic() + lasts)
-        return self._rig.suffer(step.fault, step.seconds) if step.fault else []
+        ends = time.monotonic() + lasts
+        wrong = self._rig.suffer(step.fault, step.seconds) if step.fault else []
+        self._busy_until = max(self._busy_until, ends, time.monotonic())  # a restart takes a while
+        return wrong
 
     def _await_reply(self, begun: _Begun) -> None:
         earlier = self._pepper.journal()[: begun.journal_length]
@@ -219,6 +223,13 @@ def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text)
 
 
+def _gestures_of_reply(seen: Seen) -> list[str]:
+    """Those before it only showed that the robot was listening."""
+    began = min(seen.values("say", "time"), default=math.inf) - _SAME_MOMENT_SECONDS
+    gestures = zip(seen.values("gesture", "name"), seen.values("gesture", "time"), strict=True)
+    return list(dict.fromkeys(name for name, moment in gestures if moment >= began))
+
+
 def _first_word_delay(seen: Seen) -> float:
     ends, starts = seen.values("last_sound", "time"), seen.values("say", "time")
-    return starts[0] - ends[0] if ends and starts else float("nan")
+    return starts[0] - ends[0] if ends and starts else math.nan

@@ -68,8 +68,9 @@ class _Lanes:
         for person in self._of("person"):
             ending = {"time": person["time"] + person["seconds"]}
             self._bar("Person", person, ending, "#bcd9f5", person["words"] or "(sound)")
+        first_sounds = {entry["task"]: entry for entry in self._of("sounding")}
         for say, said in zip(self._of("say"), self._of("said"), strict=False):
-            self._bar("Robot", say, said, "#ffd9a8", say["words"])
+            self._bar("Robot", first_sounds.get(say["task"], say), said, "#ffd9a8", say["words"])
         endings = {entry["number"]: entry for entry in self._of("gesture_ended")}
         for gesture in self._of("gesture"):
             ending = endings.get(gesture["number"], {"time": self._end})
@@ -90,6 +91,8 @@ class _Lanes:
         if ending.get("cut"):
             self._axes.vlines(ending["time"], height - 0.4, height + 0.4, "#7a1010", linewidth=2.5)
         room = int(seconds * self._scale * _CHARACTERS_AN_INCH)
+        if row == "Person":  # a lone word is too short for its label, and has space after it
+            room = max(room, _CHARACTERS_AN_INCH)
         if label and room >= 4:
             text = textwrap.fill(label, room, max_lines=3, placeholder="…")
             self._axes.text(left + 0.04, height, text, va="center", size=8, parse_math=False)

@@ -11,8 +11,6 @@ from robot_bridge.profiles.schema import SHIPPED, load_profile
 from robot_bridge.simulator.expectation import Expectation, Pieces
 from robot_bridge.simulator.traits import Traits
 
-__all__ = ["DEMO", "SCENARIOS", "Expectation", "Scenario", "Step", "load_scenario"]
-
 DEMO = Path(__file__).with_name("demo.yaml")
 SCENARIOS = Path(__file__).with_name("scenarios")
 MISHAPS = (

@@ -102,7 +102,7 @@ class TextToSpeech:
         voice = self._voice(task, speech, stopped)
         began, words = time.monotonic(), speech.words.split()
         sound = self._room.play_robot(voice, began)
-        record("sounding")
+        record("sounding", task=task)
         if "mrk" in speech.tags:
             self._raise("CurrentBookMark", speech.tags["mrk"])
         self._raise("CurrentSentence", speech.words)
