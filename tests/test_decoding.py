@@ -73,6 +73,13 @@ def test_the_head_chooses_among_drafts_when_the_model_is_unsure(confidence, draf
     assert next(model.write(apt="dog.", drafts=drafts)).startswith(expected)
 
 
+def test_a_long_rival_is_given_up_once_a_first_clause_will_do():
+    rival = "Poor you " + " ".join(f"w{number}" for number in range(30)) + " dog."
+    model = Parrot("That is a lot.", rival, confidence=0)
+    assert next(model.write(apt="dog.")) == "That is a lot."
+    assert model.asked < 30
+
+
 @pytest.mark.parametrize(("confidence", "sentences"), [(0, 1), (30, 2)])
 def test_a_doubtful_second_sentence_is_left_unsaid(confidence, sentences):
     model = Parrot("Poor you. I hope that you get a ticket for it.", confidence=confidence)

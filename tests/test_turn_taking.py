@@ -165,15 +165,18 @@ def test_a_clause_is_stored_before_it_is_sent(talk):
     assert (kinds(talk.events)[-1], talk.history()) == ("say", [("Hello", "First.", True)])
 
 
-def test_words_that_went_unanswered_and_come_again_are_one_turn(store):
+@pytest.mark.parametrize(
+    ("again", "turns"), [("my brother is", 1), ("My brother isn't well.", 1), ("My cat is ill.", 2)]
+)
+def test_words_that_went_unanswered_and_come_again_are_one_turn(store, again, turns):
     talk = Talk(store, reports=True)
-    talk.send(Text(text="My dog died."))
+    talk.send(Text(text="My brother is"))
     talk.floor.leave()
     finish(talk.floor)
-    assert talk.history() == [("My dog died.", "", True)]
+    assert talk.history() == [("My brother is", "", True)]
     talk.floor = type(talk.floor)(talk.engine, talk.id)
-    talk.send(Text(text="my dog died"))
-    assert talk.history() == [("my dog died", WHOLE, False)]
+    talk.send(Text(text=again))
+    assert talk.history()[turns - 1 :] == [(again, WHOLE, False)]
 
 
 MESSAGES = {

@@ -1,6 +1,6 @@
 """Guessing how a reply goes on, so that one pass of the model can check several tokens.
 
-A guess changes only the speed: the model still chooses each token.
+The model still chooses each token.
 """
 
 import json
@@ -12,8 +12,8 @@ from dialogue_server.agent.prompt import Tokens
 SHIPPED_PHRASES = Path(__file__).with_name("phrases.json")
 LONGEST_CUE = 3  # tokens
 START = "\n"
-# One more token in a pass costs about an eighth of a pass.
-_WORTH_CHECKING = 0.15
+# One more token in a pass costs an eighth of a pass, and the table's shares are optimistic.
+_WORTH_CHECKING = 0.3
 
 Phrases = dict[str, dict[str, float]]  # after these tokens' text, each likely token's share
 

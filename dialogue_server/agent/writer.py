@@ -19,6 +19,7 @@ _REFUSALS = 3
 # In nats. A clause this unsurprising needs no rival: at first, and once the robot is talking.
 _SURE_AT_FIRST, _SURE_LATER = 6.0, 4.0
 _DOUBTFUL = 0.6  # of those: a draft that has come this far will probably need its rivals
+_PASSES_AT_FIRST = 7  # after these, an unfinished rival of the first clause is given up
 _BETTER_UNSAID = 7.5  # a second sentence that surprises its own writer is usually nonsense
 _APTNESS_WEIGHT = 3.0  # likelihood alone would choose "That's a lot of work." for anything
 _UNRESTATED_REPLIES = 8  # a statement may come round again after these, and a question not at all
@@ -93,17 +94,20 @@ class Writer:
         sure = _SURE_LATER if reply else _SURE_AT_FIRST
         fit: list[_Draft] = []
         drafts: list[_Draft] = []
+        passes_left = _PASSES_AT_FIRST * (1 if self._drafter.prepare else self._drafter.most_drafts)
         for number in count():
-            wanted = self._drafter.most_drafts - len(fit)
-            if fit and not reply:  # the person is waiting, so a refused rival is not replaced
-                wanted = self._drafter.most_drafts - number
+            hurried = bool(fit) and not reply  # the person is waiting, and something will do
+            wanted = self._drafter.most_drafts - (number if hurried else len(fit))
             if wanted <= 0 or number - len(fit) == _REFUSALS:
                 break
             draft = self._begun(reply, drafts, number + 1)[number]
-            while draft.text is None:
+            while draft.text is None and (passes_left > 0 or not hurried):
                 doubtful = number or draft.surprise > _DOUBTFUL * sure
                 rivals = wanted if doubtful and self._drafter.prepare else 1
                 self._write_on(reply, self._begun(reply, drafts, number + rivals)[number:])
+                passes_left -= 1
+            if draft.text is None:
+                continue
             if not draft.tokens:
                 break
             if len(reply + draft.tokens) < _MAX_TOKENS and self._will_do(draft.text, sentence):

@@ -149,7 +149,10 @@ class Reply:
 
 def _goes_unanswered(last: Turn, heard: str) -> bool:
     """Words that got no reply and are said again, as after a dropped link, are one turn."""
-    return not last.reply and words_of(last.heard) == words_of(heard)
+    before, now = words_of(last.heard), words_of(heard)
+    # The link may have dropped in mid-word.
+    begins = len(before) > 2 and before[:-1] == now[: len(before) - 1] and len(now) > len(before)
+    return not last.reply and (before == now or (begins and not last.safety))
 
 
 def _usual_voice(session: Session) -> Register | None:

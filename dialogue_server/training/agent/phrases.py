@@ -11,7 +11,7 @@ from dialogue_server.agent.weights import SHIPPED_AGENT, AgentWeights
 from dialogue_server.training.written import written_dialogues, written_lines
 from model_kit.hub import model_file
 
-_LEAST_SEEN, _LEAST_SHARE = 6, 0.15
+_LEAST_SEEN, _LEAST_SHARE = 6, 0.3
 _GREED = 2  # the writer takes the likeliest token, so it says common things more than its examples
 _UNSEEN = 4  # as if a cue had also been followed this often by something else
 _STOP_AFTER_RARE_WORD = 0.4
