@@ -12,9 +12,11 @@ from model_kit.errors import SetupError
 log = logging.getLogger(__name__)
 
 
-def converted(cache: Path, name: str, identity: str, write: Callable[[Path], None]) -> Path:
-    """The graph called `name`. `identity` must change whenever its contents would."""
-    path = cache / f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.onnx"
+def converted(
+    cache: Path, name: str, identity: str, write: Callable[[Path], None], suffix: str = ".onnx"
+) -> Path:
+    """The file called `name`. `identity` must change whenever its contents would."""
+    path = cache / f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}{suffix}"
     if path.exists():
         return path
     try:

@@ -142,15 +142,21 @@ class Whisper(Recogniser):
         weights = model_file(MODEL, "model.safetensors")
         super().__init__(MODEL)
 
+        identity = f"{MODEL} {graphs.VERSION}"
+
         def session(name: str, write: Callable[[Tensors, Path], None]) -> InferenceSession:
-            identity = f"{MODEL} {graphs.VERSION}"
             path = converted(cache, name, identity, lambda to: write(load_tensors(weights)[0], to))
             return open_session(path, threads)
 
         self._encoder = session("speech-encoder", graphs.write_encoder)
         self._memory_reader = session("speech-memory", graphs.write_memory_reader)
         self._decoder = session("speech-decoder", graphs.write_decoder)
-        self._silence = self._memory_reader.run(None, {"memory": self._encode_silence()})
+        silence = converted(cache, "speech-silence", identity, self._write_silence, ".npy")
+        self._silence = self._memory_reader.run(None, {"memory": np.load(silence)})
+
+    def _write_silence(self, path: Path) -> None:
+        with path.open("wb") as file:
+            np.save(file, self._encode_silence())
 
     @contextmanager
     def decoder(self, memory: np.ndarray) -> Iterator[Step]:

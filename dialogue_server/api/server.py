@@ -4,6 +4,7 @@ import io
 import logging
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
 
@@ -22,7 +23,9 @@ log = logging.getLogger(__name__)
 
 
 def load_service(settings: Settings) -> Service:
-    engine, synthesiser = load_engine(settings), Synthesiser()
+    with ThreadPoolExecutor(1) as beside:
+        voice = beside.submit(Synthesiser)
+        engine, synthesiser = load_engine(settings), voice.result()
     # librosa compiles on first use, for many seconds, and the first person should not wait for it.
     log.info("Warming up")
     engine.appraise(Utterance(samples=decode(io.BytesIO(synthesiser.wav("Good morning.")))))
