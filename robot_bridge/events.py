@@ -6,6 +6,7 @@ import time
 
 from robot_bridge.errors import RobotLostError
 from robot_bridge.loop import in_background
+from robot_bridge.robot import Receiver
 
 MYPY = False
 if MYPY:
@@ -24,7 +25,7 @@ _PROBE_SECONDS = 2.0
 _POLL_SECONDS = 0.05  # a pat on the head lasts longer
 
 
-class _Receiver(object):
+class _Receiver(Receiver):
     def __init__(self, handlers):
         # type: (dict[str, Callable[[Any], None]]) -> None
         self._handlers = handlers

@@ -7,6 +7,7 @@ import qi
 from robot_bridge.intake import Intake
 from robot_bridge.loop import Backoff, clock
 from robot_bridge.pcm import RATE
+from robot_bridge.robot import Receiver
 
 MYPY = False
 if MYPY:
@@ -22,7 +23,7 @@ _FRONT, _INTERLEAVED = 3, 0
 _STALL_SECONDS = 2.0
 
 
-class _Receiver(object):
+class _Receiver(Receiver):
     """What ALAudioDevice calls. libqi gives it one call at a time, which keeps audio in order."""
 
     def __init__(self, on_buffer):

@@ -36,6 +36,15 @@ class _Login(object):
         return {"user": "nao", "token": self._password}
 
 
+class Receiver(object):
+    """Something for the robot to call."""
+
+    def __deepcopy__(self, _memo):
+        # type: (Any) -> Receiver
+        """Python 2's libqi would serve a deep copy, of this and of everything that it holds."""
+        return self
+
+
 class Service(object):
     def __init__(self, robot, name, proxy):
         # type: (Robot, str, Any) -> None
@@ -102,7 +111,7 @@ class Robot(object):
         return self._services[name]
 
     def offer(self, receiver):
-        # type: (object) -> str
+        # type: (Receiver) -> str
         """Let the robot call `receiver`, by a new name: a dead link keeps its names taken."""
         name = "Empathos" + uuid.uuid4().hex[:8]
         self.outcome(self.session.registerService(name, receiver, _async=True), TIMEOUT_SECONDS)

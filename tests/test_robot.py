@@ -121,8 +121,8 @@ def test_the_package_holds_a_spoken_conversation_on_python_2(empathos_venue, tmp
         bridge_command=[str(PYTHON_2 / "python"), "-sS", str(tmp_path / "app" / script)],
         bridge_environment={"PYTHONPATH": str(libqi), "LD_LIBRARY_PATH": str(PYTHON_2 / "ssl/lib")},
     )
-    for result in play_named(ON_PYTHON_2, head).values():
-        assert result.misses == [], "\n".join([result.name, *result.log])
+    played = play_named(ON_PYTHON_2, head).values()
+    assert not "\n".join(line for one in played if one.misses for line in one.misses + one.log)
     compiling = [PYTHON_2 / "python", "-m", "compileall", "-q", tmp_path / "app"]
     assert subprocess.run(compiling).returncode == 0
 
