@@ -1,5 +1,5 @@
 # How the robot answers each feeling. It does not mirror the person: it meets anger with calm.
-# A profile of your own needs only the keys that it changes. docs/robot.md explains each.
+# A profile of your own needs only the keys that it changes. docs/profiles.md explains each.
 
 strength: 1
 move_size: 1

@@ -1,4 +1,4 @@
-"""What a profile may hold. docs/robot.md gives the format."""
+"""What a profile may hold. docs/profiles.md gives the format."""
 
 import re
 from pathlib import Path
