@@ -4,6 +4,7 @@ from __future__ import unicode_literals
 
 import re
 import sys
+import unicodedata
 
 MYPY = False
 if MYPY:
@@ -16,6 +17,7 @@ _MARKUP = re.compile("[\\\\^$\x00-\x1f\x7f]")
 
 def neutralise(text):
     # type: (str) -> str
+    text = unicodedata.normalize("NFC", text)  # a Mac may store an accent apart from its letter
     return " ".join(_MARKUP.sub(" ", _DOLLARS.sub(r"\1 dollars", text)).split())
 
 

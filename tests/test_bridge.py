@@ -34,7 +34,7 @@ def test_the_simulator_would_catch_markup():
 
 
 def test_money_and_accents_are_still_spoken():
-    assert neutralise("Zoë paid $4.50.") == "Zoë paid 4.50 dollars."
+    assert neutralise("Zoe\u0308 paid $4.50.") == "Zoë paid 4.50 dollars."
 
 
 @given(st.text("\"'\\})(;\n\u2028<é") | st.text())

@@ -87,6 +87,7 @@ def test_a_profile_from_windows_changes_only_what_it_names(tmp_path, encoding):
         ("emotions:\n  sadd: {rate: 1}", "line 2 (emotions > sadd)", "did you mean `sad`?"),
         ("emotions:\n  sad:\n    rate: 9", "line 3 (emotions > sad > rate)", "equal to 1.25"),
         ("emotions:\n  sad:\n    rate: 0,9", "line 3", "valid number"),
+        ("# nothing", "is empty", "`key: value`"),
         ("strength: nan", "line 1 (strength)", "finite"),
         ("eyes:\n  thinking: #112233", "line 2 (eyes > thinking)", "in quotes"),
         ("cues:\n  nod: [smal_nod]", "line 2 (cues > nod)", "did you mean `small_nod`?"),

@@ -49,7 +49,7 @@ def test_each_unmet_expectation_is_a_miss():
         ("steps:\n- say: He said: hi", "line 2", "put quotes"),
         ("robot: {model: peper}\nsteps: [{pause: 1}]", "(robot > model)", "`pepper`"),
         ("profile: gone.yaml\nsteps: [{pause: 1}]", "line 1 (profile)", "a file beside"),
-        ("", "line 1", "give either a list of `steps`"),
+        ("about: x", "line 1", "give either a list of `steps`"),
         ("[" * 90_000, "nested", "limit of 12"),
         ("#" * 200_000, "larger", "limit of 100,000"),
         ("steps:\n- say: Zoë", "as text", "save it as UTF-8"),

@@ -92,11 +92,13 @@ class Document:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise SetupError(
                 f"{path}, line {line}: this is not YAML ({error.problem}): indent with spaces, "
-                "and put quotes around text that holds a colon."
+                "use no tabs or no-break spaces, and put quotes around text that holds a colon."
             ) from error
         except yaml.YAMLError as error:
             raise SetupError(f"Cannot read {path} as text: save it as UTF-8.") from error
-        self.content = self._read(root, ()) if root else {}
+        if root is None:
+            raise SetupError(f"{path} is empty: write `key: value` pairs in it, and save it.")
+        self.content = self._read(root, ())
 
     def validated(self, model: type[Model], content: Any) -> Model:
         try:

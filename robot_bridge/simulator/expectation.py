@@ -1,5 +1,6 @@
 """What a step of a scenario should lead to, and how it fell short."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -124,4 +125,4 @@ def _count(piece: str, text: str) -> int:
 
 def _plain(text: str) -> str:
     """A word processor curls the apostrophes of whoever writes a scenario in it."""
-    return " ".join(text.casefold().replace("\u2019", "'").split())
+    return " ".join(unicodedata.normalize("NFC", text).casefold().replace("\u2019", "'").split())
