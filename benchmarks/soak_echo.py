@@ -1,6 +1,6 @@
 """A robot that keeps talking to nobody, over loud fans. Any spoken turn is a false one.
 
-python -m benchmarks.soak_echo [MINUTES]
+python -m benchmarks.soak_echo [MINUTES] [ECHO]
 """
 
 import itertools
@@ -17,9 +17,9 @@ from robot_bridge.simulator.scenario import Scenario, Step
 from robot_bridge.simulator.traits import Traits
 
 
-def main(minutes: float) -> None:
-    # As loud an echo as leaves the gate listening for a voice: a louder one is simply shut out.
-    scenario = Scenario(robot=Traits(echo=0.15, fans=0.01), steps=[Step(pause=0)])
+def main(minutes: float, echo: float) -> None:
+    """The default echo leaves the gate listening for a voice. A loud one is simply shut out."""
+    scenario = Scenario(robot=Traits(echo=echo, fans=0.01), steps=[Step(pause=0)])
     result = Result("echo")
     with own_venue(Settings()) as venue, closing(Rig(venue, scenario)) as rig:
         rig.start_bridge()
@@ -39,4 +39,5 @@ def main(minutes: float) -> None:
 
 
 if __name__ == "__main__":
-    main(float(sys.argv[1]) if len(sys.argv) > 1 else 10)
+    arguments = [float(argument) for argument in sys.argv[1:]]
+    main(arguments[0] if arguments else 10, arguments[1] if arguments[1:] else 0.1)

@@ -29,7 +29,7 @@ class _Runner(object):
         self._link = Link(options, silence_ms, self._loop.post)
         self._bridge = Bridge(self._profile, options.touch_only, self._link.start_over, clock)
         self._body = None  # type: Body | None
-        self._retry_at = 0.0
+        self._retry_at = float("-inf")
         self._stopping = self._started = False
         self._complaint = ""
 
