@@ -10,11 +10,12 @@ from dialogue_server.settings import Settings
 from dialogue_server.training.turns.evidence import Example
 
 _FOLDS = 5
-_TONE_RESTRAINT = 3000.0
-# The shares of finished turns that may be kept waiting: fully, noticeably, and at all.
-_KEPT_WAITING = (0.01, 0.04, 0.15)
+_TONE_RESTRAINT = 10_000.0
+# The shares of finished turns that may be kept waiting so long. Up to about half a second hides
+# behind the writing of a CPU's first clause, and few may wait much more than that.
+_KEPT_WAITING = (0.015, 0.03, 0.15, 0.3)
+_WAITS = (MOST_EXTRA_WAIT_MS, 750, 550, 0)
 _PAUSE_MS = (500, 1200)  # the shortest and longest in mid-sentence
-_WAITS = (MOST_EXTRA_WAIT_MS, 700, 0)
 
 
 def fit_judge(examples: list[Example]) -> tuple[TurnJudge, np.ndarray]:
