@@ -73,7 +73,10 @@ class Bridge(object):
 
     def on_audio(self, pcm, heard_at):
         # type: (bytes, float) -> None
-        self._outbox.send_audio(self._gate.feed(pcm, heard_at), self._clock())
+        frames = self._gate.feed(pcm, heard_at)
+        self._outbox.send_audio(frames, self._clock())
+        if any(is_sound for _, is_sound in frames):
+            self._mouth.give_way()
 
     def on_typed(self, text):
         # type: (str) -> None
@@ -225,7 +228,8 @@ class Bridge(object):
             self._outbox.stream, self._server_lost_at = None, self._clock()
             self._start_over()
         self._mouth.drop()
-        self._announce("greeting", self._profile["cues"]["greeting"])
+        # No voice cuts this short: it tells them what they are talking to.
+        self._announce("greeting", self._profile["cues"]["greeting"], yields=False)
 
     def _tell_of_outage(self, phrase):
         # type: (str) -> None
@@ -233,13 +237,13 @@ class Bridge(object):
         someone = self._presence.anyone(now) or self._outbox.last_sound > self._server_lost_at
         if someone and not self._told_of_outage:
             self._told_of_outage = True
-            self._announce(phrase, [])
+            self._announce(phrase, [], yields=True)
 
-    def _announce(self, phrase, gestures):
-        # type: (str, list[str]) -> None
+    def _announce(self, phrase, gestures, yields):
+        # type: (str, list[str], bool) -> None
         text = self._profile["phrases"][phrase]
         if text:
-            self._mouth.add(Clause(text, plain_manner(self._profile, gestures)))
+            self._mouth.add(Clause(text, plain_manner(self._profile, gestures), yields=yields))
 
     def _enter(self, state):
         # type: (str) -> None

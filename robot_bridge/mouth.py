@@ -17,10 +17,13 @@ _WORDS_WORTH_SKIPPING = 3  # with fewer said, it is more natural to begin again
 
 
 class Clause(object):
-    def __init__(self, text, manner, place=None):
-        # type: (str, Manner, dict[str, int] | None) -> None
-        """`place` is its turn and number, if the server expects to hear of it."""
-        self.text, self.manner, self.place = text, manner, place
+    def __init__(self, text, manner, place=None, yields=False):
+        # type: (str, Manner, dict[str, int] | None, bool) -> None
+        """`place` is its turn and number, if the server expects to hear of it, and so can stop it.
+
+        One that `yields` is dropped for any voice, without asking the server.
+        """
+        self.text, self.manner, self.place, self.yields = text, manner, place, yields
         self._words = text.split()
         self._reached = 0
         self.sounded = False
@@ -89,6 +92,13 @@ class Mouth(object):
         self._clauses.clear()
         self._fall_silent()
 
+    def give_way(self):
+        # type: () -> None
+        if self.speaking and self.speaking.yields:
+            self._clauses.popleft()
+            self._fall_silent()
+            self._go_on()
+
     def disown(self):
         # type: () -> None
         """The stream that brought these clauses is gone, and the next knows nothing of them."""
@@ -118,7 +128,8 @@ class Mouth(object):
             return
         clause, attempt = self._clauses[0], object()
         self._attempt, clause.sounded = attempt, False
-        self._gate.robot_began(self._clock(), clause.manner.voice["volume"], bool(clause.place))
+        interruptible = bool(clause.place) or clause.yields
+        self._gate.robot_began(self._clock(), clause.manner.voice["volume"], interruptible)
         self._tell(clause, "started")
         body.say(clause.rest, clause.manner.voice, functools.partial(self._on_spoken, attempt))
         self._on_change()

@@ -7,7 +7,7 @@ from robot_bridge.bridge import Bridge
 from robot_bridge.profiles.schema import load_profile
 
 profile = cache(load_profile)
-QUIET, LOUD = b"\1\0" * 320, b"\0\x20\0\x20\0\xe0\0\xe0" * 80
+QUIET, LOUD = b"\1\0" * 320, (b"\0\x20" * 8 + b"\0\xe0" * 8) * 20  # 1 kHz, as in a vowel
 BEHAVIOUR = {"expression": "gentle", "intensity": 1.0}
 AFFECT = {"fused": {"emotion": "sad", "emotions": {"sad": 1.0}}}
 

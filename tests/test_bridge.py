@@ -188,6 +188,23 @@ def test_an_outage_is_mentioned_once_and_never_to_an_empty_room(rig):
     assert rig.spoken() == [PHRASES["server_lost"]]
 
 
+def test_word_of_an_outage_gives_way_to_a_voice_and_a_greeting_does_not(rig):
+    rig.bridge.on_arrival(1)
+    rig.hear(QUIET, 4)  # from which it learns that it has no echo
+    rig.finish_speaking()
+    rig.disconnect()
+    rig.hear(QUIET, 3.5)
+    assert rig.spoken()[-1] == PHRASES["server_lost"]
+    rig.hear(LOUD, 1)
+    rig.connect()
+    assert (rig.body.voice.stop.call_count, rig.seconds_of_sound_sent()) == (1, 1)
+    rig.bridge.on_departure(1)
+    rig.hear(QUIET, 21)
+    rig.bridge.on_arrival(2)
+    rig.hear(LOUD, 1)
+    assert (rig.spoken()[-1], rig.body.voice.stop.call_count) == (PHRASES["greeting"], 1)
+
+
 def test_the_next_visitor_gets_a_greeting_and_nothing_of_the_last(rig):
     rig.bridge.on_arrival(1)
     rig.finish_speaking()
