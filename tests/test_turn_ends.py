@@ -37,8 +37,8 @@ def test_a_broken_off_sentence_is_waited_for_and_a_whole_one_is_not(engine, said
 
 def test_a_lone_no_is_heard(engine, said):
     listener = engine.listener
-    assert listener.hear(np.pad(said("No."), 4000)).words.lower().strip(".!") == "no"
-    assert pauses.wait_ms(engine, Recording("No.", "ljspeech", False, said("No."))) > 0
+    assert listener.hear(np.pad(said("No!"), 4000)).words.lower().strip(".!") == "no"
+    assert pauses.wait_ms(engine, Recording("No!", "ljspeech", False, said("No!"))) > 0
 
 
 def test_hearing_ahead_or_guessing_wrong_changes_no_word(engine, speech):
