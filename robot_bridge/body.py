@@ -49,7 +49,7 @@ class Body(object):
         except Exception:
             self.abandon()
             raise
-        self._ping, self._pinged_at = robot.ping(), clock()
+        self._ping, self.pinged_at = robot.ping(), clock()
 
     def report_gaps(self):
         # type: () -> None
@@ -72,14 +72,14 @@ class Body(object):
     def tick(self):
         # type: () -> None
         """Raises RobotLostError. A dead link may stay open for minutes, and only a ping tells."""
-        waited = clock() - self._pinged_at
+        waited = clock() - self.pinged_at
         if not self._ping.isFinished():
             if waited > TIMEOUT_SECONDS:
                 raise RobotLostError("no answer")
         elif waited > PULSE_SECONDS or self._ping.hasError():
             if self._ping.hasError():
                 self.robot.check()
-            self._ping, self._pinged_at = self.robot.ping(), clock()
+            self._ping, self.pinged_at = self.robot.ping(), clock()
             self._ledger.pulse()
         self.microphone.tick()
 

@@ -50,9 +50,10 @@ class Bridge(object):
         self._mouth.attach(body)
         self._show()
 
-    def detach(self):
-        # type: () -> None
-        self._body, self._robot_lost_at = None, self._clock()
+    def detach(self, lost_at):
+        # type: (float) -> None
+        """A link that goes silent is lost some seconds before anyone can tell."""
+        self._body, self._robot_lost_at = None, lost_at
         self._mouth.detach()
         self._presence.lose_sight(self._clock())
 

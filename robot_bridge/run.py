@@ -99,7 +99,7 @@ class _Runner(object):
         body, self._body = self._body, None
         if body:
             log.warning("No link to the robot (%s); trying again", " ".join(str(error).split()))
-            self._bridge.detach()
+            self._bridge.detach(body.pinged_at)
             body.abandon()
 
     def _read_keyboard(self):

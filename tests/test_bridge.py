@@ -167,7 +167,7 @@ def test_a_clause_is_repeated_only_if_the_lost_robot_never_got_it(rig, reached_t
     rig.send_clause(0, "One.")
     if reached_the_robot:
         rig.bridge.on_speech_status(1, "started")
-    rig.bridge.detach()
+    rig.bridge.detach(rig.now)
     rig.send_clause(1, "Two.")
     rig.bridge.attach(rig.body)
     rig.finish_speaking()
@@ -182,10 +182,18 @@ def test_an_outage_is_mentioned_once_and_never_to_an_empty_room(rig):
     for _ in range(2):
         rig.hear(QUIET, 5)
         rig.finish_speaking()
-        rig.bridge.detach()
+        rig.bridge.detach(rig.now)
         rig.now += 5
         rig.bridge.attach(rig.body)
     assert rig.spoken() == [PHRASES["server_lost"]]
+
+
+@pytest.mark.parametrize(("unnoticed", "told"), [(0, []), (5, [PHRASES["robot_back"]])])
+def test_an_outage_counts_from_before_it_was_noticed(rig, unnoticed, told):
+    rig.bridge.on_touch(1.0)
+    rig.bridge.detach(rig.now - unnoticed)
+    rig.bridge.attach(rig.body)
+    assert rig.spoken() == told
 
 
 def test_word_of_an_outage_gives_way_to_a_voice_and_a_greeting_does_not(rig):

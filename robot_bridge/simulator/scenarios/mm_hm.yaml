@@ -1,8 +1,11 @@
 about: A listener's hum does not stop the robot, and is no turn.
+profile: profiles/brief.yaml
 steps:
-  - say: Should I take a double dose of my heart pills?
+  - arrives: 1  # from its greeting, the bridge learns how loud the echo is
+    expect: {says: robot}
+  - type: Should I take a double dose of my heart pills?
     expect: {interrupted: false, log: A voice or a touch interrupts}
   - hum: 0.6
     during: reply
-    after: 4
+    after: 0.5
     expect: {never: cut}

@@ -1,8 +1,11 @@
 about: Speaking over the robot stops it, and the first word is not lost.
+profile: profiles/brief.yaml
 steps:
-  - say: Should I take a double dose of my heart pills?
+  - arrives: 1  # from its greeting, the bridge learns how loud the echo is
+    expect: {says: robot}
+  - type: Should I take a double dose of my heart pills?
     expect: {interrupted: true, log: A voice or a touch interrupts}
   - say: Sorry, I meant my vitamins.
     during: reply
-    after: 4
+    after: 0.5
     expect: {heard: "sorry, I meant", order: [person, cut, say]}
