@@ -43,6 +43,7 @@ _FAULT_SHARE = 0.6
 
 class Usage(NamedTuple):
     megabytes: float
+    own_megabytes: float  # less its libraries, which the system may page out
     threads: int
     files: int
 
@@ -72,7 +73,10 @@ def main(minutes: float) -> None:
         while (seconds := time.monotonic() - began) < 60 * minutes:
             known = len(result.misses)
             player.play(exchange(len(usages) + 1, rng))
-            usage = Usage(bridge.memory_info().rss / 1e6, bridge.num_threads(), bridge.num_fds())
+            memory = bridge.memory_info()
+            sizes = memory.rss, memory.rss - getattr(memory, "shared", 0)
+            resident, own = (round(size / 1e6, 1) for size in sizes)
+            usage = Usage(resident, own, bridge.num_threads(), bridge.num_fds())
             usages.append(usage)
             print(f"{seconds:5.0f} s  {usage}", *result.misses[known:], sep="\n", flush=True)
         core_share = sum(bridge.cpu_times()[:2]) / seconds

@@ -90,7 +90,10 @@ class Levels(object):
         self._frames_spoken += 1
         if not self.is_sound(loudness):  # a robot takes a while to begin
             return
-        self._stretch.append((loudness / volume, vowel_level(samples) / volume))
+        vowels = vowel_level(samples)
+        if self._peaks and loudness > _MARGIN * self.echo and vowels < _LEAST_OPENNESS * loudness:
+            return  # a listener's hum
+        self._stretch.append((loudness / volume, vowels / volume))
         if not self._peaks:
             self.echo, self._echo_vowels = (max(row) for row in zip(*self._stretch))
         if len(self._stretch) >= _STRETCH_FRAMES:

@@ -2,9 +2,9 @@ about: Speaking over the robot stops it, and the first word is not lost.
 profile: profiles/brief.yaml
 steps:
   - arrives: 1  # from its greeting, the bridge learns how loud the echo is
-    expect: {says: robot}
+    expect: {says: robot, log: A voice or a touch interrupts}
   - type: Should I take a double dose of my heart pills?
-    expect: {interrupted: true, log: A voice or a touch interrupts}
+    expect: {interrupted: true}
   - say: Sorry, I meant my vitamins.
     during: reply
     after: 0.5
