@@ -11,7 +11,7 @@ from audio_affect.voicing import FRAME_BYTES, FRAME_MS, Frame, Voicing
 _LEAD_IN_FRAMES = 20  # kept from before speech is certain, so that no first word is clipped
 _ONSET_FRAMES = 5  # 100 ms: longer than a click, shorter than "no"
 _RESUMING_FRAMES, _RESUMING_WINDOW = 3, 5  # a smack of the lips does not end a pause
-PAUSE_MS = 140  # longer than most gaps between words, and enough to hold a word's faint ending
+PAUSE_MS = 100  # longer than most gaps between words, and enough to hold a word's faint ending
 
 
 @dataclass(frozen=True)

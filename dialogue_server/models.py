@@ -1,6 +1,8 @@
 """Loading the models that the settings name."""
 
 import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -120,12 +122,16 @@ def load_reasoner(path: Path, agent: Agent, finder: Finder) -> Reasoner | None:
     return Reasoner(weights, agent.format, finder.vectors, layers)
 
 
-def load_engine(settings: Settings) -> Engine:
+def load_engine(settings: Settings, meanwhile: Callable[[], object] = lambda: None) -> Engine:
     store = Store(settings.home)  # first: a bad folder should not wait for the downloads
     fusion, judge = load_fusion(settings), load_judge(settings)
-    guards = load_detector(settings), load_screen(settings)
-    agent, finder = load_agent(settings), load_finder(settings)
-    reasoner = load_reasoner(cause_file(settings, SHIPPED_REASONER), agent, finder)
+    # Over before the listener loads, whose limit on threads can deadlock with an import.
+    with ThreadPoolExecutor(1) as beside:
+        other_work = beside.submit(meanwhile)
+        guards = load_detector(settings), load_screen(settings)
+        agent, finder = load_agent(settings), load_finder(settings)
+        reasoner = load_reasoner(cause_file(settings, SHIPPED_REASONER), agent, finder)
+        other_work.result()
     listener = load_listener(settings)
     return Engine(
         agent, listener, *guards, finder, reasoner, store, settings, fusion=fusion, judge=judge

@@ -4,8 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
-from onnx import helper, numpy_helper
 
 FUSED = "com.microsoft"  # ONNX Runtime's own operators
 Shape = list[int | str]
@@ -21,11 +19,13 @@ class Graph:
     """Values are known by name; each method returns the names of what it adds."""
 
     def __init__(self) -> None:
-        self._graph = onnx.GraphProto(name="model")
+        import onnx  # slow, and needed only on a first run
+
+        self._onnx, self._graph = onnx, onnx.GraphProto(name="model")
 
     def input(self, name: str, dtype: type, shape: Shape) -> str:
-        element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        self._graph.input.append(helper.make_tensor_value_info(name, element, shape))
+        element = self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self._graph.input.append(self._onnx.helper.make_tensor_value_info(name, element, shape))
         return name
 
     def output(self, name: str, value: str) -> None:
@@ -33,12 +33,14 @@ class Graph:
         for node in self._graph.node:
             for names in (node.input, node.output):
                 names[:] = [name if known == value else known for known in names]
-        self._graph.output.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None))
+        self._graph.output.append(
+            self._onnx.helper.make_tensor_value_info(name, self._onnx.TensorProto.FLOAT, None)
+        )
 
     def ops(self, kind: str, *inputs: str | np.ndarray, count: int, **attributes: Any) -> list[str]:
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         outputs = [f"{kind}_{len(self._graph.node)}_{index}" for index in range(count)]
-        self._graph.node.append(helper.make_node(kind, names, outputs, **attributes))
+        self._graph.node.append(self._onnx.helper.make_node(kind, names, outputs, **attributes))
         return outputs
 
     def op(self, kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
@@ -46,7 +48,7 @@ class Graph:
 
     def constant(self, array: np.ndarray) -> str:
         name = f"constant_{len(self._graph.initializer)}"
-        self._graph.initializer.append(numpy_helper.from_array(array, name))
+        self._graph.initializer.append(self._onnx.numpy_helper.from_array(array, name))
         return name
 
     def linear(self, value: str, weight: np.ndarray, bias: np.ndarray | None = None) -> str:
@@ -57,6 +59,10 @@ class Graph:
         quantised = (np.rint(blocks / scales[..., None]) + 128).astype(np.uint8)
         layout = {"K": columns, "N": rows, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}
         product = self.op("MatMulNBits", value, quantised, scales, domain=FUSED, **layout)
+        return product if bias is None else self.op("Add", product, bias)
+
+    def exact_linear(self, value: str, weight: np.ndarray, bias: np.ndarray | None = None) -> str:
+        product = self.op("MatMul", value, np.ascontiguousarray(weight.T, np.float32))
         return product if bias is None else self.op("Add", product, bias)
 
     def quantise_normal(self, value: str) -> str:
@@ -81,12 +87,15 @@ class Graph:
 
     def embedding(self, table: np.ndarray, indices: str) -> str:
         rows = self.op("Gather", table.astype(np.float16), indices)
-        return self.op("Cast", rows, to=onnx.TensorProto.FLOAT)
+        return self.op("Cast", rows, to=self._onnx.TensorProto.FLOAT)
 
     def save(self, path: Path) -> None:
-        versions = [helper.make_opsetid("", 20), helper.make_opsetid(FUSED, 1)]
-        model = helper.make_model(self._graph, opset_imports=versions, ir_version=10)
+        versions = [
+            self._onnx.helper.make_opsetid("", 20),
+            self._onnx.helper.make_opsetid(FUSED, 1),
+        ]
+        model = self._onnx.helper.make_model(self._graph, opset_imports=versions, ir_version=10)
         # In a file of their own, weights are mapped where they would be parsed and copied.
         weights = path.with_suffix(".weights")
         weights.unlink(missing_ok=True)  # or it would be added to
-        onnx.save(model, path, save_as_external_data=True, location=weights.name)
+        self._onnx.save(model, path, save_as_external_data=True, location=weights.name)

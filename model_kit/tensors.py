@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import ml_dtypes  # noqa: F401  (teaches numpy bfloat16, in which base models are published)
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
@@ -21,6 +20,8 @@ def load_tensors(path: Path, part: str | None = None) -> tuple[Tensors, dict[str
             if part and metadata.get("part") != part:
                 raise SetupError(f"{path} does not hold {part} weights: {fix}.")
             names = file.keys()
+            if any(file.get_slice(name).get_dtype() == "BF16" for name in names):
+                import ml_dtypes  # noqa: F401  (teaches numpy that type, and takes a second)
             return {name: file.get_tensor(name).astype(np.float32) for name in names}, metadata
     except (OSError, SafetensorError) as error:
         raise SetupError(f"Cannot read the weights in {path} ({error}): {fix}.") from error

@@ -10,14 +10,16 @@ import numpy as np
 from model_kit.graph import FUSED, Graph
 from model_kit.tensors import Tensors
 
-VERSION = 3  # raise when the graphs change, so that cached ones are made again
+VERSION = 4  # raise when the graphs change, so that cached ones are made again
 LAYERS, HEADS, WIDTH, MELS = 6, 8, 512, 80
 VOICE_LAYERS = (2, 3, 4)
 
 
 class _WhisperGraph(Graph):
-    def __init__(self, tensors: Tensors) -> None:
+    def __init__(self, tensors: Tensors, many_rows: bool = False) -> None:
+        """Int8 saves reading weights, but float32 multiplies `many_rows` sooner."""
         super().__init__()
+        self._linear = self.exact_linear if many_rows else self.linear
         self.tensors = {name.removeprefix("model."): value for name, value in tensors.items()}
 
     def parameters(self, layer: str) -> tuple[np.ndarray, np.ndarray]:
@@ -25,7 +27,7 @@ class _WhisperGraph(Graph):
 
     def project(self, value: str, layer: str) -> str:
         weight, bias = self.tensors[f"{layer}.weight"], self.tensors.get(f"{layer}.bias")
-        return self.linear(value, weight, bias)
+        return self._linear(value, weight, bias)
 
     def normalise(self, value: str, layer: str) -> str:
         return self.op("LayerNormalization", value, *self.parameters(layer), epsilon=1e-5)
@@ -47,7 +49,7 @@ class _WhisperGraph(Graph):
 
 def write_encoder(tensors: Tensors, path: Path, depth: int = LAYERS) -> None:
     """Outputs: each of VOICE_LAYERS, then `memory`, which means nothing at a lesser depth."""
-    graph = _WhisperGraph(tensors)
+    graph = _WhisperGraph(tensors, many_rows=True)
     state = graph.input("mel", np.float32, [1, MELS, "hops"])
     for layer, stride in (("encoder.conv1", 1), ("encoder.conv2", 2)):
         convolved = graph.op("Conv", state, *graph.parameters(layer), pads=[1, 1], strides=[stride])
@@ -71,7 +73,7 @@ def write_encoder(tensors: Tensors, path: Path, depth: int = LAYERS) -> None:
 
 def write_memory_reader(tensors: Tensors, path: Path) -> None:
     """Outputs: each decoder layer's keys and values for the audio, [1, head, frame, width]."""
-    graph = _WhisperGraph(tensors)
+    graph = _WhisperGraph(tensors, many_rows=True)
     memory = graph.input("memory", np.float32, [1, "frames", WIDTH])
     for number in range(LAYERS):
         for part in "kv":

@@ -136,7 +136,7 @@ class Recogniser(ABC):
 
 
 class Whisper(Recogniser):
-    """The CPU path: int8 on ONNX Runtime."""
+    """The CPU path, on ONNX Runtime."""
 
     def __init__(self, cache: Path, threads: int) -> None:
         weights = model_file(MODEL, "model.safetensors")

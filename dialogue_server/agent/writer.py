@@ -17,8 +17,8 @@ _MAX_TOKENS = 48
 _MAX_SENTENCES = 2
 _REFUSALS = 3
 # In nats. A clause this unsurprising needs no rival: at first, and once the robot is talking.
-_SURE_AT_FIRST, _SURE_LATER = 6.0, 4.0
-_DOUBTFUL = 0.6  # of those: a draft that has come this far will probably need its rivals
+_SURE_AT_FIRST, _SURE_LATER = 9.0, 4.0
+_DOUBTFUL = 0.7  # of those: a draft that has come this far will probably need its rivals
 _PASSES_AT_FIRST = 7  # after these, an unfinished rival of the first clause is given up
 _BETTER_UNSAID = 7.5  # a second sentence that surprises its own writer is usually nonsense
 _APTNESS_WEIGHT = 3.0  # likelihood alone would choose "That's a lot of work." for anything

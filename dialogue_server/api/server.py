@@ -1,5 +1,6 @@
 """Running the app: the port first, then the models while /health says 503."""
 
+import gc
 import io
 import logging
 import socket
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
 
+from audio_affect.features import compile_librosa
 from audio_affect.sound import decode
 from audio_affect.synthesis import Synthesiser
 from dialogue_server.api import READY
@@ -16,19 +18,23 @@ from dialogue_server.api.service import Service
 from dialogue_server.api.stream import MAX_FRAME_BYTES
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.models import load_engine
+from dialogue_server.safety.wording import hasher
 from dialogue_server.settings import Settings
 from model_kit.errors import SetupError
+from model_kit.huge_pages import gather_into_huge_pages
 
 log = logging.getLogger(__name__)
 
 
 def load_service(settings: Settings) -> Service:
-    with ThreadPoolExecutor(1) as beside:
-        voice = beside.submit(Synthesiser)
-        engine, synthesiser = load_engine(settings), voice.result()
     # librosa compiles on first use, for many seconds, and the first person should not wait for it.
+    engine = load_engine(settings, meanwhile=lambda: (compile_librosa(), hasher()))
     log.info("Warming up")
-    engine.appraise(Utterance(samples=decode(io.BytesIO(synthesiser.wav("Good morning.")))))
+    with ThreadPoolExecutor(1) as beside:
+        beside.submit(gather_into_huge_pages)
+        synthesiser = Synthesiser()
+        engine.appraise(Utterance(samples=decode(io.BytesIO(synthesiser.wav("Good morning.")))))
+    gc.freeze()  # or a collection walks every library's objects, for 0.2 s of someone's turn
     return Service(engine, synthesiser)
 
 

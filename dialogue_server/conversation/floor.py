@@ -39,6 +39,7 @@ _HOLD_MS = 80  # of open mouth
 _ASIDE_OVER_MS = 300  # of silence, so that "yeah, but" is judged whole
 _LISTEN_EVERY = RATE // 2  # samples
 _LONGEST_LISTENED = 12 * RATE  # of a part with no pause in it: each hearing starts it afresh
+_LISTENING_RESTRAINT = 4  # so a longer part is heard less often, for a steady share of the time
 _WORDLESS_HOLD = 2 * RATE
 
 
@@ -264,7 +265,8 @@ class Floor:
         if not bid or bid.utterance or bid.over or endpointer.silence_ms:
             return None
         part = endpointer.length - max(bid.notes.cuts, default=0)
-        if endpointer.length < bid.heard_to + _LISTEN_EVERY or part > _LONGEST_LISTENED:
+        between = max(_LISTEN_EVERY, part // _LISTENING_RESTRAINT)
+        if endpointer.length < bid.heard_to + between or part > _LONGEST_LISTENED:
             return None
         bid.heard_to = endpointer.length
         so_far = Utterance(samples=endpointer.samples(), notes=bid.notes)

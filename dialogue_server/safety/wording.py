@@ -4,28 +4,35 @@ It is cheap enough to learn from every ordinary turn of the corpus, so it remove
 the encoder, which sees a sample, would raise.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
-from sklearn.feature_extraction.text import HashingVectorizer
-from sklearn.preprocessing import normalize
 
 from model_kit.tensors import Tensors
 
-_HASHER = HashingVectorizer(
-    n_features=2**17,
-    ngram_range=(1, 2),
-    token_pattern=r"\w+",
-    strip_accents="unicode",
-    alternate_sign=False,
-    binary=True,
-    norm=None,
-)
+
+@cache
+def hasher() -> Any:
+    """scikit-learn takes a second to import, which a server spends while its models load."""
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    return HashingVectorizer(
+        n_features=2**17,
+        ngram_range=(1, 2),
+        token_pattern=r"\w+",
+        strip_accents="unicode",
+        alternate_sign=False,
+        binary=True,
+        norm=None,
+    )
 
 
 def wording_features(texts: list[str], rarity: np.ndarray | None = None) -> Any:
     """A sparse matrix of what is present, or with `rarity`, of its TF-IDF."""
-    present = _HASHER.transform(texts)
+    from sklearn.preprocessing import normalize
+
+    present = hasher().transform(texts)
     return present if rarity is None else normalize(present.multiply(rarity).tocsr())
 
 
