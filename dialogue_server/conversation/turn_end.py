@@ -22,8 +22,8 @@ def signs(words: str, closure: Closure, cadence: Cadence) -> np.ndarray:
     expected = np.clip([*closure, *cadence.punctuation], _LEAST_LOG_PROBABILITY, 0)
     broken_off = words.endswith(("...", "-", ","))
     stopped = words.rstrip("\"'").endswith((".", "?", "!")) and not broken_off
-    brevity = 1 / len(words.split())
-    return np.array([*expected, *np.exp(expected[[0, 2]]), stopped, broken_off, brevity])
+    brevity = np.array([1, stopped]) / len(words.split())
+    return np.array([*expected, *np.exp(expected[[0, 2]]), stopped, broken_off, *brevity])
 
 
 @dataclass(frozen=True)

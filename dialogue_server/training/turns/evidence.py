@@ -63,12 +63,13 @@ def training_examples(settings: Settings, folder: Path) -> Iterator[Example]:
     fragments = [fragment for text in texts if (fragment := examples.dangling(text, rng))]
     sources = examples.real_sources(settings.data, False, _ACTED)
     sources += [examples.synthesised(text, number) for number, text in enumerate(texts)]
-    whole = len(sources)
-    sources += [examples.synthesised(text, number) for number, text in enumerate(fragments)]
+    broken_off = range(len(sources), len(sources) + len(fragments))
+    last = fragments + examples.short_answers()
+    sources += [examples.synthesised(text, number) for number, text in enumerate(last)]
     for done, number in enumerate(rng.permutation(len(sources)).tolist()):
         path = folder / f"{number}.pickle"
         if not path.exists():
-            found = [*_examples_of(sources[number], number < whole, ears, number)]
+            found = [*_examples_of(sources[number], number not in broken_off, ears, number)]
             path.with_suffix(".partial").write_bytes(pickle.dumps(found))
             path.with_suffix(".partial").replace(path)
             if done % 50 == 0:

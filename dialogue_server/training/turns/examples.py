@@ -31,6 +31,12 @@ _DANGLING = re.compile(
     r"a|an|the|my|your|our|their|and|but|because|or|if|of|to|with|for|at|from|was|is|i|we|very",
     re.I,
 )
+# Model-written. The corpora were typed, and hardly have such turns.
+SHORT_ANSWERS = (
+    "Yes. Yeah. No. Nope. Okay. Sure. Fine. Good. Thanks. Hello. Hi. Goodbye. Sorry. Maybe. Never. "
+    "Sometimes. Nothing. Why? What? Really? Stop. Please. Tired. Seven. Yesterday. Football. "
+    "Not really. No thanks. Yes please. All right. Of course. Not much. Me too. My mum."
+)
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,11 @@ def conversational_texts(data: Path, test: bool, count: int) -> list[str]:
     short = [text for text in whole if len(text.split()) <= 3][: count // 5]
     longer = [text for text in whole if 3 < len(text.split()) <= _LONGEST_TEXT]
     return short + longer[: count - len(short)]
+
+
+def short_answers() -> list[str]:
+    """Each twice running, so that both voices say it."""
+    return [text for text in re.split(r"(?<=[.?]) ", SHORT_ANSWERS) for _ in range(2)]
 
 
 def dangling(text: str, rng: Random) -> str | None:
