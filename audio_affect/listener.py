@@ -24,7 +24,7 @@ _MAX_DOUBT = 1.3
 @dataclass(frozen=True)
 class Hearing:
     words: str
-    voice: VoiceEstimate | None  # None exactly when there are no words
+    voice: VoiceEstimate | None  # None when there are no words, or it was not asked for
     cadence: Cadence | None = None
 
 
@@ -62,13 +62,19 @@ class Listener:
         self._whisper, self.estimator = whisper, estimator
 
     def hear(
-        self, samples: np.ndarray, usual: Register | None = None, notes: Notes | None = None
+        self,
+        samples: np.ndarray,
+        usual: Register | None = None,
+        notes: Notes | None = None,
+        with_voice: bool = True,
     ) -> Hearing:
         """One turn, of a person whose `usual` voice may be known."""
         parts = self._turn(samples, notes or Notes())
         if not parts:
             return Hearing("", None)
-        voice = self.estimator.estimate(joined([part.features for part in parts]), usual)
+        voice = None
+        if with_voice:
+            voice = self.estimator.estimate(joined([part.features for part in parts]), usual)
         last = parts[-1]
         return Hearing(_words(parts), voice, cadence_of(last.clip, last.layers, last.transcript))
 

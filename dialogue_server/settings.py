@@ -1,7 +1,7 @@
 """Every setting. Each is a flag, or the variable EMPATHOS_<NAME>."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from platformdirs import user_cache_path, user_data_path
 from pydantic import AfterValidator, Field
@@ -9,6 +9,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 Device = Literal["auto", "cpu", "cuda"]
 SHORTEST_SILENCE_MS, LONGEST_SILENCE_MS = 100, 10_000
+# They tie a server to one lab, and two may hold passwords.
+PLACE_SETTINGS = ("host", "port", "home", "database", "crisis_webhook")
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
@@ -17,7 +19,8 @@ class Settings(BaseSettings):
 
     host: str = Field(default="127.0.0.1", description="Address to listen on.")
     port: int = Field(default=8000, ge=0, le=65535, description="Port; 0 takes a free one.")
-    home: UserPath = Field(default=user_data_path("empathos"), description="Database folder.")
+    home: UserPath = Field(default=user_data_path("empathos"), description="For the records.")
+    database: str | None = Field(default=None, description="A postgresql:// URL, or else SQLite.")
     cache: UserPath = Field(default=user_cache_path("empathos"), description="Converted models.")
     data: UserPath = Field(default=Path("data"), description="Corpora, to train and evaluate.")
 
@@ -48,6 +51,18 @@ class Settings(BaseSettings):
     )
     drafts: int = Field(default=3, ge=1, le=8, description="Drafts of a clause; 1 is quickest.")
     helpline: str = Field(default="a local helpline", description="Named in the crisis reply.")
+    crisis_webhook: str | None = Field(
+        default=None, pattern=r"^https?://\S+$", description="A URL that is told of each crisis."
+    )
+    voice_emotion: bool = Field(default=True, description="Estimate feelings from the voice.")
+    retention_days: int = Field(
+        default=30, ge=0, le=36_500, description="Of conversations outside a study; 0 is for ever."
+    )
     max_characters: int = Field(default=2000, ge=1, description="Longest text of a turn.")
     max_seconds: float = Field(default=60, gt=0, description="Longest audio of a turn.")
     max_megabytes: float = Field(default=25, gt=0, description="Largest request.")
+
+    def thrown_away_in(self, home: str) -> Self:
+        """For a trial that must leave the lab's records alone, and alarm nobody."""
+        # Empty and not None, so that in a child's environment they override ours.
+        return self.model_copy(update={"home": Path(home), "database": "", "crisis_webhook": ""})

@@ -1,5 +1,7 @@
 """Stand-ins for the models and for time, to test turn logic without either."""
 
+from dataclasses import replace
+
 from audio_affect.estimator import VoiceEstimate
 from audio_affect.features import Register
 from audio_affect.head import PORTRAYALS
@@ -70,9 +72,9 @@ class FakeAgent:
 class FakeListener:
     hearing = Hearing("I'm fine.", voice_estimate("sad"))
 
-    def hear(self, samples, usual=None, notes=None):
+    def hear(self, samples, usual=None, notes=None, with_voice=True):
         self.samples, self.usual = samples, usual
-        return self.hearing
+        return self.hearing if with_voice else replace(self.hearing, voice=None)
 
     def words(self, samples, notes):
         self.notes = notes
@@ -120,7 +122,7 @@ class MemoryStore:
     def load(self, session_id, last=99):
         return self.session.model_copy(update={"turns": self.session.turns[-last:]})
 
-    def save_turn(self, session_id, turn, explanation, in_haste):
+    def save_turn(self, session_id, turn, explanation, in_haste, samples):
         self.session.turns[turn.index - 1 : turn.index] = [turn]
 
 

@@ -85,7 +85,7 @@ class Agent:
         return self._evidence(context, script, said, context.run(self._prompt(script, said)).state)
 
     def _evidence(self, context: Context, script: Script, said: str, state: np.ndarray) -> Evidence:
-        turns = [*(earlier for earlier, _ in script.exchanges[-_MIN_EXCHANGES:]), said]
+        turns = [*(earlier for earlier, _ in script.exchanges[-_MIN_EXCHANGES:] if earlier), said]
         known = self._opinions.get(context, {})
         self._opinions[context] = opinions = {
             text: known[text] if text in known else self._opinion.logits(text)
@@ -135,7 +135,8 @@ class Agent:
         seen = _MIN_EXCHANGES + max(count - _MIN_EXCHANGES, 0) % _WINDOW_JUMP
         history: Tokens = []
         for said, reply in reversed(script.exchanges[-seen:]):
-            lines = self.format.user_line(said) + (self.format.robot_line(reply) if reply else [])
+            lines = self.format.user_line(said) if said else []
+            lines += self.format.robot_line(reply) if reply else []
             if len(lines) + len(history) > _MAX_HISTORY_TOKENS:
                 break
             history = lines + history

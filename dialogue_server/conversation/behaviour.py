@@ -22,7 +22,7 @@ class Voice(BaseModel):
 class Behaviour(BaseModel):
     expression: Expression
     intensity: Share
-    gesture: Gesture
+    gesture: Gesture | None = Field(description="Null where the robot must keep still.")
     colour: str = Field(pattern="^#[0-9a-f]{6}$", description="For the eyes.")
     voice: Voice
 

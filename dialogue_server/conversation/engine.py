@@ -41,6 +41,8 @@ class Engine:
     clock: Callable[[], float] = time.monotonic
     fusion: Fusion = field(default_factory=lambda: Fusion.load(SHIPPED_FUSION))
     judge: TurnJudge = field(default_factory=lambda: TurnJudge.load(SHIPPED_JUDGE))
+    setup: str | None = None  # names the stored settings and model versions
+    on_crisis: Callable[[str, int], None] = lambda _session_id, _index: None
 
     def __post_init__(self) -> None:
         self.capacity = self.settings.max_conversations or _CONVERSATIONS[self.agent.device]
@@ -61,11 +63,12 @@ class Engine:
             self._contexts.pop(session_id, None)
 
     def hear(
-        self, utterance: Utterance, usual: Register | None = None
+        self, utterance: Utterance, usual: Register | None = None, with_voice: bool = True
     ) -> tuple[str, VoiceAffect | None, Cadence | None]:
         if utterance.samples is None:
             return utterance.text or "", None, None
-        hearing = self.listener.hear(utterance.samples, usual, utterance.notes)
+        with_voice &= self.settings.voice_emotion
+        hearing = self.listener.hear(utterance.samples, usual, utterance.notes, with_voice)
         return utterance.text or hearing.words, voice_affect(hearing.voice), hearing.cadence
 
     def appraise(self, utterance: Utterance) -> tuple[str, Affect]:

@@ -6,11 +6,19 @@ class TooLargeError(RefusedError):
     pass
 
 
-class UnknownSessionError(RefusedError):
+class NotFoundError(RefusedError):
+    pass
+
+
+class ConflictError(RefusedError):
+    """A sound request that the state of things rules out."""
+
+
+class UnknownSessionError(NotFoundError):
     def __init__(self) -> None:
         super().__init__("Unknown session: it was deleted or never made. POST /v1/sessions first.")
 
 
-class UnknownTurnError(RefusedError):
+class UnknownTurnError(NotFoundError):
     def __init__(self) -> None:
         super().__init__("The session has no turn of that index. Turns count from 1.")

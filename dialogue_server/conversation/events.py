@@ -68,6 +68,18 @@ class Cue(BaseModel):
     cue: Literal["nod", "thinking"]
 
 
+class Express(BaseModel):
+    type: Literal["express"] = "express"
+    behaviour: Behaviour
+
+
+class Proposed(BaseModel):
+    """For the operator, and never sent to the robot. The reply is the turn's `draft`."""
+
+    type: Literal["proposed"] = "proposed"
+    turn: Turn
+
+
 class TurnDone(BaseModel):
     type: Literal["turn"] = "turn"
     turn: Turn
@@ -78,4 +90,5 @@ class Error(BaseModel):
     detail: str
 
 
-Down = SpeechStarted | Heard | Felt | Say | Stop | Hold | Resume | Cue | TurnDone | Error
+_Progress = SpeechStarted | Heard | Felt | Proposed | TurnDone | Error
+Down = _Progress | Say | Stop | Hold | Resume | Cue | Express

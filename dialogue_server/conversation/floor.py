@@ -28,7 +28,7 @@ from dialogue_server.conversation.events import (
 from dialogue_server.conversation.head_start import HeadStart
 from dialogue_server.conversation.interjections import interjection
 from dialogue_server.conversation.reply import NoSpeechError, Reply, listen_ahead, read_ahead
-from dialogue_server.conversation.utterance import Utterance, checked_text
+from dialogue_server.conversation.utterance import Line, Utterance, checked_text
 from model_kit.jobs import AbandonedError, Job
 
 MAX_WAITING = 8
@@ -94,6 +94,20 @@ class Floor:
 
     def tick(self) -> list[Down]:
         return self._queue(self._microphone.take_stall()) + self._review()
+
+    def announce(self, line: Line) -> list[Down]:
+        """Have the robot speak unprompted, after any reply that is being written."""
+        return self._queue([Bid(Utterance(line=line), self._clock(), shown_thinking=True)])
+
+    def decide(self, index: int, line: Line) -> bool:
+        """Settle the reply proposed for that turn. False if it no longer waits."""
+        delivery = self._delivery
+        return bool(delivery and not delivery.interrupted and delivery.reply.decide(index, line))
+
+    def reconsider(self) -> list[Down]:
+        """The conversation's mode or condition has changed, so no head start holds."""
+        self._change_history()
+        return self._review()
 
     def leave(self) -> None:
         """The client has gone. Whole turns of the person's are still recorded, unanswered."""
@@ -182,7 +196,7 @@ class Floor:
             return _Task(Job(cut, self._clock(), runs_models=False), lambda done: [done])
         if task := next(filter(None, map(self._for_interjection, self._bids())), None):
             return task
-        if not delivery or not delivery.writing or delivery.held:
+        if not delivery or not delivery.writing or delivery.held or delivery.reply.awaiting:
             return None
         self._change_history()
         due = delivery.next_clause_due if delivery.sent else self._answered.last_sound_at

@@ -38,6 +38,6 @@ class HeadStart:
         return []
 
     def hand_over(self) -> list[Down]:
-        if self.reply.clauses:
+        if self.reply.clauses or self.reply.awaiting:
             self.reply.keep()
         return self.held

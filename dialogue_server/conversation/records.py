@@ -3,16 +3,22 @@
 from datetime import datetime
 from typing import Literal, Protocol
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from dialogue_server.affect.estimates import Affect
 from dialogue_server.causality.explanation import Cause, Explanation
 from dialogue_server.conversation.behaviour import Behaviour
+from dialogue_server.conversation.conditions import Condition
+
+# `approved` and `edited` are the agent's drafts, after the operator has seen them.
+Author = Literal["agent", "fixed", "greeting", "approved", "edited", "operator"]
+Mode = Literal["automatic", "approval", "muted"]
 
 
 class Turn(BaseModel):
     index: int = Field(description="Counts from 1.")
-    heard: str
+    heard: str = Field(description="Empty if the robot spoke unprompted.")
     reply: str = Field(description="After an interruption, only the clauses that were begun.")
     affect: Affect
     causes: list[Cause] = Field(default=[], description="Of the feeling; the likeliest first.")
@@ -22,13 +28,28 @@ class Turn(BaseModel):
     timings_ms: dict[str, int] = Field(
         description="When each stage was done, from the turn's start."
     )
+    author: Author | None = Field(default=None, description="Who wrote the reply, if there is one.")
+    draft: str | None = Field(default=None, description="What was proposed to the operator.")
+    speech_ms: int | None = Field(default=None, description="The length of the person's audio.")
+    condition: str | None = Field(default=None, description="Its name, in a study.")
+    setup: str | None = Field(default=None, description="See /v1/setups/{id}.")
 
 
-class Session(BaseModel):
+class Heading(BaseModel):
+    """A session without its turns."""
+
     id: str
     created_at: datetime
     robot_name: str
     situation: str | None
+    study: str | None = None
+    participant: str | None = None
+    condition: Condition | None = None
+    mode: Mode = Field(default="automatic", description="Whether the robot answers by itself.")
+    expires_at: datetime | None = Field(default=None, description="When it will be deleted.")
+
+
+class Session(Heading):
     turns: list[Turn]
 
 
@@ -44,12 +65,12 @@ class Records(Protocol):
         turn: Turn,
         explanation: Explanation | None = None,
         in_haste: bool = False,
+        samples: np.ndarray | None = None,
     ) -> None:
         """Add the turn, or replace the one of its index. It keeps an earlier explanation.
 
-        A turn saved `in_haste` outlives the process, but perhaps not a power cut.
+        A turn saved `in_haste` outlives the process, but perhaps not a power cut. The person's
+        `samples` are kept only if their consent is on record.
         """
 
     def explanation(self, session_id: str, index: int) -> Explanation: ...
-
-    def delete(self, session_id: str) -> None: ...

@@ -1,11 +1,24 @@
 """What a person said, checked against the limits."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from audio_affect.listener import Notes
 from dialogue_server.conversation.errors import RefusedError, TooLargeError
+from dialogue_server.conversation.records import Author
+
+
+@dataclass(frozen=True)
+class Line:
+    """Words that are put in the robot's mouth."""
+
+    text: str
+    author: Author
+
+    def clauses(self) -> list[str]:
+        return re.split(r"(?<=[.!?]) ", " ".join(self.text.split()))
 
 
 @dataclass(frozen=True)
@@ -15,6 +28,7 @@ class Utterance:
     text: str | None = None
     samples: np.ndarray | None = None
     notes: Notes | None = None  # from hearing its beginning
+    line: Line | None = None  # for a turn in which the robot speaks unprompted
 
 
 def checked_text(text: str, max_characters: int) -> str:
@@ -24,4 +38,4 @@ def checked_text(text: str, max_characters: int) -> str:
         )
     if not any(character.isprintable() and not character.isspace() for character in text):
         raise RefusedError("The text is empty.")
-    return text.strip()
+    return text.replace("\0", " ").strip()  # PostgreSQL cannot hold that character
