@@ -5,11 +5,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from audio_affect.estimator import SHIPPED_VOICE, VoiceEstimator
 from audio_affect.listener import Listener
+from audio_affect.whisper.model import MODEL as WHISPER
 from audio_affect.whisper.model import Whisper
 from dialogue_server.affect.fusion import SHIPPED_FUSION, Fusion
 from dialogue_server.agent.agent import Agent
@@ -28,6 +30,7 @@ from dialogue_server.safety.detector import SHIPPED_DETECTOR, Detector
 from dialogue_server.safety.screen import SHIPPED_SCREEN, Screen
 from dialogue_server.settings import Settings
 from dialogue_server.store.store import Store
+from dialogue_server.versions import setup_of, with_switched_agent
 from model_kit.errors import SetupError
 
 log = logging.getLogger(__name__)
@@ -107,7 +110,8 @@ def states_read(agent: Agent, finder: Finder) -> str:
 
 def load_reasoner(path: Path, agent: Agent, finder: Finder) -> Reasoner | None:
     weights = ReasonerWeights.load(path)
-    if weights.reads != states_read(agent, finder):
+    of_kin = f"{agent.weights.kin} {finder.extractor.weights.identity()}"
+    if weights.reads not in (states_read(agent, finder), of_kin):
         log.warning(
             "%s was fitted to other weights, so causes will not steer replies: run "
             "`empathos train causes` with this agent, and set --cause-weights.",
@@ -123,7 +127,8 @@ def load_reasoner(path: Path, agent: Agent, finder: Finder) -> Reasoner | None:
 
 
 def load_engine(settings: Settings, meanwhile: Callable[[], object] = lambda: None) -> Engine:
-    store = Store(settings.home)  # first: a bad folder should not wait for the downloads
+    settings = with_switched_agent(settings)
+    store = Store.open(settings)  # first: a bad folder should not wait for the downloads
     fusion, judge = load_fusion(settings), load_judge(settings)
     # Over before the listener loads, whose limit on threads can deadlock with an import.
     with ThreadPoolExecutor(1) as beside:
@@ -133,6 +138,32 @@ def load_engine(settings: Settings, meanwhile: Callable[[], object] = lambda: No
         reasoner = load_reasoner(cause_file(settings, SHIPPED_REASONER), agent, finder)
         other_work.result()
     listener = load_listener(settings)
-    return Engine(
+    engine = Engine(
         agent, listener, *guards, finder, reasoner, store, settings, fusion=fusion, judge=judge
     )
+    engine.setup = store.register_setup(_setup(engine))
+    return engine
+
+
+def _setup(engine: Engine) -> dict[str, Any]:
+    settings = engine.settings
+    weights = {
+        "agent": settings.agent_weights or SHIPPED_AGENT,
+        "opinion": settings.opinion_weights or SHIPPED_OPINION,
+        "voice": settings.voice_weights or SHIPPED_VOICE,
+        "fusion": settings.fusion_weights or SHIPPED_FUSION,
+        "safety": settings.safety_weights or SHIPPED_DETECTOR,
+        "screen": settings.screen_weights or SHIPPED_SCREEN,
+        "turns": settings.turn_weights or SHIPPED_JUDGE,
+        "extractor": cause_file(settings, SHIPPED_EXTRACTOR),
+        "associations": cause_file(settings, SHIPPED_ASSOCIATIONS),
+    }
+    if engine.reasoner:
+        weights["reasoner"] = cause_file(settings, SHIPPED_REASONER)
+    bases = {
+        "agent": engine.agent.weights.base_model,
+        "words": WHISPER,
+        "causes": engine.finder.extractor.weights.base_model,
+    }
+    facts = {"device": engine.agent.device, "conceptnet": settings.conceptnet.exists()}
+    return setup_of(settings, weights, {"base_models": bases, **facts})

@@ -104,7 +104,7 @@ def test_no_indecent_word_becomes_a_concept(finder):
 
 
 def test_a_reasoner_is_not_used_with_another_agent(finder, caplog):
-    other = SimpleNamespace(weights=SimpleNamespace(identity=lambda: "another"))
+    other = SimpleNamespace(weights=SimpleNamespace(identity=lambda: "another", kin=""))
     assert load_reasoner(SHIPPED_REASONER, other, finder) is None
     assert "empathos train causes" in caplog.text
 

@@ -20,11 +20,12 @@ class AgentWeights:
 
     base_model: str
     tensors: Tensors
+    kin: str = ""  # the identity of the weights that these were nudged from, if not far
 
     @classmethod
     def load(cls, path: Path, part: str = "agent") -> Self:
         tensors, metadata = load_tensors(path, part)
-        return cls(metadata["base_model"], tensors)
+        return cls(metadata["base_model"], tensors, metadata.get("kin", ""))
 
     def save(self, path: Path, part: str = "agent") -> None:
         # Only the adapters are large, and only they can spare the precision.
@@ -32,7 +33,7 @@ class AgentWeights:
             name: tensor.astype(np.float16 if _is_adapter(name) else np.float32)
             for name, tensor in self.tensors.items()
         }
-        save_tensors(path, part, tensors, {"base_model": self.base_model})
+        save_tensors(path, part, tensors, {"base_model": self.base_model, "kin": self.kin})
 
     def head(self, name: str, state: np.ndarray) -> np.ndarray:
         weight, bias = self.tensors[f"heads.{name}.weight"], self.tensors[f"heads.{name}.bias"]

@@ -1,1 +1,1 @@
-"""Conversations in SQLite."""
+"""Conversations, studies and reviews, in SQLite or PostgreSQL."""

@@ -1,75 +1,88 @@
-"""`Records` on a SQLite file, which is migrated to the current format when it is opened."""
+"""`Records` in a database, and the way to everything else that is kept."""
 
-import sqlite3
+import hashlib
+import json
 import uuid
-from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any, Self
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import URL, create_engine, delete, event, insert, select, update
-from sqlalchemy.exc import DatabaseError, IntegrityError
+import numpy as np
+from sqlalchemy import Connection, exists, insert, select, update
+from sqlalchemy.exc import IntegrityError
 
 from dialogue_server.causality.explanation import Explanation
-from dialogue_server.conversation.errors import UnknownSessionError, UnknownTurnError
-from dialogue_server.conversation.records import Session, Turn
-from dialogue_server.store.tables import sessions, turns
-from model_kit.errors import SetupError
+from dialogue_server.conversation.errors import (
+    ConflictError,
+    NotFoundError,
+    UnknownSessionError,
+    UnknownTurnError,
+)
+from dialogue_server.conversation.greeting import welcome
+from dialogue_server.conversation.records import Mode, Session, Turn
+from dialogue_server.conversation.utterance import Line
+from dialogue_server.settings import Settings
+from dialogue_server.store.archive import Archive
+from dialogue_server.store.database import Database
+from dialogue_server.store.erasure import Eraser
+from dialogue_server.store.recordings import Recordings
+from dialogue_server.store.reviews import Reviews
+from dialogue_server.store.studies import Studies, expiry, participant_in, terms_of
+from dialogue_server.store.tables import sessions, setups, turns
+
+_TURN = turns.c[tuple(Turn.model_fields)]
 
 
 class Store:
-    def __init__(self, home: Path) -> None:
-        path = home / "empathos.sqlite3"
-        # Without hide_parameters, a failed statement would put a person's words in the log.
-        self._database = create_engine(
-            URL.create("sqlite", database=str(path)), hide_parameters=True
-        )
-        event.listen(self._database, "connect", _configure)
-        # The driver leaves schema changes outside transactions, where Ctrl-C could split them.
-        event.listen(
-            self._database,
-            "begin",
-            lambda connection: connection.exec_driver_sql("BEGIN IMMEDIATE"),
-        )
-        try:
-            home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._migrate()
-            self._pragma("journal_mode = WAL")
-        except CommandError as error:
-            raise SetupError(f"{path} is from a newer Empathos: upgrade to open it.") from error
-        except (OSError, DatabaseError) as error:
-            cause = error.orig if isinstance(error, DatabaseError) else error.strerror
-            raise SetupError(
-                f"Cannot open {path} ({cause}): set --home to another folder."
-            ) from error
+    def __init__(self, home: Path, url: str | None = None, retention_days: int = 0) -> None:
+        self.database, self.recordings = Database(home, url), Recordings(home)
+        self.studies = Studies(self.database, self.recordings)
+        self.archive = Archive(self.database, self.recordings)
+        self.erase = Eraser(self.database, self.recordings)
+        self.reviews = Reviews(self.database)
+        self._retention_days = retention_days
 
-    def create(self, robot_name: str, situation: str | None) -> Session:
-        session = Session(
-            id=uuid.uuid4().hex,
-            created_at=datetime.now(UTC),
-            robot_name=robot_name,
-            situation=situation,
-            turns=[],
-        )
-        with self._database.begin() as connection:
-            connection.execute(insert(sessions).values(session.model_dump(exclude={"turns"})))
-        self._settle()
-        return session
+    @classmethod
+    def open(cls, settings: Settings) -> Self:
+        return cls(settings.home, settings.database, settings.retention_days)
+
+    def create(
+        self,
+        robot_name: str,
+        situation: str | None,
+        participant: str | None = None,
+        condition: str | None = None,
+    ) -> Session:
+        values = {
+            "id": (session_id := uuid.uuid4().hex),
+            "created_at": datetime.now(UTC),
+            "robot_name": robot_name,
+            "situation": situation,
+            "expires_at": expiry(self._retention_days),
+        }
+        with self.database.writing() as connection:
+            values |= terms_of(connection, participant, condition) if participant else {}
+            connection.execute(insert(sessions).values(values))
+            return _load(connection, session_id, 0)
+
+    def assign(self, session_id: str, participant: str, condition: str | None) -> Session:
+        """Bring a conversation into a study. What was said before would lack their consent."""
+        with self.database.writing() as connection:
+            terms = terms_of(connection, participant, condition)
+            if _load(connection, session_id, 1).turns:
+                raise ConflictError("This conversation has begun: end it, and assign the next.")
+            connection.execute(update(sessions).where(sessions.c.id == session_id).values(terms))
+            return _load(connection, session_id, 0)
+
+    def set_mode(self, session_id: str, mode: Mode) -> Session:
+        with self.database.writing() as connection:
+            this = sessions.c.id == session_id
+            connection.execute(update(sessions).where(this).values(mode=mode))
+            return _load(connection, session_id, 0)
 
     def load(self, session_id: str, last: int | None = None) -> Session:
-        with self._database.begin() as connection:
-            row = connection.execute(select(sessions).where(sessions.c.id == session_id)).first()
-            if row is None:
-                raise UnknownSessionError
-            query = select(*turns.c[tuple(Turn.model_fields)]).where(
-                turns.c.session_id == session_id
-            )
-            query = query.order_by(turns.c["index"].desc()).limit(last)
-            stored = [dict(turn) for turn in connection.execute(query).mappings()][::-1]
-        created_at = row.created_at.replace(tzinfo=UTC)
-        return Session.model_validate(row._asdict() | {"created_at": created_at, "turns": stored})
+        with self.database.reading() as connection:
+            return _load(connection, session_id, last)
 
     def save_turn(
         self,
@@ -77,57 +90,86 @@ class Store:
         turn: Turn,
         explanation: Explanation | None = None,
         in_haste: bool = False,
+        samples: np.ndarray | None = None,
     ) -> None:
         values = turn.model_dump()
         if explanation:
             values["explanation"] = explanation.model_dump()
         same = (turns.c.session_id == session_id) & (turns.c["index"] == turn.index)
         try:
-            with self._database.begin() as connection:
+            with self.database.writing(in_haste) as connection:
+                keeps_audio = _keeps_audio(connection, session_id, turn)
                 if not connection.execute(update(turns).where(same).values(values)).rowcount:
-                    values |= {"session_id": session_id, "created_at": datetime.now(UTC)}
+                    since = timedelta(milliseconds=turn.timings_ms.get("total", 0))
+                    values |= {"session_id": session_id, "created_at": datetime.now(UTC) - since}
                     connection.execute(insert(turns).values(values))
+                # Inside the transaction, so that no deletion can come between check and file.
+                if keeps_audio and samples is not None:
+                    self.recordings.keep(session_id, turn.index, samples)
         except IntegrityError as error:
             raise UnknownSessionError from error
-        if not in_haste:
-            self._settle()
 
     def explanation(self, session_id: str, index: int) -> Explanation:
         last = max((turn.index for turn in self.load(session_id, 1).turns), default=0)
         if not 1 <= index <= last:
             raise UnknownTurnError
         same = (turns.c.session_id == session_id) & (turns.c["index"] == index)
-        with self._database.begin() as connection:
+        with self.database.reading() as connection:
             stored = connection.scalar(select(turns.c.explanation).where(same))
         return Explanation.model_validate(stored or {})
 
-    def delete(self, session_id: str) -> None:
-        with self._database.begin() as connection:
-            if not connection.execute(delete(sessions).where(sessions.c.id == session_id)).rowcount:
-                raise UnknownSessionError
-        self._settle()
+    def greeting(self, session_id: str) -> Line | None:
+        """For a returning participant who agreed to it, while nothing has been said."""
+        with self.database.writing() as connection:
+            session = _load(connection, session_id, 1)
+            if not (session.participant and session.condition and session.condition.recall):
+                return None
+            consent = participant_in(connection, session.participant).consent
+            talked = exists().where(turns.c.session_id == sessions.c.id, turns.c.heard != "")
+            theirs = select(sessions.c.id).where(sessions.c.participant == session.participant)
+            last = connection.scalar(theirs.where(talked).order_by(sessions.c.created_at.desc()))
+            if session.turns or session.mode == "muted" or not (consent.memory and last):
+                return None
+            this = sessions.c.id == session_id
+            connection.execute(update(sessions).where(this).values(recalls=last))
+            return Line(welcome(_load(connection, last, None).turns), "greeting")
+
+    def register_setup(self, details: dict[str, Any]) -> str:
+        digest = hashlib.sha256(json.dumps(details, sort_keys=True).encode()).hexdigest()
+        name = f"s-{digest[:12]}"
+        with self.database.writing() as connection:
+            if not connection.scalar(select(setups.c.id).where(setups.c.id == name)):
+                connection.execute(insert(setups).values(id=name, details=details))
+        return name
+
+    def setup(self, name: str) -> dict[str, Any]:
+        with self.database.reading() as connection:
+            if details := connection.scalar(select(setups.c.details).where(setups.c.id == name)):
+                return {"id": name, **details}
+        raise NotFoundError("No turn has that setup.")
 
     def close(self) -> None:
-        self._database.dispose()
-
-    def _settle(self) -> None:
-        """Put everything on the disk, in the main file, and leave no words in the log."""
-        self._pragma("wal_checkpoint(TRUNCATE)")
-
-    def _pragma(self, statement: str) -> None:
-        with closing(self._database.raw_connection()) as outside_any_transaction:
-            outside_any_transaction.cursor().execute(f"PRAGMA {statement}")
-
-    def _migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", "dialogue_server.store:migrations")
-        with self._database.begin() as connection:
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+        self.database.close()
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None
-    connection.execute("PRAGMA foreign_keys = ON")
-    connection.execute("PRAGMA synchronous = NORMAL")  # only `_settle` waits for the disk
-    connection.execute("PRAGMA secure_delete = ON")  # deleted words are overwritten in the file
+def _load(connection: Connection, session_id: str, last: int | None) -> Session:
+    row = connection.execute(select(sessions).where(sessions.c.id == session_id)).first()
+    if row is None:
+        raise UnknownSessionError
+    query = select(*_TURN).where(turns.c.session_id == session_id)
+    query = query.order_by(turns.c["index"].desc()).limit(last)
+    stored = [dict(turn) for turn in connection.execute(query).mappings()][::-1]
+    return Session.model_validate(row._asdict() | {"turns": stored})
+
+
+def _keeps_audio(connection: Connection, session_id: str, turn: Turn) -> bool:
+    """Refuses a turn that its participant's consent does not cover."""
+    pseudonym = connection.scalar(select(sessions.c.participant).where(sessions.c.id == session_id))
+    if not pseudonym:
+        return False
+    if not turn.condition:
+        raise ConflictError("That was said before the participant was assigned, so it is not kept.")
+    consent = participant_in(connection, pseudonym, lock=True).consent
+    if not consent.take_part:
+        raise ConflictError(f"{pseudonym} has withdrawn from the study, so nothing more is kept.")
+    return consent.audio

@@ -1,44 +1,149 @@
 """The schema. Any change to it needs a migration in migrations/versions."""
 
+from datetime import UTC, datetime
+
 from sqlalchemy import (
     JSON,
     Boolean,
     Column,
     DateTime,
+    Dialect,
     ForeignKey,
+    ForeignKeyConstraint,
+    Index,
     Integer,
     MetaData,
     String,
     Table,
     Text,
+    TypeDecorator,
 )
 
+
+class _Moment(TypeDecorator[datetime]):
+    """Stored as UTC, without its zone."""
+
+    impl, cache_ok = DateTime, True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class _Text(TypeDecorator[str]):
+    """PostgreSQL refuses a NUL, even in a query."""
+
+    impl: type[String] = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", " ")
+
+
+class _Key(_Text):
+    impl, cache_ok = String, True
+
+
 metadata = MetaData()
+
+studies = Table(
+    "studies",
+    metadata,
+    Column("name", _Key(40), primary_key=True),
+    Column("created_at", _Moment, nullable=False),
+    Column("conditions", JSON, nullable=False),
+    Column("retention_days", Integer, nullable=False),
+)
+
+participants = Table(
+    "participants",
+    metadata,
+    Column("id", _Key(16), primary_key=True),
+    Column("study", _Key(40), ForeignKey("studies.name"), nullable=False, index=True),
+    Column("created_at", _Moment, nullable=False),
+    Column("condition", _Key(40), nullable=False),
+    Column("consent", JSON, nullable=False),
+    Column("consented_at", _Moment, nullable=False),
+    Column("simulated", Boolean, nullable=False),
+)
+
+setups = Table(
+    "setups",
+    metadata,
+    Column("id", _Key(16), primary_key=True),
+    Column("details", JSON, nullable=False),
+)
 
 sessions = Table(
     "sessions",
     metadata,
-    Column("id", String(32), primary_key=True),
-    Column("created_at", DateTime, nullable=False),  # UTC
-    Column("robot_name", Text, nullable=False),
-    Column("situation", Text),
+    Column("id", _Key(32), primary_key=True),
+    Column("created_at", _Moment, nullable=False),
+    Column("robot_name", _Text, nullable=False),
+    Column("situation", _Text),
+    Column("study", _Key(40), ForeignKey("studies.name")),
+    Column("participant", _Key(16), ForeignKey("participants.id"), index=True),
+    Column("condition", JSON(none_as_null=True)),
+    Column("mode", _Key(16), nullable=False, server_default="automatic"),
+    Column("expires_at", _Moment, index=True),
+    Column("note", _Text),
+    Column("recalls", _Key(32), index=True),  # the session that its greeting quotes
+    Index("ix_sessions_order", "created_at", "id"),
+    Index("ix_sessions_study", "study", "created_at", "id"),
 )
 
 turns = Table(
     "turns",
     metadata,
-    Column(
-        "session_id", String(32), ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True
-    ),
+    Column("session_id", _Key(32), ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
     Column("index", Integer, primary_key=True),
-    Column("created_at", DateTime, nullable=False),  # UTC
-    Column("heard", Text, nullable=False),
-    Column("reply", Text, nullable=False),
+    Column("created_at", _Moment, nullable=False),  # what its timings count from
+    Column("heard", _Text, nullable=False),
+    Column("reply", _Text, nullable=False),
     Column("affect", JSON, nullable=False),
     Column("causes", JSON, nullable=False),
     Column("behaviour", JSON, nullable=False),
-    Column("safety", String(16)),
+    Column("safety", _Key(16)),
     Column("interrupted", Boolean, nullable=False),
     Column("timings_ms", JSON, nullable=False),
     Column("explanation", JSON),
+    Column("author", _Key(16)),
+    Column("draft", _Text),
+    Column("speech_ms", Integer),
+    Column("condition", _Key(40)),
+    Column("setup", _Key(16)),
+    Column("acknowledged_at", _Moment),  # of a crisis, by an operator
+    Index("ix_turns_safety", "safety", "session_id"),
+)
+
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("session_id", _Key(32), primary_key=True),
+    Column("index", Integer, primary_key=True),
+    Column("reviewed_at", _Moment, nullable=False),
+    Column("emotion", _Key(16)),
+    Column("reply", _Text),
+    Column("note", _Text),
+    ForeignKeyConstraint(
+        ["session_id", "index"], ["turns.session_id", "turns.index"], ondelete="CASCADE"
+    ),
+)
+
+actions = Table(
+    "actions",
+    metadata,
+    Column("id", _Key(32), primary_key=True),
+    Column(
+        "session_id",
+        _Key(32),
+        ForeignKey("sessions.id", ondelete="CASCADE"),
+        nullable=False,
+        index=True,
+    ),
+    Column("at", _Moment, nullable=False),
+    Column("action", _Key(16), nullable=False),
+    Column("value", _Key(40)),
 )

@@ -1,0 +1,123 @@
+"""Reading the records a page at a time, so that their number costs neither time nor memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+from sqlalchemy import ColumnElement, exists, func, select, tuple_
+
+from dialogue_server.conversation.errors import RefusedError, UnknownSessionError
+from dialogue_server.conversation.records import Heading, Turn
+from dialogue_server.store.database import Database
+from dialogue_server.store.recordings import Recordings
+from dialogue_server.store.reviews import Review
+from dialogue_server.store.tables import reviews, sessions, turns
+
+PAGE = 200
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which conversations. With nothing set, all."""
+
+    study: str | None = None
+    participant: str | None = None
+    session: str | None = None
+
+    def filters(self) -> list[ColumnElement[bool]]:
+        wanted = {"study": self.study, "participant": self.participant, "id": self.session}
+        return [sessions.c[name] == value for name, value in wanted.items() if value]
+
+
+class Summary(Heading):
+    note: str | None
+    opening: str | None = Field(description="The person's first words.")
+    turn_count: int
+    reviewed_count: int
+    crisis: bool
+
+    @property
+    def cursor(self) -> str:
+        return f"{self.created_at:%Y%m%dT%H%M%S.%fZ}-{self.id}"
+
+
+class KeptTurn(Turn):
+    at: datetime = Field(description="When the person finished, from which the timings count.")
+    review: Review | None
+    has_audio: bool
+
+
+class Archive:
+    def __init__(self, database: Database, recordings: Recordings) -> None:
+        self._database, self._recordings = database, recordings
+
+    def sessions(
+        self, scope: Scope, after: str | None = None, limit: int = PAGE, newest_first: bool = True
+    ) -> list[Summary]:
+        """`after` is the `cursor` of the last that was seen."""
+        its_turns = turns.c.session_id == sessions.c.id
+        its_reviews = reviews.c.session_id == sessions.c.id
+        spoken = select(turns.c.heard).where(its_turns, turns.c.heard != "")
+        query = select(
+            sessions,
+            spoken.order_by(turns.c["index"]).limit(1).label("opening"),
+            select(func.count()).select_from(turns).where(its_turns).label("turn_count"),
+            select(func.count()).select_from(reviews).where(its_reviews).label("reviewed_count"),
+            exists().where(its_turns, turns.c.safety == "crisis").label("crisis"),
+        ).where(*scope.filters())
+        order = sessions.c.created_at, sessions.c.id
+        if after:
+            place, seen = tuple_(*order), _place(after)
+            query = query.where(place < seen if newest_first else place > seen)
+        query = query.order_by(*(column.desc() if newest_first else column for column in order))
+        with self._database.reading() as connection:
+            return [Summary(**row._asdict()) for row in connection.execute(query.limit(limit))]
+
+    def summary(self, session_id: str) -> Summary:
+        for summary in self.sessions(Scope(session=session_id)) if session_id else []:
+            return summary
+        raise UnknownSessionError
+
+    def turns(self, session_id: str, after: int = 0, limit: int = PAGE) -> list[KeptTurn]:
+        verdict = [reviews.c[name].label(f"review_{name}") for name in Review.model_fields]
+        query = (
+            select(*turns.c[tuple(Turn.model_fields)], turns.c.created_at.label("at"), *verdict)
+            .select_from(turns.outerjoin(reviews))
+            .where(turns.c.session_id == session_id, turns.c["index"] > after)
+            .order_by(turns.c["index"])
+        )
+        with self._database.reading() as connection:
+            rows = connection.execute(query.limit(limit)).mappings().all()
+        kept = []
+        for row in rows:
+            review = {name: row[f"review_{name}"] for name in Review.model_fields}
+            recording = self._recordings.path(session_id, row["index"])
+            extras = {
+                "review": review if any(review.values()) else None,
+                "has_audio": row["speech_ms"] is not None and recording.exists(),
+            }
+            kept.append(KeptTurn.model_validate({**row, **extras}))
+        return kept
+
+    def each_session(self, scope: Scope) -> Iterator[Summary]:
+        """The oldest first. No transaction stays open between pages."""
+        after = None
+        while page := self.sessions(scope, after, newest_first=False):
+            yield from page
+            after = page[-1].cursor
+
+    def each_turn(self, session_id: str) -> Iterator[KeptTurn]:
+        page = self.turns(session_id)
+        yield from page
+        while len(page) == PAGE:
+            page = self.turns(session_id, page[-1].index)
+            yield from page
+
+
+def _place(cursor: str) -> tuple[datetime, str]:
+    moment, _, session_id = cursor.partition("-")
+    try:
+        return datetime.strptime(moment, "%Y%m%dT%H%M%S.%f%z"), session_id
+    except ValueError as error:
+        raise RefusedError("`after` must be the `next` of an earlier page.") from error

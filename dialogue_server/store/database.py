@@ -1,0 +1,139 @@
+"""Transactions on SQLite or PostgreSQL. Opening a database migrates it to the current format."""
+
+import errno
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
+
+from model_kit.errors import SetupError
+
+FILE_NAME = "empathos.sqlite3"
+_PATIENCE_SECONDS = 60  # for another writer, which may be rewriting the file after a deletion
+_FULL = {"SQLITE_FULL", "53100", errno.ENOSPC, errno.EDQUOT}
+_MIGRATING = 0x656D7061  # the key of a PostgreSQL advisory lock
+
+
+class StorageError(SetupError):
+    """The records cannot be read or written just now. A failed change leaves them as they were."""
+
+
+class Database:
+    def __init__(self, home: Path, url: str | None = None) -> None:
+        self.is_sqlite = not url
+        self._engine = _postgresql(url) if url else _sqlite(home / FILE_NAME)
+        place = self._engine.url.set(query={}).render_as_string() if url else home / FILE_NAME
+        try:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._migrate()
+        except CommandError as error:
+            self.close()
+            raise SetupError(f"{place} is from a newer Empathos: upgrade to open it.") from error
+        except (OSError, DatabaseError) as error:
+            self.close()
+            fix = "check --database" if url else "set --home to another folder"
+            raise SetupError(f"Cannot open {place} ({_cause(error)}): {fix}.") from error
+
+    @contextmanager
+    def reading(self, steady: bool = False) -> Iterator[Connection]:
+        """If `steady`, every query sees the same moment, as on SQLite it always does."""
+        with _explained(), self._engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            elif steady:
+                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def writing(self, in_haste: bool = False) -> Iterator[Connection]:
+        """It ends once the change is on the disk or, `in_haste`, once it outlives the process."""
+        with _explained(), self._engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql(f"PRAGMA synchronous = {1 if in_haste else 2}")
+                connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint = {0 if in_haste else 1000}")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif in_haste:
+                connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+            yield connection
+
+    def scrub(self) -> None:
+        """Leave no copy of deleted rows in the tables' files, nor in SQLite's log."""
+        with _explained(), self._engine.connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            if not self.is_sqlite:
+                connection.exec_driver_sql("VACUUM FULL sessions, turns, reviews")
+                return
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                raise StorageError(
+                    "It is deleted, but a backup or another reader holds the database's log, "
+                    "which may have its words: run `empathos forget --expired` afterwards."
+                )
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _migrate(self) -> None:
+        config = Config()
+        config.set_main_option("script_location", "dialogue_server.store:migrations")
+        with self._engine.begin() as connection:
+            lock = f"SELECT pg_advisory_xact_lock({_MIGRATING})"
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else lock)
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+        if self.is_sqlite:  # only now, so that a newer store is left as it is
+            with self._engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+
+def _sqlite(path: Path) -> Engine:
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA secure_delete = ON")  # deleted words are overwritten in the file
+
+    # We begin transactions ourselves: the driver leaves schema changes outside them.
+    options = {"timeout": _PATIENCE_SECONDS, "isolation_level": None}
+    url = URL.create("sqlite", database=str(path))
+    # Without hide_parameters, a failed statement would quote a person's words.
+    engine = create_engine(url, hide_parameters=True, connect_args=options)
+    event.listen(engine, "connect", configure)
+    return engine
+
+
+def _postgresql(text: str) -> Engine:
+    try:
+        url = make_url(text)
+        if url.get_backend_name() not in ("postgresql", "postgres"):
+            raise ValueError(url.drivername)
+    except (ArgumentError, ValueError) as error:
+        raise SetupError("Give --database as postgresql://USER:PASSWORD@HOST/NAME.") from error
+    url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query})
+    try:
+        return create_engine(url, hide_parameters=True, pool_pre_ping=True)
+    except ImportError as error:
+        raise SetupError('PostgreSQL needs its driver: pip install ".[postgresql]".') from error
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (OperationalError, OSError) as error:
+        source = error.orig if isinstance(error, OperationalError) else error
+        codes = {getattr(source, name, None) for name in ("sqlite_errorname", "sqlstate", "errno")}
+        if codes & _FULL:
+            raise StorageError("The disk is full, so nothing was stored: free some space.") from error
+        raise StorageError(
+            f"The records cannot be used ({_cause(error)}), so nothing was stored: check the "
+            "disk's free space and the database."
+        ) from error
+
+
+def _cause(error: OSError | DatabaseError) -> str:
+    cause = error.orig if isinstance(error, DatabaseError) else error.strerror
+    return str(cause).splitlines()[0]
