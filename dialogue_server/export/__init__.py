@@ -1,0 +1,1 @@
+"""The records as tables, ELAN files and reports."""

@@ -1,0 +1,79 @@
+"""Everything about some conversations, in one folder."""
+
+import json
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from dialogue_server.export.columns import TABLES, Subject
+from dialogue_server.export.elan import write_elan
+from dialogue_server.export.report import report
+from dialogue_server.export.sheets import Sheet, write_dictionary
+from dialogue_server.store.archive import Scope
+from dialogue_server.store.database import StorageError
+from dialogue_server.store.store import Store
+from dialogue_server.store.studies import Participant
+from model_kit.errors import SetupError
+
+
+def export(store: Store, scope: Scope, folder: Path, elan: bool = True) -> int:
+    """Returns the number of turns. The folder appears only when it is whole."""
+    # Files of an earlier export could hold someone who has since been deleted.
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise SetupError(f"{folder} is in use: give --out a new or empty folder.")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder.parent, suffix=".partial") as partial:
+            (written := Path(partial, "export")).mkdir(mode=0o700)
+            count = _write(store, scope, written, elan)
+            written.replace(folder)
+    except OSError as error:
+        raise StorageError(f"Cannot write {folder}: {error.strerror}.") from error
+    return count
+
+
+def export_archive(store: Store, scope: Scope, file: IO[bytes]) -> None:
+    with TemporaryDirectory() as scratch, ZipFile(file, "w", ZIP_DEFLATED) as archive:
+        export(store, scope, folder := Path(scratch, "export"))
+        for path in folder.rglob("*.*"):
+            archive.write(path, path.relative_to(folder))
+
+
+def _write(store: Store, scope: Scope, folder: Path, elan: bool) -> int:
+    count, setups = 0, set[str]()
+    with ExitStack() as files:
+        sheets = {table: Sheet(folder, table, files) for table in TABLES}
+        for participant in _participants(store, scope):
+            sheets["participants"].add(Subject(participant=participant))
+        for session in store.archive.each_session(scope):
+            sheets["sessions"].add(Subject(session))
+            for action in store.reviews.actions(session.id):
+                sheets["actions"].add(Subject(session, action=action))
+            annotated = []
+            for turn in store.archive.each_turn(session.id):
+                sheets["turns"].add(Subject(session, turn))
+                for cause in turn.causes:
+                    sheets["causes"].add(Subject(session, turn, cause))
+                count += 1
+                setups.update(filter(None, [turn.setup]))
+                annotated += [turn] if elan else []
+            if annotated:
+                (folder / "elan").mkdir(exist_ok=True)
+                write_elan(folder / "elan", session, annotated, store.recordings)
+    lines = (json.dumps(store.setup(name)) + "\n" for name in sorted(setups))
+    (folder / "setups.jsonl").write_text("".join(lines), "utf-8")
+    write_dictionary(folder)
+    if scope.study or scope.session:
+        (folder / "report.html").write_text(report(store, scope), "utf-8")
+    return count
+
+
+def _participants(store: Store, scope: Scope) -> list[Participant]:
+    """It also refuses a scope that names nothing."""
+    if scope.session or scope.participant:
+        pseudonym = scope.participant or store.archive.summary(scope.session or "").participant
+        return [store.studies.participant(pseudonym)] if pseudonym else []
+    names = [scope.study] if scope.study else [study.name for study in store.studies.all()]
+    return [participant for name in names for participant in store.studies.participants(name)]

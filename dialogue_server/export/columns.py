@@ -1,0 +1,146 @@
+"""Every column of every table, with its meaning: the tables and their dictionary both come from here."""
+
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple
+
+from dialogue_server.causality.explanation import Cause
+from dialogue_server.store.archive import KeptTurn, Summary
+from dialogue_server.store.reviews import Action
+from dialogue_server.store.studies import Consent, Participant
+
+Kind = Literal["text", "integer", "number", "boolean", "time"]
+
+
+class Subject(NamedTuple):
+    """What one row is about."""
+
+    session: Summary | None = None
+    turn: KeptTurn | None = None
+    cause: Cause | None = None
+    action: Action | None = None
+    participant: Participant | None = None
+
+
+class Column(NamedTuple):
+    name: str
+    kind: Kind
+    meaning: str
+    value: Callable[[Subject], Any]
+
+
+def _at(path: str) -> Callable[[Subject], Any]:
+    """An attribute of an attribute, or None if one on the way is."""
+    steps = [attrgetter(step) for step in path.split(".")]
+
+    def value(found: Any) -> Any:
+        for step in steps:
+            found = None if found is None else step(found)
+        return found
+
+    return value
+
+
+def _column(name: str, kind: Kind, path: str, meaning: str) -> Column:
+    return Column(name, kind, meaning, _at(path))
+
+
+def _estimate(side: str, source: str) -> list[Column]:
+    fields: list[tuple[str, Kind, str]] = [
+        ("emotion", "text", f"The likeliest emotion, {source}"),
+        ("confidence", "number", "Its probability"),
+        ("valence", "number", f"From -1 (unpleasant) to 1 (pleasant), {source}"),
+        ("arousal", "number", f"From -1 (calm) to 1 (agitated), {source}"),
+    ]
+    return [_column(f"{side}_{n}", kind, f"turn.affect.{side}.{n}", m) for n, kind, m in fields]
+
+
+def _timing(stage: str, meaning: str) -> Column:
+    return Column(
+        f"{stage}_ms",
+        "integer",
+        f"Milliseconds from `at` until {meaning}",
+        lambda subject: subject.turn and subject.turn.timings_ms.get(stage),
+    )
+
+
+_SESSION = _column("session", "text", "session.id", "The conversation's id")
+_TURN = _column("turn", "integer", "turn.index", "The turn's place in its conversation, from 1")
+_WHOSE = [
+    _column("study", "text", "session.study", "Empty outside a study"),
+    _column("participant", "text", "session.participant", "A random pseudonym"),
+    _column("condition", "text", "session.condition.name", "The condition's name"),
+    _SESSION,
+]
+_AUTHORS = (
+    "Who wrote the reply: agent, fixed (set words), greeting, approved or edited (the agent's "
+    "draft, after the operator), or operator. Empty with no reply, or from an older release"
+)
+
+TABLES: dict[str, list[Column]] = {
+    "turns": [
+        *_WHOSE,
+        _TURN,
+        _column("at", "time", "turn.at", "When the person finished, in UTC"),
+        _column("heard", "text", "turn.heard", "The person's words; empty if the robot began"),
+        _column("speech_ms", "integer", "turn.speech_ms", "Length of the audio; empty if typed"),
+        _column("has_audio", "boolean", "turn.has_audio", "A recording was kept"),
+        _column("reply", "text", "turn.reply", "What the robot said, as far as it got"),
+        _column("author", "text", "turn.author", _AUTHORS),
+        _column("draft", "text", "turn.draft", "What was proposed to the operator"),
+        _column("interrupted", "boolean", "turn.interrupted", "The reply was cut short"),
+        *_estimate("text", "from the words"),
+        *_estimate("voice", "from the voice"),
+        *_estimate("fused", "as the robot answered it under the condition"),
+        _column("mismatch", "boolean", "turn.affect.mismatch", "The voice contradicts the words"),
+        _column("expression", "text", "turn.behaviour.expression", "The robot's manner"),
+        _column("intensity", "number", "turn.behaviour.intensity", "Its strength, from 0 to 1"),
+        _column("gesture", "text", "turn.behaviour.gesture", "Empty where gestures are off"),
+        _column("safety", "text", "turn.safety", "`crisis` after a possible disclosure"),
+        _timing("proposed", "a draft reached the operator"),
+        _timing("first_clause", "the reply's first clause was ready, with any operator's delay"),
+        _timing("total", "the turn was last stored"),
+        _column("reviewed_emotion", "text", "turn.review.emotion", "The label given in review"),
+        _column("reviewed_reply", "text", "turn.review.reply", "The reply written in review"),
+        _column("note", "text", "turn.review.note", "A note on the turn"),
+        _column("setup", "text", "turn.setup", "Settings and model versions, in setups.jsonl"),
+    ],
+    "causes": [
+        _SESSION,
+        _TURN,
+        _column("cause", "text", "cause.text", "A clause that explains the turn's feeling"),
+        _column("said_in_turn", "integer", "cause.turn", "Where it was said; 0 is the situation"),
+        _column("score", "number", "cause.score", "From 0 to 1"),
+    ],
+    "sessions": [
+        *_WHOSE,
+        _column("created_at", "time", "session.created_at", "When it began, in UTC"),
+        _column("expires_at", "time", "session.expires_at", "When it is due to be deleted"),
+        _column("robot_name", "text", "session.robot_name", "What the robot called itself"),
+        _column("situation", "text", "session.situation", "What the robot was told beforehand"),
+        _column("affect", "text", "session.condition.affect", "Answered: text, voice or fused"),
+        *(
+            _column(part, "boolean", f"session.condition.{part}", f"The condition's `{part}` switch")
+            for part in ("causes", "gestures", "empathy", "recall", "wizard")
+        ),
+        _column("turns", "integer", "session.turn_count", "How many it has"),
+        _column("note", "text", "session.note", "A note on the conversation"),
+    ],
+    "participants": [
+        _column("study", "text", "participant.study", "The study's name"),
+        _column("participant", "text", "participant.id", "A random pseudonym"),
+        _column("condition", "text", "participant.condition", "The one that was assigned"),
+        _column("simulated", "boolean", "participant.simulated", "No real person"),
+        _column("consented_at", "time", "participant.consented_at", "When consent last changed"),
+        *(
+            _column(f"consent_{n}", "boolean", f"participant.consent.{n}", str(f.description)[:-1])
+            for n, f in Consent.model_fields.items()
+        ),
+    ],
+    "actions": [
+        _SESSION,
+        _column("at", "time", "action.at", "When, in UTC"),
+        _column("action", "text", "action.action", "An operator's order, or a stream's silence_ms"),
+        _column("value", "text", "action.value", "Its mode, expression, turn or milliseconds"),
+    ],
+}
