@@ -9,18 +9,20 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from audio_affect.sound import AudioTooLongError, NotAudioError
 from dialogue_server.conversation.errors import (
+    ConflictError,
+    NotFoundError,
     RefusedError,
     TooLargeError,
-    UnknownSessionError,
-    UnknownTurnError,
 )
+from dialogue_server.store.database import StorageError
 
 FAULT = "The server failed on this request. Its log has the cause."
 
 # The first that fits is taken.
 _STATUSES: dict[type[Exception], int] = {
-    UnknownSessionError: 404,
-    UnknownTurnError: 404,
+    NotFoundError: 404,
+    ConflictError: 409,
+    StorageError: 507,
     TooLargeError: 413,
     AudioTooLongError: 413,
     NotAudioError: 415,

@@ -13,9 +13,11 @@ from dialogue_server.api.schemas import Appraisal, Health, NewSession, Problem, 
 from dialogue_server.api.service import LoadedService, Service
 from dialogue_server.api.utterances import UTTERANCE_OPENAPI, read_utterance
 from dialogue_server.causality.explanation import Explanation
+from dialogue_server.conversation.errors import ConflictError
+from dialogue_server.conversation.events import TurnDone
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.conversation.reply import Reply
-from dialogue_server.conversation.utterance import checked_text
+from dialogue_server.conversation.utterance import Utterance, checked_text
 from model_kit.jobs import AbandonedError, Job
 
 VERSION = version("empathos")
@@ -41,7 +43,10 @@ async def health(service: LoadedService) -> Health:
 def start_session(service: LoadedService, body: NewSession | None = None) -> Session:
     service.check_room()
     body = body or NewSession()
-    return service.engine.records.create(body.robot_name, body.situation or None)
+    if body.participant:
+        service.check_condition(body.participant, body.condition)
+    situation = body.situation or None
+    return service.store.create(body.robot_name, situation, body.participant, body.condition)
 
 
 @router.get("/v1/sessions/{session_id}")
@@ -55,12 +60,18 @@ def get_session(
 
 @router.delete("/v1/sessions/{session_id}", status_code=204, response_class=Response)
 def delete_session(service: LoadedService, session_id: str) -> None:
-    service.engine.records.delete(session_id)
-    service.engine.release(session_id)
+    service.forget(service.store.erase.session(session_id))
 
 
 @router.post("/v1/sessions/{session_id}/turns", openapi_extra=UTTERANCE_OPENAPI)
-async def take_turn(service: LoadedService, session_id: str, request: Request) -> Turn:
+async def take_turn(
+    service: LoadedService,
+    session_id: str,
+    request: Request,
+    index: Annotated[
+        int | None, Query(ge=1, le=10**9, description="Its index, which makes a retry safe.")
+    ] = None,
+) -> Turn:
     """Say something, typed or recorded, and get the whole reply."""
     engine = service.engine
     session = await run_in_threadpool(engine.records.load, session_id, 1)
@@ -68,8 +79,23 @@ async def take_turn(service: LoadedService, session_id: str, request: Request) -
     with service.conversation(session_id, admitted=bool(session.turns)), service.request():
         utterance = await read_utterance(request, engine.settings)
         reply = Reply(engine, session_id, utterance)
-        turn = await _while_connected(request, service, session_id, reply.complete)
+        once = partial(_once, service, session_id, index or 0, utterance.text, reply)
+        work = once if index else reply.complete
+        turn = await _while_connected(request, service, session_id, work)
+    _show(service, session, turn)
     service.read_ahead(session_id)
+    return turn
+
+
+@router.post("/v1/sessions/{session_id}/greeting")
+async def greet(service: LoadedService, session_id: str) -> Turn | None:
+    """Welcome a returning participant who agreed to it, or answer null. A stream does so itself."""
+    async with service.turn_lock(session_id):
+        if not (line := await run_in_threadpool(service.store.greeting, session_id)):
+            return None
+        reply = Reply(service.engine, session_id, Utterance(line=line))
+        turn = await run_in_threadpool(reply.complete)
+    _show(service, await run_in_threadpool(service.store.load, session_id, 0), turn)
     return turn
 
 
@@ -94,6 +120,22 @@ async def speak(service: LoadedService, body: SpeechBody) -> Response:
     """Text as a WAV file, for robots without a voice."""
     text = checked_text(body.text, service.engine.settings.max_characters)
     return Response(await service.speak(text, body.rate), media_type="audio/wav")
+
+
+def _once(service: Service, session_id: str, index: int, text: str | None, reply: Reply) -> Turn:
+    """A turn that was stored, though its answer never arrived, is given again."""
+    turns = service.store.load(session_id, 1).turns
+    last = turns[0].index if turns else 0
+    if index == last and text in (None, turns[0].heard):
+        return turns[0]
+    if index != last + 1:
+        raise ConflictError(f"The next turn is number {last + 1}, and this is no retry of the last.")
+    return reply.complete()
+
+
+def _show(service: Service, session: Session, turn: Turn) -> None:
+    service.live.show(session)
+    service.live.publish(session.id, [TurnDone(turn=turn)])
 
 
 async def _while_connected(

@@ -1,13 +1,15 @@
 """Bodies of requests and answers. Turns and sessions are in `conversation.records`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field, StringConstraints
+from fastapi import Path
+from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from dialogue_server.affect.estimates import Affect
 from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME
 
 _Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
+TurnIndex = Annotated[int, Path(ge=1, le=10**9)]
 
 
 class Health(BaseModel):
@@ -21,6 +23,19 @@ class NewSession(BaseModel):
     situation: _Trimmed | None = Field(
         default=None, max_length=2000, description="What is known of the person's circumstances."
     )
+    participant: str | None = Field(default=None, min_length=1, description="A study's pseudonym.")
+    condition: str | None = Field(default=None, description="In place of the participant's own.")
+
+    @model_validator(mode="after")
+    def _has_participant_for_condition(self) -> Self:
+        if self.condition and not self.participant:
+            raise ValueError("a `condition` needs a `participant`")
+        return self
+
+
+class Assignment(BaseModel):
+    participant: str
+    condition: str | None = Field(default=None, description="In place of the participant's own.")
 
 
 class TextBody(BaseModel):

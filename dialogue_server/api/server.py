@@ -5,7 +5,7 @@ import io
 import logging
 import socket
 import threading
-from concurrent.futures import ThreadPoolExecutor
+import time
 
 import uvicorn
 
@@ -14,16 +14,20 @@ from audio_affect.sound import decode
 from audio_affect.synthesis import Synthesiser
 from dialogue_server.api import READY
 from dialogue_server.api.app import create_app
+from dialogue_server.api.logs import withhold_error_messages
 from dialogue_server.api.service import Service
 from dialogue_server.api.stream import MAX_FRAME_BYTES
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.models import load_engine
 from dialogue_server.safety.wording import hasher
 from dialogue_server.settings import Settings
+from dialogue_server.store.database import StorageError
 from model_kit.errors import SetupError
 from model_kit.huge_pages import gather_into_huge_pages
 
 log = logging.getLogger(__name__)
+
+_SWEEP_SECONDS = 3600
 
 
 def load_service(settings: Settings) -> Service:
@@ -42,6 +46,7 @@ def serve(settings: Settings) -> None:
     listener = _bind(settings.host, settings.port)
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     address = f"http://{host}:{listener.getsockname()[1]}"
+    withhold_error_messages()
     app = create_app(settings)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws_max_size=MAX_FRAME_BYTES))
     failures: list[Exception] = []
@@ -53,12 +58,25 @@ def serve(settings: Settings) -> None:
         except Exception as error:
             failures.append(error)
             server.should_exit = True
+        else:
+            _enforce_retention(app.state.service)
 
     log.info("Loading the models")
     threading.Thread(target=load, daemon=True).start()
     server.run([listener])
     if failures:
         raise failures[0]
+
+
+def _enforce_retention(service: Service) -> None:
+    while True:
+        try:
+            if expired := service.store.erase.expired():
+                service.forget(expired)
+                log.info("Deleted %d conversations at the end of their retention", len(expired))
+        except StorageError as error:
+            log.warning("Expired conversations could not be deleted. %s", error)
+        time.sleep(_SWEEP_SECONDS)
 
 
 def _bind(host: str, port: int) -> socket.socket:

@@ -12,9 +12,13 @@ from weakref import WeakValueDictionary
 from fastapi import Depends, HTTPException
 from fastapi.requests import HTTPConnection
 
+from dialogue_server.api.alarm import raise_alarm
+from dialogue_server.api.live import Live
 from dialogue_server.conversation.engine import Engine
+from dialogue_server.conversation.errors import ConflictError
 from dialogue_server.conversation.floor import READ_AHEAD_SECONDS
 from dialogue_server.conversation.reply import read_ahead
+from dialogue_server.store.store import Store
 from model_kit.jobs import Job, Scheduler
 
 Result = TypeVar("Result")
@@ -35,6 +39,9 @@ class BusyError(HTTPException):
 class Service:
     def __init__(self, engine: Engine, synthesiser: Voice) -> None:
         self.engine, self._synthesiser = engine, synthesiser
+        assert isinstance(engine.records, Store)
+        self.store, self.live = engine.records, Live()
+        engine.on_crisis = partial(raise_alarm, self.live, engine.settings.crisis_webhook)
         self._most_requests = _REQUESTS_EACH * engine.capacity
         # On a CPU one pass takes every core. A GPU wants many callers, whose passes it batches.
         self._scheduler = Scheduler(1 if engine.agent.device == "cpu" else engine.capacity)
@@ -59,6 +66,18 @@ class Service:
         if session_id in self._reading:  # the turn that wants the lock will read the rest itself
             self._reading[session_id][0].abandoned = True
         return self._turn_locks.setdefault(session_id, asyncio.Lock())
+
+    def forget(self, session_ids: list[str]) -> None:
+        """Drop what is in memory of conversations that have been deleted."""
+        self.live.forget(session_ids)
+        for session_id in session_ids:
+            self.engine.release(session_id)
+
+    def check_condition(self, pseudonym: str, name: str | None) -> None:
+        participant = self.store.studies.participant(pseudonym)
+        condition = self.store.studies.get(participant.study).condition(name or participant.condition)
+        if condition.affect == "voice" and not self.engine.settings.voice_emotion:
+            raise ConflictError(f"{condition.name} needs voice emotion, which is switched off.")
 
     def check_room(self) -> None:
         """For one more conversation."""

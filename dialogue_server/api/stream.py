@@ -12,16 +12,18 @@ from starlette.types import Message
 
 from dialogue_server.api.problems import FAULT, describe
 from dialogue_server.api.service import BusyError, LoadedService, Service
-from dialogue_server.conversation.errors import UnknownSessionError
-from dialogue_server.conversation.events import Down, Error, Up
+from dialogue_server.conversation.errors import ConflictError, UnknownSessionError
+from dialogue_server.conversation.events import Cue, Down, Error, Proposed, Up
 from dialogue_server.conversation.floor import Floor
+from dialogue_server.conversation.records import Session
 from dialogue_server.settings import LONGEST_SILENCE_MS, SHORTEST_SILENCE_MS
+from dialogue_server.store.database import StorageError
 
 log = logging.getLogger(__name__)
 router = APIRouter()
 
 MAX_FRAME_BYTES = 4_000_000  # two minutes of audio
-_UNKNOWN_SESSION, _REPLACED, _TRY_LATER = 4404, 4409, 1013
+_UNKNOWN_SESSION, _REPLACED, ENDED, _TRY_LATER = 4404, 4409, 4410, 1013
 _TICK_SECONDS = 0.2
 _SEND_SECONDS = 10  # a client that takes nothing for this long has gone
 _UP: TypeAdapter[Up] = TypeAdapter(Up)
@@ -36,15 +38,15 @@ async def stream(
     resume: bool = False,
 ) -> None:
     floor = Floor(service.engine, session_id, silence_ms, reports=resume)
-    streams: set[_Stream] = socket.app.state.streams
-    this = _Stream(service, session_id, socket, floor)
+    streams: set[Stream] = socket.app.state.streams
+    this = Stream(service, session_id, socket, floor)
     try:
         with service.conversation(session_id):
             for older in [s for s in streams if resume and s.session_id == session_id]:
-                await older.make_way()
+                await older.close("Another stream has resumed this conversation.", _REPLACED)
             await socket.accept()
             streams.add(this)
-            await this.run()
+            await this.run(silence_ms)
     except BusyError as refusal:
         await socket.accept()
         await this.refuse(refusal.detail, _TRY_LATER)
@@ -54,21 +56,31 @@ async def stream(
             service.engine.release(session_id)
 
 
-class _Stream:
+class Stream:
     def __init__(self, service: Service, session_id: str, socket: WebSocket, floor: Floor) -> None:
         self._service, self.session_id, self._socket = service, session_id, socket
-        self._floor = floor
+        self.floor = floor
         self._stirred, self._over = asyncio.Event(), asyncio.Event()
         self._sending = asyncio.Lock()
         self._lock: asyncio.Lock | None = None
-        self._connected, self._replaced = True, False
+        self._connected = self._gestures = True
+        self._farewell: tuple[str, int] | None = None
 
-    async def run(self) -> None:
-        helpers = []
+    async def run(self, silence_ms: int | None) -> None:
+        helpers, store = [], self._service.store
         try:
-            await run_in_threadpool(self._service.engine.records.load, self.session_id, 0)
-            helpers = [asyncio.create_task(self._read()), asyncio.create_task(self._tick())]
-            await self._work()
+            session = await run_in_threadpool(store.load, self.session_id, 0)
+            with self._service.live.streaming(session):
+                await self.adopt(session)
+                if silence_ms:  # the one setting that a turn's `setup` cannot know
+                    log_action = store.reviews.log_action
+                    await run_in_threadpool(log_action, session.id, "silence_ms", str(silence_ms))
+                if session.participant:
+                    await self.greet()
+                helpers = [asyncio.create_task(self._read()), asyncio.create_task(self._tick())]
+                await self._work()
+        except StorageError as error:
+            await self.refuse(str(error), _TRY_LATER)
         except UnknownSessionError as error:
             await self.refuse(str(error), _UNKNOWN_SESSION)
         finally:
@@ -76,11 +88,25 @@ class _Stream:
                 helper.cancel()
             self._unlock()
             self._over.set()
-        if self._replaced:
-            await self.refuse("Another stream has resumed this conversation.", _REPLACED)
+        if self._farewell:
+            await self.refuse(*self._farewell)
 
-    async def make_way(self) -> None:
-        self._replaced = True
+    async def adopt(self, session: Session) -> None:
+        """Follow its mode and condition from now on."""
+        self._gestures = not session.condition or session.condition.gestures
+        await self.pass_on(self.floor.reconsider())
+
+    async def greet(self) -> None:
+        if line := await run_in_threadpool(self._service.store.greeting, self.session_id):
+            await self.pass_on(self.floor.announce(line))
+
+    async def pass_on(self, events: list[Down]) -> None:
+        """Call it after anything is done to the `floor`, with what that gave."""
+        self._stirred.set()
+        await self._send(events)
+
+    async def close(self, detail: str, code: int) -> None:
+        self._farewell = detail, code
         self._leave()
         await self._over.wait()
 
@@ -92,7 +118,7 @@ class _Stream:
     async def _work(self) -> None:
         while True:
             self._stirred.clear()
-            if job := self._floor.next_job():
+            if job := self.floor.next_job():
                 if not self._lock:
                     lock = self._service.turn_lock(self.session_id)
                     await lock.acquire()
@@ -102,16 +128,18 @@ class _Stream:
                 await self._send(self._finish(outcome))
             elif not self._connected:
                 return
-            if not self._floor.engaged:
+            if not self.floor.engaged:
                 self._unlock()
             if not job:
                 await self._stirred.wait()
 
     def _finish(self, outcome: "asyncio.Future[object]") -> list[Down]:
         try:
-            return self._floor.finish(outcome.result)
+            return self.floor.finish(outcome.result)
         except UnknownSessionError:
             raise
+        except (ConflictError, StorageError) as error:
+            return [Error(detail=str(error))]
         except Exception:
             log.exception("A turn failed")
             return [Error(detail=FAULT)]
@@ -125,33 +153,33 @@ class _Stream:
         try:
             while (message := await self._socket.receive())["type"] != "websocket.disconnect":
                 if self._connected:
-                    events = self._take(message)
-                    self._stirred.set()
-                    await self._send(events)
+                    await self.pass_on(self._take(message))
         finally:
             self._leave()
 
     def _take(self, message: Message) -> list[Down]:
         if message.get("bytes") is not None:
-            return self._floor.receive(message["bytes"])
+            self._service.live.hear_audio(self.session_id)
+            return self.floor.receive(message["bytes"])
         try:
-            return self._floor.receive(_UP.validate_json(message["text"]))
+            return self.floor.receive(_UP.validate_json(message["text"]))
         except ValidationError as error:
             return [Error(detail=describe(error))]
 
     async def _tick(self) -> None:
         while True:
             await asyncio.sleep(_TICK_SECONDS)
-            events = self._floor.tick()
-            self._stirred.set()
-            await self._send(events)
+            await self.pass_on(self.floor.tick())
 
     def _leave(self) -> None:
         self._connected = False
-        self._floor.leave()
+        self.floor.leave()
         self._stirred.set()
 
     async def _send(self, events: list[Down]) -> None:
+        self._service.live.publish(self.session_id, events)
+        withheld = Proposed if self._gestures else Proposed | Cue  # a cue is a nod or a glance
+        events = [event for event in events if not isinstance(event, withheld)]
         if not events or not self._connected:
             return
         try:

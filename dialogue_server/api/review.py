@@ -1,0 +1,92 @@
+"""Reading the records back, and correcting them."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import FileResponse
+from pydantic import BaseModel, Field
+
+from dialogue_server.api.schemas import TurnIndex
+from dialogue_server.api.service import LoadedService
+from dialogue_server.conversation.errors import NotFoundError
+from dialogue_server.store.archive import PAGE, KeptTurn, Scope, Summary
+from dialogue_server.store.reviews import Action, Remark, Review
+
+router = APIRouter(tags=["review"])
+
+Limit = Annotated[int, Query(ge=1, le=PAGE)]
+
+
+class SessionPage(BaseModel):
+    sessions: list[Summary]
+    next: str | None = Field(description="Give it as `after`. Null on the last page.")
+
+
+class TurnPage(BaseModel):
+    session: Summary
+    turns: list[KeptTurn]
+    actions: list[Action]
+    next: int | None = Field(description="Give it as `after`. Null on the last page.")
+
+
+class Note(BaseModel):
+    note: Remark
+
+
+@router.get("/v1/sessions")
+def list_sessions(
+    service: LoadedService,
+    study: str | None = None,
+    participant: str | None = None,
+    after: str | None = None,
+    limit: Limit = 50,
+) -> SessionPage:
+    """The newest first."""
+    page = service.store.archive.sessions(Scope(study, participant), after, limit + 1)
+    more = len(page) > limit
+    return SessionPage(sessions=page[:limit], next=page[limit - 1].cursor if more else None)
+
+
+@router.get("/v1/sessions/{session_id}/turns")
+def list_turns(
+    service: LoadedService,
+    session_id: str,
+    after: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    limit: Limit = PAGE,
+) -> TurnPage:
+    """With their times and reviews, and what the operator did."""
+    store = service.store
+    session = store.archive.summary(session_id)
+    turns = store.archive.turns(session_id, after, limit)
+    more = turns and turns[-1].index < session.turn_count
+    actions = store.reviews.actions(session_id)
+    return TurnPage(
+        session=session, turns=turns, actions=actions, next=turns[-1].index if more else None
+    )
+
+
+@router.put("/v1/sessions/{session_id}/turns/{index}/review")
+def review_turn(service: LoadedService, session_id: str, index: TurnIndex, body: Review) -> Review:
+    """Replaces any earlier review of the turn."""
+    service.store.load(session_id, 0)
+    service.store.reviews.put(session_id, index, body)
+    return body
+
+
+@router.put("/v1/sessions/{session_id}/note", status_code=204, response_class=Response)
+def note_session(service: LoadedService, session_id: str, body: Note) -> None:
+    service.store.reviews.note(session_id, body.note)
+
+
+@router.get("/v1/sessions/{session_id}/turns/{index}/audio", response_class=FileResponse)
+def get_audio(service: LoadedService, session_id: str, index: TurnIndex) -> FileResponse:
+    path = service.store.recordings.path(service.store.load(session_id, 0).id, index)
+    if not path.is_file():
+        raise NotFoundError("That turn has no recording. Audio is kept only with consent.")
+    return FileResponse(path, media_type="audio/wav", headers={"Cache-Control": "no-store"})
+
+
+@router.get("/v1/setups/{setup_id}")
+def get_setup(service: LoadedService, setup_id: str) -> dict[str, Any]:
+    """The release, settings and model versions that a turn's `setup` names."""
+    return service.store.setup(setup_id)
