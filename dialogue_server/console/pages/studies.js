@@ -1,0 +1,72 @@
+// Studies: the list of them, and the form that makes one.
+
+import { call, get, route } from "./api.js";
+import { field, fill, form, h, tick } from "./dom.js";
+import { openStudy } from "./study.js";
+import { count } from "./wording.js";
+
+const PRESETS = {
+  fused: "Everything on: words and voice together",
+  "text-only": "Answers the feeling in the words",
+  "voice-only": "Answers the feeling in the voice",
+  "no-causes": "No reasoning about causes",
+  "no-gestures": "The robot keeps still",
+  neutral: "A control, with plain acknowledgements",
+  wizard: "An operator approves each reply",
+};
+
+function designForm(facts) {
+  const name = h("input", {
+    required: true,
+    pattern: "[A-Za-z][A-Za-z0-9_\\-]{0,39}",
+    title: "A letter, then letters, digits, - and _",
+    placeholder: "pilot",
+  });
+  const days = h("input", { type: "number", min: 0, max: 36500, value: 365, required: true });
+  const boxes = facts.presets.map((preset) => h("input", { type: "checkbox", value: preset.name }));
+  const own = h("input", { placeholder: "still:affect=text,gestures=off" });
+
+  async function create() {
+    const ticked = boxes.filter((box) => box.checked).map((box) => box.value);
+    const conditions = [...ticked, ...own.value.split(/\s+/).filter(Boolean)];
+    if (!conditions.length) throw new Error("Choose at least one condition.");
+    await call("POST", route`studies`, { name: name.value, conditions, retention_days: days.valueAsNumber });
+    location.hash = `#/studies/${name.value}`;
+  }
+
+  const choice = (box) => tick([h("strong", box.value), h("span.quiet", ` ${PRESETS[box.value] ?? ""}`)], box);
+  return form(
+    "form.card.design",
+    create,
+    h("h1", "New study"),
+    h("div.row", field("Name", name), field("Days to keep conversations (0 for ever)", days)),
+    h("fieldset", h("legend", "Conditions"), boxes.map(choice)),
+    field("Conditions of your own, apart by spaces", own),
+    h("div.row", h("button.primary", "Create study"), h("span.quiet", "Conditions cannot be changed afterwards.")),
+  );
+}
+
+export function studiesView(facts) {
+  const [list, sheet] = [h("ul"), h("div.sheet")];
+  const element = h("section.studies", h("aside.roster", h("h2", "Studies"), list), sheet);
+  let visit = 0;
+
+  /** No study's name can begin with the "+" that asks for the form. */
+  async function show(wanted) {
+    const now = ++visit;
+    const studies = await get(route`studies`);
+    const study = wanted ? studies.find(({ name }) => name === wanted) : studies[0];
+    const content = study ? await openStudy(study) : designForm(facts);
+    if (now !== visit) return;
+    const link = (key, isOpen, ...label) =>
+      h("li", h("a", { href: `#/studies/${key}`, "data-key": key, "aria-current": isOpen && "true" }, label));
+    fill(
+      list,
+      studies.map((each) => link(each.name, each === study, h("strong", each.name), h("span", count(each.conditions.length, "condition")))),
+      link("+", !study, h("strong", "+ New study")),
+    );
+    fill(sheet, content);
+  }
+
+  return { element, show };
+}

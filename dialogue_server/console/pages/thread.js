@@ -1,0 +1,52 @@
+// A conversation as its stream tells it: the stored turns, and the one under way.
+
+const KEPT = 100; // turns; Review has the rest
+
+export class Thread {
+  #turns = new Map();
+  #underWay = null;
+
+  /** Turns that were fetched. What the stream has brought meanwhile is newer. */
+  recall(turns) {
+    for (const turn of turns) if (!this.#turns.has(turn.index)) this.#turns.set(turn.index, turn);
+  }
+
+  /** Returns whether there is anything new to show. */
+  take(event) {
+    switch (event.type) {
+      case "heard":
+        if (event.text) this.#underWay = { heard: event.text, reply: "" };
+        return true;
+      case "affect":
+        if (this.#underWay) this.#underWay.affect = event.affect;
+        return true;
+      case "proposed":
+        this.#underWay = { ...event.turn, waiting: true };
+        return true;
+      case "say": {
+        const turn = (this.#underWay ??= { heard: "", reply: "" });
+        const reply = event.clause ? `${turn.reply} ${event.text}` : event.text;
+        Object.assign(turn, { index: event.turn, reply, waiting: false, author: null });
+        return true;
+      }
+      case "turn":
+        this.#turns.set(event.turn.index, event.turn);
+        this.#turns.delete(event.turn.index - KEPT);
+        this.#underWay = null;
+        return true;
+      case "error":
+        this.#underWay = null;
+        return true;
+      default:
+        return false;
+    }
+  }
+
+  get turns() {
+    const stored = [...this.#turns.values()].sort((a, b) => a.index - b.index);
+    if (!this.#underWay) return stored;
+    const index = this.#underWay.index ?? (stored.at(-1)?.index ?? 0) + 1;
+    const underWay = { timings_ms: {}, causes: [], ...this.#underWay, index, underWay: true };
+    return [...stored.filter((turn) => turn.index !== index), underWay];
+  }
+}

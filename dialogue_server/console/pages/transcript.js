@@ -1,0 +1,82 @@
+// The turns of a conversation, with the causes of each feeling marked where they were said.
+
+import { button, chip, fill, h } from "./dom.js";
+import { AUTHORS, percent, seconds } from "./wording.js";
+
+const NEAR_THE_END = 80; // pixels
+
+export class Transcript {
+  /** Without `onChoose`, turns cannot be chosen. A `bare` one shows only the words. */
+  constructor({ onChoose, bare = false, follows = true } = {}) {
+    Object.assign(this, { onChoose, bare, follows });
+    this.element = h("ol.transcript", { tabindex: 0, "aria-label": "Transcript" });
+  }
+
+  show(turns, { chosen, robotName = "Pepper", whenEmpty } = {}) {
+    const list = this.element;
+    const atEnd = list.scrollHeight - list.scrollTop - list.clientHeight < NEAR_THE_END;
+    const causes = this.bare ? [] : turns.flatMap((turn) => turn.causes);
+    const items = turns.map((turn) => {
+      const own = causes.filter((cause) => cause.turn === turn.index).map((cause) => cause.text);
+      return this.#item(turn, own, turn.index === chosen, robotName);
+    });
+    fill(list, items.length ? items : h("li.blank", whenEmpty));
+    if (atEnd && this.follows) list.scrollTop = list.scrollHeight;
+  }
+
+  reveal() {
+    this.element.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
+  }
+
+  #item(turn, causes, isChosen, robotName) {
+    const choose = () => this.onChoose?.(turn.index);
+    const handle = { "aria-pressed": String(isChosen), "data-key": `turn-${turn.index}` };
+    const said = turn.heard && [
+      h("p.person", h("span.unseen", "Person: "), marked(turn.heard, causes)),
+      !this.bare && h("div.facts.of-person", aboutPerson(turn)),
+    ];
+    const waits = turn.waiting ? "Waiting for the operator…" : "…";
+    const silence = turn.underWay ? waits : "No reply";
+    return h(
+      isChosen ? "li.turn.chosen" : "li.turn",
+      { onclick: choose },
+      this.onChoose && button(`Turn ${turn.index}`, null, { ...handle, class: "handle" }),
+      said,
+      turn.reply
+        ? h("p.robot", h("span.unseen", `${robotName}: `), turn.reply)
+        : (turn.underWay || !this.bare) && h("p.robot.silent", silence),
+      !this.bare && h("div.facts", aboutRobot(turn)),
+    );
+  }
+}
+
+function marked(text, causes) {
+  if (!causes.length) return text;
+  const literal = (cause) => cause.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+  const any = causes.sort((a, b) => b.length - a.length).map(literal).join("|");
+  const pieces = text.split(new RegExp(`(${any})`));
+  return pieces.map((piece, place) => (place % 2 ? h("mark", { title: "A cause" }, piece) : piece));
+}
+
+function aboutPerson({ affect, safety, review }) {
+  const fused = affect?.fused;
+  return [
+    safety && chip("⚠ Possible crisis", "crisis"),
+    affect?.mismatch && chip("≠ Voice and words differ", "notice"),
+    fused && chip(`${fused.emotion} ${percent(fused.confidence)}`),
+    review?.emotion && chip(`✓ Reviewed: ${review.emotion}`, "good"),
+    review?.note && h("p.aside", `Note: ${review.note}`),
+  ];
+}
+
+function aboutRobot(turn) {
+  const byHand = ["edited", "operator"].includes(turn.author);
+  const latency = turn.heard && turn.reply && turn.timings_ms.first_clause;
+  return [
+    turn.reply && turn.author && chip(AUTHORS[turn.author], byHand && "notice"),
+    turn.interrupted && turn.reply && chip("Cut short", "notice"),
+    latency > 0 && h("span", `after ${seconds(latency)}`),
+    turn.draft && !turn.underWay && turn.draft !== turn.reply && h("p.aside", `Draft: ${turn.draft}`),
+    turn.review?.reply && h("p.aside", `✓ Better reply: ${turn.review.reply}`),
+  ];
+}
