@@ -1,6 +1,7 @@
 """`empathos train PART` and `empathos evaluate PART`."""
 
 import json
+import shlex
 from enum import StrEnum, auto
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,7 +17,8 @@ from model_kit.errors import SetupError
 train = typer.Typer(help="Train a part on the corpora.", no_args_is_help=True)
 evaluate = typer.Typer(help="Score a part as it is served.", no_args_is_help=True)
 
-Out = Annotated[Path, typer.Option(help="For the weights, and what is needed to resume.")]
+_OUT = "For the weights, and what is needed to resume."
+Out = Annotated[Path, typer.Option(help=_OUT)]
 HeldOut = Annotated[Literal["valid", "test"], typer.Option(help="Tune on valid only.")]
 
 
@@ -46,18 +48,30 @@ def _need_torch_extra() -> None:
 
 
 @train.command("agent")
-@with_flags("settings", Settings, "data", "device", "cache", "opinion_weights")
+@with_flags("settings", Settings, "data", "device", "cache", "opinion_weights", "home", "database")
 @with_flags("recipe", Recipe)
 def train_agent(
     settings: Settings,
     recipe: Recipe,
-    out: Out = Path("runs/agent"),
+    out: Annotated[
+        Path | None, typer.Option(help=_OUT, show_default="runs/agent, or runs/study-NAME")
+    ] = None,
     calibration: Annotated[
         int, typer.Option(min=0, help="Validation conversations to calibrate on; 0 skips that.")
     ] = 400,
+    from_study: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Nudge the served agent by a study's reviewed turns."),
+    ] = None,
+    validation: Annotated[
+        int, typer.Option(min=2, help="Public conversations to compare on, with --from-study.")
+    ] = 1000,
 ) -> None:
     """Fine-tune the language model, then calibrate it. Run it again to resume."""
     device = torch_device(settings)
+    if from_study is not None:
+        out = out or Path("runs", f"study-{from_study}")
+        return _train_from_study(settings, from_study, recipe, out, device, validation)
     import torch
 
     from dialogue_server.models import load_agent
@@ -66,11 +80,25 @@ def train_agent(
 
     # Read first: a missing file should not wait for hours of training.
     dialogues = calibration_dialogues(settings.data, calibration) if calibration else []
-    path = Trainer(recipe, out, torch.device(device)).run(settings.data)
+    path = Trainer(recipe, out or Path("runs/agent"), torch.device(device)).run(settings.data)
     if dialogues:
         agent = load_agent(settings.model_copy(update={"agent_weights": path, "threads": 1}))
         fit_mix(agent.weights, gather(agent, dialogues)).save(path)
     print(f"Serve it with --agent-weights {path}")
+
+
+def _train_from_study(
+    settings: Settings, study: str, recipe: Recipe, out: Path, device: str, validation: int
+) -> None:
+    from dialogue_server.training.study.run import retrain
+
+    chosen = recipe.model_dump(exclude_unset=True)
+    verdict = retrain(settings, study, chosen, out, device, validation)
+    print(verdict.table())
+    if objections := verdict.objections():
+        print(f"Do not switch: {'; '.join(objections)}.")
+    else:
+        print(f"Switch, with: empathos switch {shlex.quote(str(out))}")
 
 
 @train.command("opinion")

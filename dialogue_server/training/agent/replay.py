@@ -23,13 +23,16 @@ def scripts(dialogue: Dialogue) -> Iterator[tuple[Script, Exchange]]:
 
 
 def in_parallel(
-    agent: Agent, work: Callable[[Context, Dialogue], Result], dialogues: Sequence[Dialogue]
+    agent: Agent,
+    work: Callable[[Context, Dialogue], Result],
+    dialogues: Sequence[Dialogue],
+    quiet: bool = False,
 ) -> list[Result]:
     """A conversation to each core. Load the agent with one thread for this."""
     size = 20
 
     def some(first: int) -> list[Result]:
-        if first % (10 * size) == 0:
+        if first % (10 * size) == 0 and not quiet:
             log.info("Conversation %d of %d", first + 1, len(dialogues))
         context = agent.new_context()
         return [work(context, dialogue) for dialogue in dialogues[first : first + size]]

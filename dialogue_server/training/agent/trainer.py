@@ -22,7 +22,7 @@ from model_kit.hub import model_file
 
 log = logging.getLogger(__name__)
 
-_STEPS_PER_CHECKPOINT = 10
+_SECONDS_PER_CHECKPOINT = 30
 
 
 class Trainer:
@@ -59,13 +59,15 @@ class Trainer:
 
     def run(self, data: Path) -> Path:
         """Train to the end, and return the weights file."""
+        return self.follow(list(plan_steps(data, self.recipe, self.prompt)))
+
+    def follow(self, steps: list[Step]) -> Path:
         recent: dict[str, list[float]] = defaultdict(list)
         since = time.monotonic()
-        steps = list(plan_steps(data, self.recipe, self.prompt))
         for step in steps[self.steps_done :]:
             for name, loss in self.take_step(step).items():
                 recent[name].append(loss)
-            if self.steps_done % _STEPS_PER_CHECKPOINT == 0:
+            if time.monotonic() > since + _SECONDS_PER_CHECKPOINT:
                 self.save()
                 losses = "  ".join(f"{name} {sum(v) / len(v):.3f}" for name, v in recent.items())
                 seconds = time.monotonic() - since

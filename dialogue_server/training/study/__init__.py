@@ -1,0 +1,1 @@
+"""Learning from a study: `empathos train agent --from-study NAME`."""
