@@ -59,7 +59,7 @@ def report(name: str, rows: list[tuple[float, float]]) -> None:
 
 
 def main(home: Path) -> None:
-    engine, watch = load_engine(Settings(home=home)), Stopwatch()
+    engine, watch = load_engine(Settings().thrown_away_in(str(home))), Stopwatch()
     converse(engine, watch, ["I lost my keys."])  # to warm up
     with (
         patch.object(Finder, "find", watch.around(Finder.find)),

@@ -18,7 +18,8 @@ def chat_in_terminal(settings: Settings) -> None:
         sys.stdin.reconfigure(errors="replace")
     engine = load_engine(settings)
     session = engine.records.create(DEFAULT_ROBOT_NAME, None)
-    print(f"Session {session.id}, kept in {settings.home}. End with Ctrl-D.")
+    place = "PostgreSQL" if settings.database else settings.home
+    print(f"Session {session.id}, kept in {place}. End with Ctrl-D.")
     while True:
         try:
             line = input("\nYou        ")

@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
+from dialogue_server.conversation.errors import RefusedError
 from dialogue_server.settings import Settings
-from empathos import causes, data, robots, training, turn_ends, voices
+from empathos import causes, data, records, robots, studies, training, turn_ends, voices
 from empathos.bench.command import bench
 from empathos.flags import with_flags
 from model_kit.errors import SetupError
@@ -27,14 +28,14 @@ _MIND = ("device", *_WEIGHTS, "cause_weights", "conceptnet", "helpline")
 @app.command()
 @with_flags("settings", Settings, *(name for name in Settings.model_fields if name != "data"))
 def serve(settings: Settings) -> None:
-    """Run the server."""
+    """Run the server and its console."""
     from dialogue_server.api import server
 
     server.serve(settings)
 
 
 @app.command()
-@with_flags("settings", Settings, "home", "cache", "threads", *_MIND, "max_characters")
+@with_flags("settings", Settings, "home", "database", "cache", "threads", *_MIND, "max_characters")
 def chat(settings: Settings) -> None:
     """Talk by keyboard. End with Ctrl-D."""
     from empathos.chat import chat_in_terminal
@@ -74,6 +75,7 @@ def listen(
 
 
 robots.add_commands(app)
+records.add_commands(app)
 training.train.command("causes")(causes.train_causes)
 training.evaluate.command("causes")(causes.evaluate_causes)
 training.evaluate.command("ratings")(causes.evaluate_ratings)
@@ -84,6 +86,7 @@ training.evaluate.command("fusion")(voices.evaluate_fusion)
 training.train.command("turns")(turn_ends.train_turns)
 training.evaluate.command("turns")(turn_ends.evaluate_turns)
 app.command()(bench)
+app.add_typer(studies.study, name="study")
 app.add_typer(data.data, name="data")
 app.add_typer(training.train, name="train")
 app.add_typer(training.evaluate, name="evaluate")
@@ -96,5 +99,5 @@ def main() -> None:
         logging.getLogger(package).setLevel(logging.INFO)
     try:
         app(prog_name="empathos")
-    except SetupError as error:
+    except (RefusedError, SetupError) as error:
         sys.exit(str(error))

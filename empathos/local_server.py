@@ -24,8 +24,8 @@ def restartable_server(settings: Settings) -> Iterator[tuple[httpx.Client, Calla
     servers: list[Child] = []
 
     def start(port: int | None) -> httpx.URL:
-        values = settings.model_dump(exclude_none=True)
-        values |= {"host": "127.0.0.1", "port": port or 0, "home": home}
+        values = settings.thrown_away_in(home).model_dump(exclude_none=True)
+        values |= {"host": "127.0.0.1", "port": port or 0}
         environment = {f"EMPATHOS_{name.upper()}": str(value) for name, value in values.items()}
         servers.append(Child("server", ["-m", "empathos", "serve"], environment))
         # A first download takes as long as it takes.

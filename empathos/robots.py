@@ -8,11 +8,11 @@ from typing import Annotated
 
 import typer
 
-from dialogue_server.settings import Settings
+from dialogue_server.settings import PLACE_SETTINGS, Settings
 from empathos.flags import with_flags
 
 # A server of one's own has a port and a database of its own.
-_SERVER = [name for name in Settings.model_fields if name not in ("host", "port", "home")]
+_SERVER = [name for name in Settings.model_fields if name not in PLACE_SETTINGS]
 
 
 def add_commands(app: typer.Typer) -> None:

@@ -42,5 +42,5 @@ def evaluate_turns(
 
     played = recordings.prepared(turns, paused, settings.data, settings.cache)
     with TemporaryDirectory() as home:
-        engine = load_engine(settings.model_copy(update={"home": Path(home)}))
+        engine = load_engine(settings.thrown_away_in(home))
         print(json.dumps(pauses.score(engine, played), indent=2))

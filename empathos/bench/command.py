@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from dialogue_server.settings import Settings
+from dialogue_server.settings import PLACE_SETTINGS, Settings
 from empathos.flags import with_flags
 from model_kit.errors import SetupError
 
@@ -17,7 +17,7 @@ class System(StrEnum):
     PIPECAT = auto()
 
 
-_PASSED_ON = [name for name in Settings.model_fields if name not in ("host", "port", "home")]
+_PASSED_ON = [name for name in Settings.model_fields if name not in PLACE_SETTINGS]
 
 
 @with_flags("settings", Settings, *_PASSED_ON)
