@@ -40,7 +40,9 @@ def simulate_study(
                     reply.decide(event.turn.index, Line(event.turn.draft or "", "approved"))
             assert reply.turn
             if review:
-                store.reviews.put(session.id, reply.turn.index, Review(emotion=emotion, reply=better))
+                store.reviews.put(
+                    session.id, reply.turn.index, Review(emotion=emotion, reply=better)
+                )
         print(f"{participant.id}  {participant.condition}  conversation {session.id}", flush=True)
 
 

@@ -1,6 +1,7 @@
 import io
 import os
 import socket
+import uuid
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,8 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 # An index that the developer has imported must not change any reply.
 os.environ["EMPATHOS_CONCEPTNET"] = str(Path(__file__).with_name("no ConceptNet"))
+# Nor may a test reach the developer's own records or webhook.
+os.environ |= {"EMPATHOS_DATABASE": "", "EMPATHOS_CRISIS_WEBHOOK": ""}
 
 
 @pytest.fixture(scope="session")
@@ -45,6 +48,32 @@ def speech(wav):
 @pytest.fixture
 def store(tmp_path):
     with closing(Store(tmp_path)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def postgresql():
+    """The URL of an empty database."""
+    if not (server := os.environ.get("EMPATHOS_TEST_POSTGRESQL")):
+        pytest.skip("needs the PostgreSQL of .ci/run: set EMPATHOS_TEST_POSTGRESQL")
+    import psycopg
+
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        yield f"{server.rpartition('/')[0]}/{name}"
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request):
+    """What `--database` is set to."""
+    return request.getfixturevalue("postgresql") if request.param == "postgresql" else None
+
+
+@pytest.fixture
+def either_store(tmp_path, database):
+    with closing(Store(tmp_path / "home", database, retention_days=30)) as opened:
         yield opened
 
 

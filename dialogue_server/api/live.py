@@ -163,7 +163,9 @@ class Live:
             self.tell(self.roster())
 
     def _let_go(self) -> None:
-        idle = sorted((e for e in self._entries.values() if not e.streams), key=lambda e: -e.seen_at)
+        idle = sorted(
+            (e for e in self._entries.values() if not e.streams), key=lambda e: -e.seen_at
+        )
         for place, entry in enumerate(idle):
             if place >= _MOST_LINGERING or time.monotonic() > entry.seen_at + _LINGER_SECONDS:
                 del self._entries[entry.heading.id]

@@ -129,7 +129,9 @@ def _once(service: Service, session_id: str, index: int, text: str | None, reply
     if index == last and text in (None, turns[0].heard):
         return turns[0]
     if index != last + 1:
-        raise ConflictError(f"The next turn is number {last + 1}, and this is no retry of the last.")
+        raise ConflictError(
+            f"The next turn is number {last + 1}, and this is no retry of the last."
+        )
     return reply.complete()
 
 

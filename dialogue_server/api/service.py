@@ -75,7 +75,9 @@ class Service:
 
     def check_condition(self, pseudonym: str, name: str | None) -> None:
         participant = self.store.studies.participant(pseudonym)
-        condition = self.store.studies.get(participant.study).condition(name or participant.condition)
+        condition = self.store.studies.get(participant.study).condition(
+            name or participant.condition
+        )
         if condition.affect == "voice" and not self.engine.settings.voice_emotion:
             raise ConflictError(f"{condition.name} needs voice emotion, which is switched off.")
 

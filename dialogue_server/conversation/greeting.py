@@ -20,7 +20,9 @@ def welcome(last_time: Sequence[Turn]) -> str:
         feeling = turn.affect.text and turn.affect.text.emotion != "neutral"
         topics = [*causes, turn.heard] if feeling and turn.index not in withheld else []
         if topic := next(filter(_can_be_repeated, topics), None):
-            return f'{WELCOME} Last time you told me, "{topic.rstrip(".!?, ")}". How are things now?'
+            return (
+                f'{WELCOME} Last time you told me, "{topic.rstrip(".!?, ")}". How are things now?'
+            )
     return f"{WELCOME} How are you today?"
 
 

@@ -138,7 +138,9 @@ class Reply:
             finding = engine.finder.find(context, script, heard, affect.fused.emotion)
         clauses: Iterable[str] | None = fixed_reply(concern, since_crisis, engine.settings.helpline)
         if not (clauses or careful):
-            clauses = check_in(affect, earlier) if condition.empathy else acknowledgement(turn.index)
+            clauses = (
+                check_in(affect, earlier) if condition.empathy else acknowledgement(turn.index)
+            )
         # Nothing may draw the reply back to the details of a crisis.
         steered = not (careful or clauses)
         guide = engine.reasoner.guide(finding) if engine.reasoner and steered else None

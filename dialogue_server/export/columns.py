@@ -120,7 +120,9 @@ TABLES: dict[str, list[Column]] = {
         _column("situation", "text", "session.situation", "What the robot was told beforehand"),
         _column("affect", "text", "session.condition.affect", "Answered: text, voice or fused"),
         *(
-            _column(part, "boolean", f"session.condition.{part}", f"The condition's `{part}` switch")
+            _column(
+                part, "boolean", f"session.condition.{part}", f"The condition's `{part}` switch"
+            )
             for part in ("causes", "gestures", "empathy", "recall", "wizard")
         ),
         _column("turns", "integer", "session.turn_count", "How many it has"),

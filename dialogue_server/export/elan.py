@@ -42,7 +42,9 @@ def write_elan(
 ) -> None:
     placed = _timeline(session, turns)
     date = session.created_at.isoformat(timespec="seconds")
-    root = Element("ANNOTATION_DOCUMENT", _SCHEMA, AUTHOR="", DATE=date, FORMAT="2.8", VERSION="2.8")
+    root = Element(
+        "ANNOTATION_DOCUMENT", _SCHEMA, AUTHOR="", DATE=date, FORMAT="2.8", VERSION="2.8"
+    )
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
     if any(turn.has_audio for turn in turns):
         name = f"{session.id}.wav"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 from sqlalchemy import ColumnElement, exists, func, select, tuple_
 
 from dialogue_server.conversation.errors import RefusedError, UnknownSessionError

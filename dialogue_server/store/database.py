@@ -127,7 +127,9 @@ def _explained() -> Iterator[None]:
         source = error.orig if isinstance(error, OperationalError) else error
         codes = {getattr(source, name, None) for name in ("sqlite_errorname", "sqlstate", "errno")}
         if codes & _FULL:
-            raise StorageError("The disk is full, so nothing was stored: free some space.") from error
+            raise StorageError(
+                "The disk is full, so nothing was stored: free some space."
+            ) from error
         raise StorageError(
             f"The records cannot be used ({_cause(error)}), so nothing was stored: check the "
             "disk's free space and the database."

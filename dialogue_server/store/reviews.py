@@ -104,4 +104,6 @@ class Reviews:
         turn = (turns.c.session_id == session_id) & (turns.c["index"] == index)
         unseen = turn & turns.c.acknowledged_at.is_(None)
         with self._database.writing() as connection:
-            connection.execute(update(turns).where(unseen).values(acknowledged_at=datetime.now(UTC)))
+            connection.execute(
+                update(turns).where(unseen).values(acknowledged_at=datetime.now(UTC))
+            )
