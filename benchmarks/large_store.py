@@ -1,7 +1,7 @@
 """Lists, export and deletion with many stored turns.
 
-`python -m benchmarks.large_store HOME [POSTGRESQL_URL]`. HOME holds a study, as from `empathos study
-simulate`, whose turns are copied into stores of 10,000 and 100,000, twenty to a conversation.
+`python -m benchmarks.large_store HOME [POSTGRESQL_URL]`. HOME's turns, as from `empathos study
+simulate`, are copied into stores of 10,000 and 100,000, twenty to a conversation.
 """
 
 import itertools

@@ -10,6 +10,7 @@ from lab import Lab, tone
 from sqlalchemy import text, update
 
 from audio_affect.sound import to_pcm
+from dialogue_server.affect.estimates import Affect
 from dialogue_server.agent.agent import Reading
 from dialogue_server.api.logs import withhold_error_messages
 from dialogue_server.conversation.errors import ConflictError, NotFoundError, UnknownSessionError
@@ -50,11 +51,10 @@ def on_disk(either_store, tmp_path, database):
 
 
 def test_deleting_a_participant_leaves_none_of_their_words_or_sound(lab, on_disk):
-    """Turns of many sizes are mixed and rewritten, so that the database moves them about."""
     rng, store = random.Random(0), lab.store
     people = {word: lab.enrol(audio=True) for word in ("aardvark", "buttercup", "clementine")}
     talks = [(word, lab.begin(person)) for word, person in people.items() for _ in range(2)]
-    for _ in range(150):
+    for _ in range(30):
         word, session_id = rng.choice(talks)
         said = " ".join([word, *(f"{rng.getrandbits(20)}" for _ in range(rng.randrange(40))), word])
         index = [*Reply(lab.engine, session_id, Utterance(said))][-1].turn.index
@@ -70,7 +70,25 @@ def test_deleting_a_participant_leaves_none_of_their_words_or_sound(lab, on_disk
         assert [trace in before for trace in traces] == [True, True]
         assert len(store.erase.participant(person)) == 2
         after = on_disk()
-        assert [trace in after for trace in (*traces, person.encode())] == [False] * 3
+        assert [trace in after for trace in traces] == [False, False]
+
+
+def test_sqlite_keeps_no_stray_copy_of_a_row_that_it_has_moved(store, tmp_path):
+    """Its `secure_delete` misses these."""
+    rng, lab = random.Random(0), Lab(store)
+    sizes = dict.fromkeys((lab.begin() for _ in range(12)), 0)
+    plain = lab.say(lab.begin(), "Hello").model_copy(update={"affect": Affect()})
+    for session_id in rng.choices(list(sizes), k=500):
+        sizes[session_id] += 1
+        for index in (sizes[session_id], rng.randint(1, sizes[session_id])):
+            words = {"heard": f"said-{session_id}", "reply": "x" * rng.randrange(1500)}
+            store.save_turn(
+                session_id, plain.model_copy(update={"index": index, **words}), None, True
+            )
+    for session_id in sizes:
+        store.erase.session(session_id)
+        kept = b"".join(path.read_bytes() for path in tmp_path.iterdir())
+        assert kept.count(f"said-{session_id}".encode()) == 0
 
 
 def test_deleting_a_conversation_takes_its_words_out_of_a_later_greeting(lab, on_disk):

@@ -35,7 +35,7 @@ class Facts(BaseModel):
 
 @router.get("/v1/facts")
 def get_facts(service: LoadedService) -> Facts:
-    """The emotions and their places, the ready-made conditions, and settings that a client shows."""
+    """The emotions and their places, the ready-made conditions, and what a client must know."""
     settings = service.engine.settings
     return Facts(
         emotions=SERVING_TABLE,

@@ -1,6 +1,7 @@
 """Which conversations are live, and telling those who watch them what happens."""
 
 import asyncio
+import math
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -88,6 +89,7 @@ class Live:
         self._entries: dict[str, _Entry] = {}
         self._watchers: set[Watcher] = set()
         self._lock = threading.RLock()
+        self.stirred_at = -math.inf  # when anything last happened in any conversation
 
     @contextmanager
     def watcher(self) -> Iterator[Watcher]:
@@ -141,6 +143,7 @@ class Live:
         if not (entry := self._entries.get(session_id)):
             return
         for event in events:
+            self.stirred_at = time.monotonic()
             if isinstance(event, Proposed | Say | Stop | TurnDone):
                 entry.proposal = event.turn if isinstance(event, Proposed) else None
             if self._watchers:

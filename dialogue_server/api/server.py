@@ -6,6 +6,7 @@ import logging
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
 
@@ -27,7 +28,7 @@ from model_kit.huge_pages import gather_into_huge_pages
 
 log = logging.getLogger(__name__)
 
-_SWEEP_SECONDS = 3600
+_SWEEP_SECONDS, _LULL_SECONDS = 3600, 60
 
 
 def load_service(settings: Settings) -> Service:
@@ -77,6 +78,11 @@ def _enforce_retention(service: Service) -> None:
         except StorageError as error:
             log.warning("Expired conversations could not be deleted. %s", error)
         time.sleep(_SWEEP_SECONDS)
+        # A deletion holds up any turn that is being stored, so it waits a while for a lull.
+        for _ in range(_SWEEP_SECONDS // _LULL_SECONDS):
+            if time.monotonic() > service.live.stirred_at + _LULL_SECONDS:
+                break
+            time.sleep(_LULL_SECONDS)
 
 
 def _bind(host: str, port: int) -> socket.socket:

@@ -1,4 +1,4 @@
-"""Every column of every table, with its meaning: the tables and their dictionary both come from here."""
+"""Each table's columns and their meanings, from which the data dictionary is written too."""
 
 from collections.abc import Callable
 from operator import attrgetter

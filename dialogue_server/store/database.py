@@ -12,6 +12,7 @@ from alembic.util import CommandError
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
+from dialogue_server.store.tables import metadata
 from model_kit.errors import SetupError
 
 FILE_NAME = "empathos.sqlite3"
@@ -63,17 +64,27 @@ class Database:
             yield connection
 
     def scrub(self) -> None:
-        """Leave no copy of deleted rows in the tables' files, nor in SQLite's log."""
-        with _explained(), self._engine.connect() as connection:
-            connection.execution_options(isolation_level="AUTOCOMMIT")
-            if not self.is_sqlite:
-                connection.exec_driver_sql("VACUUM FULL sessions, turns, reviews")
-                return
-            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                raise StorageError(
-                    "It is deleted, but a backup or another reader holds the database's log, "
-                    "which may have its words: run `empathos forget --expired` afterwards."
-                )
+        """Rewrite the tables: both databases leave stray copies of rows in their pages.
+
+        Writers wait meanwhile. SQLite's log is emptied too; PostgreSQL's is its server's to keep.
+        """
+        try:
+            with self._engine.connect() as connection:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+                if not self.is_sqlite:
+                    connection.exec_driver_sql(f"VACUUM FULL {', '.join(metadata.tables)}")
+                    return
+                for statement in ("PRAGMA synchronous = FULL", "VACUUM"):
+                    connection.exec_driver_sql(statement)
+                if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                    return
+                cause = "another program is reading it"
+        except OperationalError as error:
+            cause = _cause(error)
+        raise StorageError(
+            f"It is deleted, but the database could not be rewritten ({cause}) and may hold "
+            "traces: mend that, then run `empathos forget --expired`."
+        )
 
     def close(self) -> None:
         self._engine.dispose()

@@ -1,4 +1,4 @@
-"""Optimiser steps that each pair a study's turns with the data that the agent first learned from."""
+"""Optimiser steps that each pair a study's turns with the agent's original data."""
 
 import random
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Retraining on a study, and comparing the result with the present agent. Run it again to resume."""
+"""Retraining on a study, and comparing the result with the present agent. It can be resumed."""
 
 import hashlib
 import logging
