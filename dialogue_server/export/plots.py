@@ -67,7 +67,8 @@ def course(turns: list[KeptTurn]) -> str:
         for side, style in zip(("fused", "text", "voice"), _styles(), strict=False):
             estimates = {t.index: each for t in turns if (each := getattr(t.affect, side))}
             values = [getattr(estimate, axis) for estimate in estimates.values()]
-            axes.plot(list(estimates), values, label=side if axis == "valence" else None, **style)
+            label = side if values and axis == "valence" else None
+            axes.plot(list(estimates), values, label=label, **style)
         _along_turns(axes, axis.capitalize())
     picture.legend(loc="outside right upper", frameon=False)
     return _address(picture)

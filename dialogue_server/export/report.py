@@ -54,7 +54,7 @@ def _conversation(store: Store, session_id: str) -> dict[str, Any]:
     for cause in (cause for turn in turns for cause in turn.causes):
         causes.setdefault(cause.turn, set()).add(cause.text)
     with _drawing:
-        picture = plots.course(turns) if turns else None
+        picture = plots.course(turns) if any(turn.heard for turn in turns) else None
     return {
         "session": session,
         "turns": [(turn, _marked(turn.heard, causes.get(turn.index, set()))) for turn in turns],

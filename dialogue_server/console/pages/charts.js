@@ -8,10 +8,10 @@ const SHAPES = {
   voice: "M0-7L6.5 5H-6.5Z",
   fused: "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0Z",
 };
-const LANDMARKS = ["terrified", "annoyed", "excited", "sad", "content", "sentimental"];
+const LANDMARKS = ["terrified", "annoyed", "excited", "sad", "content"];
 const RADIUS = 100;
 const TRAIL = 8; // turns
-const TIMELINE_TURNS = 24;
+const TIMELINE_TURNS = 12;
 
 const shape = (side, attributes = {}) => svg(`path.shape.${side}`, { d: SHAPES[side], ...attributes });
 const label = (x, y, text, anchor = "middle") => svg("text", { x, y, "text-anchor": anchor }, text);
@@ -60,15 +60,15 @@ export class Timeline {
   constructor(axis) {
     this.axis = axis;
     const name = `${capital(axis)} at each turn`;
-    this.element = svg("svg.timeline", { viewBox: "0 0 330 92", role: "img", "aria-label": name });
+    this.element = svg("svg.timeline", { viewBox: "0 0 160 92", role: "img", "aria-label": name });
   }
 
   show(all, chosen) {
     const end = Math.max(all.findIndex((turn) => turn.index === chosen) + 1, TIMELINE_TURNS);
     const turns = all.slice(end - TIMELINE_TURNS, end);
-    const x = (place) => 34 + (place * 284) / Math.max(turns.length - 1, 3);
+    const x = (place) => 34 + (place * 116) / Math.max(turns.length - 1, 3);
     const y = (value) => 46 - 28 * value;
-    const every = Math.ceil(turns.length / 8);
+    const every = Math.ceil(turns.length / 6);
     const series = (side) => {
       const points = turns.flatMap(({ affect }, place) =>
         affect[side] ? [[x(place), y(affect[side][this.axis])]] : [],
@@ -80,13 +80,13 @@ export class Timeline {
     };
     fill(
       this.element,
-      svg("text.title", { x: 0, y: 9 }, capital(this.axis)),
+      svg("text.title", { x: 0, y: 8 }, capital(this.axis)),
       turns.map((turn, place) => [
         turn.index === chosen && svg("rect.ground", { x: x(place) - 8, y: 12, width: 16, height: 67, rx: 4 }),
         place % every === 0 && label(x(place), 90, turn.index),
       ]),
       [1, 0, -1].map((value) => [
-        svg("path.rule", { d: `M24 ${y(value)}H328` }),
+        svg("path.rule", { d: `M24 ${y(value)}H158` }),
         label(18, y(value) + 3, ["−1", "0", "+1"][value + 1], "end"),
       ]),
       Object.keys(SIDES).map(series),

@@ -3,8 +3,8 @@
 import { svg } from "./dom.js";
 
 const COLUMNS = { cause: [50, "Cause"], between: [165, "Linked by"], emotion: [280, "Feeling"] };
-const MOST_ROWS = 5;
-const ROW = 28;
+const MOST_ROWS = 4;
+const ROW = 25;
 const HALF_WIDTH = 43;
 const LONGEST_WORD = 13;
 
@@ -16,7 +16,7 @@ export function drawGraph(graph, paths) {
   const rows = Math.max(...Object.values(columns).map((words) => words.length), 1);
   const places = new Map();
   for (const [role, words] of Object.entries(columns)) {
-    const top = 32 + (ROW * (rows - words.length)) / 2;
+    const top = 28 + (ROW * (rows - words.length)) / 2;
     words.forEach((word, row) => places.set(word, [COLUMNS[role][0], top + ROW * row]));
   }
 

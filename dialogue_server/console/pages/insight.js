@@ -19,7 +19,7 @@ export class Insight {
     this.element = h(
       "div.insight",
       card("Affect", this.circumplex.element, this.legend),
-      card("Over time", this.timelines.map((timeline) => timeline.element)),
+      card("Over time", h("div.timelines", this.timelines.map((timeline) => timeline.element))),
       card("Why", this.graph),
       card("Latency", this.latency),
     );

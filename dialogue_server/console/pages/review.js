@@ -19,7 +19,7 @@ export function reviewView(facts) {
     return [
       h("a.whole", { href: `#/review/${session.id}` }, nameOf(session)),
       h("span.whole", `${day(session.created_at)}, ${clock(session.created_at)}`),
-      session.study ? `${session.study} · ${session.condition.name}` : "–",
+      h("span.whole", session.study ? `${session.study} · ${session.condition.name}` : "–"),
       h(session.opening ? "span.opening" : "span.opening.quiet", session.crisis && chip("⚠ Crisis", "crisis"), opening),
       session.turn_count,
       session.reviewed_count,

@@ -34,14 +34,14 @@ function designForm(facts) {
     location.hash = `#/studies/${name.value}`;
   }
 
-  const choice = (box) => tick([h("strong", box.value), h("span.quiet", ` ${PRESETS[box.value] ?? ""}`)], box);
+  const choice = (box) => tick([h("strong", box.value), h("span.quiet", ` · ${PRESETS[box.value] ?? ""}`)], box);
   return form(
     "form.card.design",
     create,
     h("h1", "New study"),
     h("div.row", field("Name", name), field("Days to keep conversations (0 for ever)", days)),
     h("fieldset", h("legend", "Conditions"), boxes.map(choice)),
-    field("Conditions of your own, apart by spaces", own),
+    field("Conditions of your own, with spaces between", own),
     h("div.row", h("button.primary", "Create study"), h("span.quiet", "Conditions cannot be changed afterwards.")),
   );
 }

@@ -6,22 +6,35 @@ import { AUTHORS, percent, seconds } from "./wording.js";
 const NEAR_THE_END = 80; // pixels
 
 export class Transcript {
+  #atEnd = true;
+
   /** Without `onChoose`, turns cannot be chosen. A `bare` one shows only the words. */
   constructor({ onChoose, bare = false, follows = true } = {}) {
     Object.assign(this, { onChoose, bare, follows });
     this.element = h("ol.transcript", { tabindex: 0, "aria-label": "Transcript" });
+    const list = this.element;
+    // Only the reader's scrolling upwards lets go of the end: the list also moves when it is resized.
+    let top = 0;
+    list.addEventListener("scroll", () => {
+      const atEnd = list.scrollHeight - list.scrollTop - list.clientHeight < NEAR_THE_END;
+      if (atEnd || list.scrollTop < top) this.#atEnd = atEnd;
+      top = list.scrollTop;
+    });
+    new ResizeObserver(() => this.#follow()).observe(list);
+  }
+
+  #follow() {
+    if (this.#atEnd && this.follows) this.element.scrollTop = this.element.scrollHeight;
   }
 
   show(turns, { chosen, robotName = "Pepper", whenEmpty } = {}) {
-    const list = this.element;
-    const atEnd = list.scrollHeight - list.scrollTop - list.clientHeight < NEAR_THE_END;
     const causes = this.bare ? [] : turns.flatMap((turn) => turn.causes);
     const items = turns.map((turn) => {
       const own = causes.filter((cause) => cause.turn === turn.index).map((cause) => cause.text);
       return this.#item(turn, own, turn.index === chosen, robotName);
     });
-    fill(list, items.length ? items : h("li.blank", whenEmpty));
-    if (atEnd && this.follows) list.scrollTop = list.scrollHeight;
+    fill(this.element, items.length ? items : h("li.blank", whenEmpty));
+    this.#follow();
   }
 
   reveal() {
