@@ -112,6 +112,12 @@ def test_an_operator_watches_a_simulated_pepper_and_overrides_its_reply(page, se
         press(page, "Say")
         assert rig.pepper.wait_for("say", 1)["words"] == "Shall we sit down?"
         rig.pepper.wait_for("said", 1)
+        page.get_by_role("heading", name="Wizard of Oz").click()
+        rig.type("I feel so stupid.")
+        expect(page.get_by_label("Proposed reply")).to_be_focused()
+        page.keyboard.press("Enter")
+        expect(shown(page, ".chip:text-is('Agent, approved')")).to_be_visible()
+        press(page, "■ Stop")
         gestures = len(rig.pepper.journal("gesture"))
         press(page, "Joyful")
         rig.pepper.wait_for("gesture", gestures)
@@ -120,7 +126,7 @@ def test_an_operator_watches_a_simulated_pepper_and_overrides_its_reply(page, se
         page.get_by_role("dialog").get_by_role("button", name="End").click()
         expect(shown(page, ".conversation .heading")).to_contain_text("Disconnected")
         rig.bridge.wait_for(lambda: rig.sessions[1:] or None, "begin another conversation", 60)
-        answer, unprompted = rig.turns()
+        answer, unprompted, *_ = rig.turns()
     assert (answer["author"], bool(answer["draft"])) == ("operator", True)
     assert (unprompted["heard"], unprompted["author"]) == ("", "operator")
 

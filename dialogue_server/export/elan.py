@@ -58,7 +58,7 @@ def write_elan(
         name: SubElement(root, "TIER", LINGUISTIC_TYPE_REF="text", PARTICIPANT=who, TIER_ID=name)
         for name, who in speakers.items()
     }
-    slots = []
+    slots: list[tuple[int, str]] = []
     for number, (tier, span, text) in enumerate(_annotations(placed), 1):
         refs = {f"TIME_SLOT_REF{side}": f"ts{2 * number - 2 + side}" for side in (1, 2)}
         slots += zip(span, refs.values(), strict=True)
