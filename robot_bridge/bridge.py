@@ -4,7 +4,7 @@ import logging
 
 from robot_bridge.echo import EchoGate
 from robot_bridge.intruder import Intruder
-from robot_bridge.manner import colour_of, plain_manner
+from robot_bridge.manner import colour_of, manner_for, plain_manner
 from robot_bridge.mouth import Clause, Mouth
 from robot_bridge.outbox import Outbox
 from robot_bridge.presence import Presence
@@ -161,6 +161,12 @@ class Bridge(object):
             self._mouth.disown()
             self._enter("offline")
 
+    def on_ended(self):
+        # type: () -> None
+        """By an operator. Nothing of this conversation may spill into the next."""
+        self._heard = self._said = ""
+        self._outbox.clear()
+
     def on_message(self, stream, message):
         # type: (Stream, dict[str, Any]) -> None
         if stream is not self._outbox.stream:
@@ -179,8 +185,9 @@ class Bridge(object):
         elif kind == "affect":
             self._replies.feel(message["affect"])
         elif kind == "turn":
-            self._replies.complete(message["turn"])
-            self._show()
+            self._on_turn(message["turn"])
+        elif kind == "express":
+            self._on_express(message["behaviour"])
         elif kind == "hold":
             self._held_at = now
             self._mouth.hold()
@@ -202,6 +209,21 @@ class Bridge(object):
             self._state, self._has_talked, self._told_of_outage = "listening", True, False
         if not self._awaiting_stop:
             self._mouth.add(self._replies.clause(say))
+
+    def _on_turn(self, turn):
+        # type: (dict[str, Any]) -> None
+        self._replies.complete(turn)
+        if not turn["reply"] and not turn["interrupted"]:  # an operator has muted the robot
+            self._outbox.answered(turn["heard"], self._clock())
+            self._state = "listening"
+        self._show()
+
+    def _on_express(self, behaviour):
+        # type: (dict[str, Any]) -> None
+        manner = manner_for(self._profile, behaviour, {})
+        if self._body:
+            self._body.eyes.light(manner.colour)
+            self._body.gestures.play(manner.gestures, manner.size)
 
     def _on_heard(self, text):
         # type: (str) -> None

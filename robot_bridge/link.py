@@ -32,7 +32,7 @@ _TIMEOUT_SECONDS = 5
 _PING_SECONDS = 1.5
 DEAD_SECONDS = 6  # with no answer, not even to a ping
 _LAST_TURNS = 8  # as many as may wait on a stream
-_UNKNOWN_SESSION, _FULL = 4404, 1013
+_UNKNOWN_SESSION, _ENDED, _FULL = 4404, 4410, 1013
 FAILURES = (EnvironmentError, ValueError, HTTPException, websocket.WebSocketException)
 UNREACHABLE = (
     "Cannot reach the server at %s (%s): run `empathos serve` and wait until it is ready, or set "
@@ -129,7 +129,7 @@ class Link(object):
 
     def start(self, bridge):
         # type: (Any) -> None
-        """Posts calls to its `on_connected`, `on_message` and `on_lost`."""
+        """Posts calls to its `on_connected`, `on_message`, `on_lost` and `on_ended`."""
         in_background(self._keep_open, bridge)
 
     def start_over(self):
@@ -147,6 +147,9 @@ class Link(object):
             try:
                 self._converse(bridge)
             except FAILURES as error:
+                if getattr(error, "code", None) == _ENDED:
+                    self._start_over = True
+                    self._post(bridge.on_ended)
                 if self._start_over and self._stream:
                     self._stream = None
                     continue

@@ -46,10 +46,11 @@ def manner_for(profile, behaviour, emotions):
         int(towards(start >> shift & 255, end >> shift & 255) + 0.5) << shift
         for shift in (0, 8, 16)
     )
+    # Better a plain gesture than a cheer for a feeling that is only guessed.
+    moves = style if behaviour["intensity"] >= profile["least_intensity"] else plain
     return Manner(
         emotion,
-        # Better a plain gesture than a cheer for a feeling that is only guessed.
-        (style if behaviour["intensity"] >= profile["least_intensity"] else plain)["gestures"],
+        moves["gestures"] if behaviour.get("gesture", True) else [],  # a study may forbid them
         profile["move_size"] * towards(_SMALLEST_MOVE, 1),
         colour,
         {name: towards(plain[name], style[name]) for name in ("rate", "pitch", "volume")},

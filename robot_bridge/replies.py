@@ -74,6 +74,8 @@ def _summary(turn):
     """Without the person's words, which do not belong in a log."""
     if turn["safety"]:
         return "POSSIBLE CRISIS: someone should check on this person now"
+    if not turn["affect"]["fused"]:
+        return "spoken unprompted"
     return "%s, answered as %s" % (
         turn["affect"]["fused"]["emotion"],
         turn["behaviour"]["expression"],

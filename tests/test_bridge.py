@@ -280,3 +280,23 @@ def test_in_any_order_of_drops_each_turn_is_answered_exactly_once(events):
         rig.finish_speaking()
     assert rig.spoken() == [f"Re {line}" for line in typed]
     assert [turn["heard"] for turn in server.turns] == typed
+
+
+def test_a_behaviour_without_a_gesture_moves_nothing(rig):
+    still = {"expression": "joyful", "intensity": 1.0, "gesture": None}
+    rig.tell("say", turn=1, clause=0, text="Hooray.", behaviour=still)
+    rig.tell("express", behaviour=still | {"gesture": "celebrate"})
+    spoken, shown = (call.args[0] for call in rig.body.gestures.play.call_args_list)
+    assert (spoken, shown) == ([], profile("default")["emotions"]["joyful"]["gestures"])
+
+
+@pytest.mark.parametrize(("operator", "resent"), [("waits", 1), ("mutes", 0), ("ends", 0)])
+def test_words_that_an_operator_has_dealt_with_are_not_sent_again(rig, operator, resent):
+    rig.bridge.on_typed("Hello.")
+    if operator == "mutes":
+        rig.tell("turn", turn=stored(1, ""))
+    rig.disconnect()
+    if operator == "ends":
+        rig.bridge.on_ended()
+    rig.connect()
+    assert len(rig.sent("text")) == resent
