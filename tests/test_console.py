@@ -100,7 +100,9 @@ def test_an_operator_watches_a_simulated_pepper_and_overrides_its_reply(page, se
         rig.pepper.hear(speech("I failed my driving test today."))
         expect(shown(page, ".person")).to_contain_text("driving test")
         expect(page.get_by_label("Proposed reply")).to_be_focused()
-        expect(shown(page, ".circumplex")).to_have_attribute("aria-label", re.compile("valence \u2212"))
+        expect(shown(page, ".circumplex")).to_have_attribute(
+            "aria-label", re.compile("valence \u2212")
+        )
         assert rig.pepper.journal("say") == []
         page.get_by_label("Words for the robot").fill("Many people do.")
         page.keyboard.press("Enter")

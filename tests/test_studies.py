@@ -11,7 +11,9 @@ from audio_affect.listener import Listener
 from dialogue_server.agent.agent import Reading
 from dialogue_server.conversation.conditions import Condition
 from dialogue_server.conversation.errors import ConflictError, RefusedError
+from dialogue_server.conversation.greeting import welcome
 from dialogue_server.models import load_listener
+from dialogue_server.safety.fixed_words import fixed_reply
 from dialogue_server.settings import Settings
 from dialogue_server.store.studies import Consent, Design
 
@@ -81,7 +83,7 @@ def test_a_condition_can_be_given_as_text():
     for text, cause in {
         "fuzed": "choose from",
         "a:gesture=off": "gesture",
-        "../a:causes=0": "name",
+        "../a:causes=0": "a letter",
     }.items():
         with pytest.raises(ValidationError, match=cause):
             Condition.model_validate(text)
@@ -137,3 +139,11 @@ def test_some_things_are_not_brought_up(lab, condition, memory, said, greeting):
     lab.talk(person := lab.enrol(condition, memory=memory), *said)
     turn = lab.greet(lab.begin(person))
     assert (turn and turn.reply) == greeting
+
+
+def test_a_declined_request_is_not_brought_up_whoever_answered_it(lab):
+    turn = lab.say(lab.begin(), "Which pills should I take")
+    decline = " ".join(fixed_reply("medical", None, ""))
+    assert "pills" in welcome([turn])
+    for change in ({"author": "fixed"}, {"author": "operator", "draft": decline}, {"author": None}):
+        assert "pills" not in welcome([turn.model_copy(update=change)])

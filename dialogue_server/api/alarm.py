@@ -5,8 +5,6 @@ import threading
 import time
 from datetime import UTC, datetime
 
-import httpx
-
 from dialogue_server.api.live import Alarm, Live
 from dialogue_server.store.reviews import Alert
 
@@ -27,6 +25,8 @@ def raise_alarm(live: Live, webhook: str | None, session_id: str, index: int) ->
 
 
 def _call(webhook: str, body: dict[str, object]) -> None:
+    import httpx  # here, so that the server's start does not wait for it
+
     for wait in _WAITS:
         time.sleep(wait)
         try:

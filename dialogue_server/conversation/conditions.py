@@ -1,16 +1,24 @@
 """A study's conditions: which parts of Empathos take part in a conversation."""
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from dialogue_server.affect.circumplex import EMOTIONS, NEUTRAL
 from dialogue_server.affect.estimates import Affect, Estimate, VoiceAffect
 from dialogue_server.affect.fusion import Fusion
 from dialogue_server.conversation.behaviour import Behaviour
 
-# Safe in a path, an address and a spreadsheet's cell.
-Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}$")]
+
+def _plain(name: str) -> str:
+    """Safe in a path, an address and a spreadsheet's cell."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,39}", name):
+        raise ValueError("start with a letter, and use at most 40 of A-Z, a-z, 0-9, - and _")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_plain)]
 
 PRESETS: dict[str, dict[str, object]] = {
     "fused": {},

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dialogue_server.agent.decoding import words_of
 from dialogue_server.causality.concepts import is_decent
 from dialogue_server.conversation.records import Turn
+from dialogue_server.safety.fixed_words import is_decline
 
 WELCOME = "Welcome back."
 _FEWEST_WORDS, _MOST_WORDS = 3, 20
@@ -14,7 +15,7 @@ def welcome(last_time: Sequence[Turn]) -> str:
     """Others may be listening, so a disclosure or a declined request is never brought up."""
     if any(turn.safety for turn in last_time):
         return f"{WELCOME} How are you today?"
-    withheld = {turn.index for turn in last_time if turn.author == "fixed"}
+    withheld = {turn.index for turn in last_time if _may_be_declined(turn)}
     for turn in reversed(last_time):
         causes = [cause.text for cause in turn.causes if cause.turn not in {0, *withheld}]
         feeling = turn.affect.text and turn.affect.text.emotion != "neutral"
@@ -24,6 +25,11 @@ def welcome(last_time: Sequence[Turn]) -> str:
                 f'{WELCOME} Last time you told me, "{topic.rstrip(".!?, ")}". How are things now?'
             )
     return f"{WELCOME} How are you today?"
+
+
+def _may_be_declined(turn: Turn) -> bool:
+    """With no reply, there is no telling."""
+    return turn.author in (None, "fixed") or is_decline(turn.draft)
 
 
 def _can_be_repeated(text: str) -> bool:

@@ -18,6 +18,10 @@ _DECLINES = {
 }
 
 
+def is_decline(reply: str | None) -> bool:
+    return any(reply == " ".join(clauses) for clauses in _DECLINES.values())
+
+
 def fixed_reply(
     concern: Concern | None, turns_since_crisis: int | None, helpline: str
 ) -> list[str] | None:

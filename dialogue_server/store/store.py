@@ -172,4 +172,6 @@ def _keeps_audio(connection: Connection, session_id: str, turn: Turn) -> bool:
     consent = participant_in(connection, pseudonym, lock=True).consent
     if not consent.take_part:
         raise ConflictError(f"{pseudonym} has withdrawn from the study, so nothing more is kept.")
+    if consent.audio:  # so that deleting the conversation waits for its recording
+        connection.execute(select(sessions).where(sessions.c.id == session_id).with_for_update())
     return consent.audio
