@@ -10,7 +10,11 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 Device = Literal["auto", "cpu", "cuda"]
 SHORTEST_SILENCE_MS, LONGEST_SILENCE_MS = 100, 10_000
 # They tie a server to one lab, and two may hold passwords.
-PLACE_SETTINGS = ("host", "port", "home", "database", "crisis_webhook")
+PLACE_SETTINGS = (
+    *("host", "port", "home", "database", "crisis_webhook", "keyless_loopback"),
+    *("max_requests_per_minute", "max_streams", "idle_seconds", "shutdown_seconds"),
+    *("log_format", "log_level"),
+)
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
@@ -23,6 +27,15 @@ class Settings(BaseSettings):
     database: str | None = Field(default=None, description="A postgresql:// URL, or else SQLite.")
     cache: UserPath = Field(default=user_cache_path("empathos"), description="Converted models.")
     data: UserPath = Field(default=Path("data"), description="Corpora, to train and evaluate.")
+
+    keyless_loopback: bool = Field(
+        default=True, description="This computer needs no key. Switch it off behind a proxy."
+    )
+    log_format: Literal["text", "json"] = Field(default="text", description="Of the server's log.")
+    log_level: Literal["info", "warning"] = Field(
+        default="info", description="With info, each request is logged."
+    )
+    shutdown_seconds: float = Field(default=20, ge=0, description="For turns to finish in.")
 
     device: Device = Field(default="auto", description="Where the large models run.")
     threads: int = Field(default=0, ge=0, description="CPU threads; 0 is one a core.")
@@ -61,8 +74,12 @@ class Settings(BaseSettings):
     max_characters: int = Field(default=2000, ge=1, description="Longest text of a turn.")
     max_seconds: float = Field(default=60, gt=0, description="Longest audio of a turn.")
     max_megabytes: float = Field(default=25, gt=0, description="Largest request.")
+    max_requests_per_minute: int = Field(default=1200, ge=1, description="For each key.")
+    max_streams: int = Field(default=4, ge=1, description="Open at once, for each robot key.")
+    idle_seconds: float = Field(default=600, gt=0, description="Before a silent stream is closed.")
 
     def thrown_away_in(self, home: str) -> Self:
         """For a trial that must leave the lab's records alone, and alarm nobody."""
         # Empty and not None, so that in a child's environment they override ours.
-        return self.model_copy(update={"home": Path(home), "database": "", "crisis_webhook": ""})
+        apart = {"home": Path(home), "database": "", "crisis_webhook": ""}
+        return self.model_copy(update=apart | {"keyless_loopback": True, "log_level": "warning"})

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from fastapi.testclient import TestClient
+
 from audio_affect.estimator import VoiceEstimate
 from audio_affect.features import Register
 from audio_affect.head import PORTRAYALS
@@ -124,6 +126,12 @@ class MemoryStore:
 
     def save_turn(self, session_id, turn, explanation, in_haste, samples):
         self.session.turns[turn.index - 1 : turn.index] = [turn]
+
+
+def local_client(app):
+    """A caller on the server's own computer, which needs no key."""
+    headers = {"host": "localhost"}
+    return TestClient(app, "http://localhost", headers=headers, client=("127.0.0.1", 1))
 
 
 def fake_engine(store, **settings):

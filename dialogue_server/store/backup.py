@@ -5,12 +5,12 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import insert, select
+from sqlalchemy import insert, select, true
 
 from dialogue_server.store.archive import PAGE, Scope
 from dialogue_server.store.database import FILE_NAME
 from dialogue_server.store.store import Store
-from dialogue_server.store.tables import metadata, sessions, setups, studies
+from dialogue_server.store.tables import keys, metadata, sessions, setups, studies
 from model_kit.errors import SetupError
 
 
@@ -40,10 +40,12 @@ def restore(folder: Path, store: Store) -> None:
 
 def _copy(source: Store, target: Store) -> None:
     with source.database.reading(steady=True) as reader, target.database.writing() as writer:
-        known = list(writer.scalars(select(setups.c.id)))
+        unknown = {
+            column.table: column.not_in(list(writer.scalars(select(column))))
+            for column in (setups.c.id, keys.c.digest)
+        }
         for table in metadata.sorted_tables:
-            query = select(table)
-            query = query.where(setups.c.id.not_in(known)) if table is setups else query
+            query = select(table).where(unknown.get(table, true()))
             rows = reader.execute(query.execution_options(yield_per=PAGE)).mappings()
             for page in rows.partitions():
                 writer.execute(insert(table), [dict(row) for row in page])

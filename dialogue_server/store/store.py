@@ -25,6 +25,7 @@ from dialogue_server.settings import Settings
 from dialogue_server.store.archive import Archive
 from dialogue_server.store.database import Database
 from dialogue_server.store.erasure import Eraser
+from dialogue_server.store.keys import Keys
 from dialogue_server.store.recordings import Recordings
 from dialogue_server.store.reviews import Reviews
 from dialogue_server.store.studies import Studies, expiry, participant_in, terms_of
@@ -39,7 +40,7 @@ class Store:
         self.studies = Studies(self.database, self.recordings)
         self.archive = Archive(self.database, self.recordings)
         self.erase = Eraser(self.database, self.recordings)
-        self.reviews = Reviews(self.database)
+        self.reviews, self.keys = Reviews(self.database), Keys(self.database)
         self._retention_days = retention_days
 
     @classmethod
@@ -52,6 +53,7 @@ class Store:
         situation: str | None,
         participant: str | None = None,
         condition: str | None = None,
+        owner: str | None = None,
     ) -> Session:
         values = {
             "id": (session_id := uuid.uuid4().hex),
@@ -59,6 +61,7 @@ class Store:
             "robot_name": robot_name,
             "situation": situation,
             "expires_at": expiry(self._retention_days),
+            "owner": owner,
         }
         with self.database.writing() as connection:
             values |= terms_of(connection, participant, condition) if participant else {}

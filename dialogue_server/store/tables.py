@@ -76,6 +76,16 @@ setups = Table(
     Column("details", JSON, nullable=False),
 )
 
+keys = Table(
+    "keys",
+    metadata,
+    Column("digest", _Key(64), primary_key=True),
+    Column("name", _Key(40), nullable=False),
+    Column("role", _Key(16), nullable=False),
+    Column("created_at", _Moment, nullable=False),
+    Column("revoked_at", _Moment),
+)
+
 sessions = Table(
     "sessions",
     metadata,
@@ -90,6 +100,7 @@ sessions = Table(
     Column("expires_at", _Moment, index=True),
     Column("note", _Text),
     Column("recalls", _Key(32), index=True),  # the session that its greeting quotes
+    Column("owner", _Key(40)),  # the name of the key that began it
     Index("ix_sessions_order", "created_at", "id"),
     Index("ix_sessions_study", "study", "created_at", "id"),
 )
