@@ -124,7 +124,7 @@ class MemoryStore:
     def load(self, session_id, last=99):
         return self.session.model_copy(update={"turns": self.session.turns[-last:]})
 
-    def save_turn(self, session_id, turn, explanation, in_haste, samples):
+    def save_turn(self, session_id, turn, explanation, in_haste, samples, receipt):
         self.session.turns[turn.index - 1 : turn.index] = [turn]
 
 

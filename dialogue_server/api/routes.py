@@ -9,11 +9,11 @@ from typing import Annotated, TypeVar
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from dialogue_server.api.retries import IdempotencyKey, take_once
 from dialogue_server.api.schemas import Appraisal, Health, NewSession, Problem, SpeechBody
 from dialogue_server.api.service import LoadedService, Service
 from dialogue_server.api.utterances import UTTERANCE_OPENAPI, read_utterance
 from dialogue_server.causality.explanation import Explanation
-from dialogue_server.conversation.errors import ConflictError
 from dialogue_server.conversation.events import TurnDone
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.conversation.reply import Reply
@@ -71,6 +71,7 @@ async def take_turn(
     index: Annotated[
         int | None, Query(ge=1, le=10**9, description="Its index, which makes a retry safe.")
     ] = None,
+    key: IdempotencyKey = None,
 ) -> Turn:
     """Say something, typed or recorded, and get the whole reply."""
     engine = service.engine
@@ -78,9 +79,7 @@ async def take_turn(
     # These refuse before any decoding. A conversation that has begun is not turned away as new.
     with service.conversation(session_id, admitted=bool(session.turns)), service.request():
         utterance = await read_utterance(request, engine.settings)
-        reply = Reply(engine, session_id, utterance)
-        once = partial(_once, service, session_id, index or 0, utterance.text, reply)
-        work = once if index else reply.complete
+        work = partial(take_once, service, session_id, utterance, key, index, engine.clock())
         turn = await _while_connected(request, service, session_id, work)
     _show(service, session, turn)
     service.read_ahead(session_id)
@@ -120,19 +119,6 @@ async def speak(service: LoadedService, body: SpeechBody) -> Response:
     """Text as a WAV file, for robots without a voice."""
     text = checked_text(body.text, service.engine.settings.max_characters)
     return Response(await service.speak(text, body.rate), media_type="audio/wav")
-
-
-def _once(service: Service, session_id: str, index: int, text: str | None, reply: Reply) -> Turn:
-    """A turn that was stored, though its answer never arrived, is given again."""
-    turns = service.store.load(session_id, 1).turns
-    last = turns[0].index if turns else 0
-    if index == last and text in (None, turns[0].heard):
-        return turns[0]
-    if index != last + 1:
-        raise ConflictError(
-            f"The next turn is number {last + 1}, and this is no retry of the last."
-        )
-    return reply.complete()
 
 
 def _show(service: Service, session: Session, turn: Turn) -> None:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from functools import partial
 from typing import Annotated, Protocol, TypeVar
 from weakref import WeakValueDictionary
@@ -55,7 +56,8 @@ class Service:
         self._reading: dict[str, tuple[Job[None], asyncio.Task[None]]] = {}
 
     async def run(self, job: Job[Result]) -> Result:
-        return await asyncio.wrap_future(self._threads.submit(self._scheduler.run, job))
+        in_context = copy_context().run  # so that the job's log lines keep the request's id
+        return await asyncio.wrap_future(self._threads.submit(in_context, self._scheduler.run, job))
 
     async def speak(self, text: str, rate: float) -> bytes:
         with self.request():
@@ -96,6 +98,8 @@ class Service:
             yield
         finally:
             self._present -= Counter([session_id])
+            if session_id not in self._present:
+                self.store.let_go(session_id)
 
     def is_present(self, session_id: str) -> bool:
         return session_id in self._present

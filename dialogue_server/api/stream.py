@@ -69,7 +69,7 @@ class Stream:
     async def run(self, silence_ms: int | None) -> None:
         helpers, store = [], self._service.store
         try:
-            session = await run_in_threadpool(store.load, self.session_id, 0)
+            session = await run_in_threadpool(store.hold, self.session_id)
             with self._service.live.streaming(session):
                 await self.adopt(session)
                 if silence_ms:  # the one setting that a turn's `setup` cannot know

@@ -14,6 +14,11 @@ class ConflictError(RefusedError):
     """A sound request that the state of things rules out."""
 
 
+class OvertakenError(ConflictError):
+    def __init__(self) -> None:
+        super().__init__("Another server has stored a turn meanwhile, so this one is not kept.")
+
+
 class UnknownSessionError(NotFoundError):
     def __init__(self) -> None:
         super().__init__("Unknown session: it was deleted or never made. POST /v1/sessions first.")

@@ -1,7 +1,7 @@
 """What is kept of a conversation, and what keeps it."""
 
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -53,6 +53,13 @@ class Session(Heading):
     turns: list[Turn]
 
 
+class Receipt(NamedTuple):
+    """Digests by which a retried request is known."""
+
+    key: str
+    content: str
+
+
 class Records(Protocol):
     def create(self, robot_name: str, situation: str | None) -> Session: ...
 
@@ -66,11 +73,13 @@ class Records(Protocol):
         explanation: Explanation | None = None,
         in_haste: bool = False,
         samples: np.ndarray | None = None,
+        receipt: Receipt | None = None,
     ) -> None:
         """Add the turn, or replace the one of its index. It keeps an earlier explanation.
 
         A turn saved `in_haste` outlives the process, but perhaps not a power cut. The person's
-        `samples` are kept only if their consent is on record.
+        `samples` are kept only if their consent is on record. Raises OvertakenError rather than
+        change or precede a turn that another server has stored.
         """
 
     def explanation(self, session_id: str, index: int) -> Explanation: ...

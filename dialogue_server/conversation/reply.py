@@ -47,6 +47,7 @@ class Reply:
         self.awaiting = False  # the operator's decision, without which it takes no further step
         self._explanation = Explanation()
         self._samples, self._decision, self._alarmed = utterance.samples, Line("", "agent"), False
+        self._receipt = utterance.receipt
 
     def __iter__(self) -> Iterator[Down]:
         while not isinstance(event := self.step()[0], TurnDone):
@@ -103,7 +104,7 @@ class Reply:
         self.mark("heard")
         yield Heard(text=heard)
 
-        if session.turns and _goes_unanswered(session.turns[-1], heard):
+        if session.turns and goes_unanswered(session.turns[-1], heard):
             session.turns.pop()
         context, script = engine.context_of(session.id), script_of(session)
         reading = agent.read(context, script, heard)
@@ -199,7 +200,9 @@ class Reply:
         turn = self.turn.model_copy(update=outcome)
         samples, records = None if in_haste else self._samples, self._engine.records
         try:
-            records.save_turn(self._session_id, turn, self._explanation, in_haste, samples)
+            records.save_turn(
+                self._session_id, turn, self._explanation, in_haste, samples, self._receipt
+            )
         finally:  # a full disk must not silence the alarm
             if turn.safety and not self._alarmed:
                 self._alarmed = True
@@ -210,7 +213,7 @@ class Reply:
         return round(1000 * (self._engine.clock() - self._started))
 
 
-def _goes_unanswered(last: Turn, heard: str) -> bool:
+def goes_unanswered(last: Turn, heard: str) -> bool:
     """Words that got no reply and are said again, as after a dropped link, are one turn."""
     before, now = words_of(last.heard), words_of(heard)
     # The link may have dropped in mid-word.

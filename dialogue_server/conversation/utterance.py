@@ -7,7 +7,7 @@ import numpy as np
 
 from audio_affect.listener import Notes
 from dialogue_server.conversation.errors import RefusedError, TooLargeError
-from dialogue_server.conversation.records import Author
+from dialogue_server.conversation.records import Author, Receipt
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Utterance:
     samples: np.ndarray | None = None
     notes: Notes | None = None  # from hearing its beginning
     line: Line | None = None  # for a turn in which the robot speaks unprompted
+    receipt: Receipt | None = None
 
 
 def checked_text(text: str, max_characters: int) -> str:

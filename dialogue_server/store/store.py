@@ -3,6 +3,7 @@
 import hashlib
 import json
 import uuid
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Self
@@ -15,11 +16,14 @@ from dialogue_server.causality.explanation import Explanation
 from dialogue_server.conversation.errors import (
     ConflictError,
     NotFoundError,
+    OvertakenError,
+    RefusedError,
     UnknownSessionError,
     UnknownTurnError,
 )
 from dialogue_server.conversation.greeting import welcome
-from dialogue_server.conversation.records import Mode, Session, Turn
+from dialogue_server.conversation.records import Mode, Receipt, Session, Turn
+from dialogue_server.conversation.reply import goes_unanswered
 from dialogue_server.conversation.utterance import Line
 from dialogue_server.settings import Settings
 from dialogue_server.store.archive import Archive
@@ -42,6 +46,8 @@ class Store:
         self.erase = Eraser(self.database, self.recordings)
         self.reviews, self.keys = Reviews(self.database), Keys(self.database)
         self._retention_days = retention_days
+        self._process = uuid.uuid4().hex  # among those that share the database
+        self._held: set[str] = set()
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
@@ -87,6 +93,31 @@ class Store:
         with self.database.reading() as connection:
             return _load(connection, session_id, last)
 
+    def hold(self, session_id: str) -> Session:
+        """For a stream that opens here. One that lingers on another server may write no more."""
+        with self.database.writing(in_haste=True) as connection:
+            this = sessions.c.id == session_id
+            connection.execute(update(sessions).where(this).values(holder=self._process))
+            session = _load(connection, session_id, 0)
+        self._held.add(session_id)
+        return session
+
+    def let_go(self, session_id: str) -> None:
+        self._held.discard(session_id)
+
+    def answered(self, session_id: str, receipt: Receipt | None) -> Turn | None:
+        """The turn that was stored for this very request, if any."""
+        if not receipt:
+            return None
+        same = (turns.c.session_id == session_id) & (turns.c.receipt_key == receipt.key)
+        with self.database.reading() as connection:
+            row = connection.execute(select(*_TURN, turns.c.receipt_content).where(same)).first()
+        if row and row.receipt_content != receipt.content:
+            raise RefusedError(
+                "That Idempotency-Key came with other words or audio: give each turn its own."
+            )
+        return Turn.model_validate(row._asdict()) if row else None
+
     def save_turn(
         self,
         session_id: str,
@@ -94,14 +125,18 @@ class Store:
         explanation: Explanation | None = None,
         in_haste: bool = False,
         samples: np.ndarray | None = None,
+        receipt: Receipt | None = None,
     ) -> None:
-        values = turn.model_dump()
+        values = turn.model_dump() | {"writer": self._process}
         if explanation:
             values["explanation"] = explanation.model_dump()
+        if receipt:
+            values |= {"receipt_key": receipt.key, "receipt_content": receipt.content}
         same = (turns.c.session_id == session_id) & (turns.c["index"] == turn.index)
         try:
             with self.database.writing(in_haste) as connection:
                 keeps_audio = _keeps_audio(connection, session_id, turn)
+                self._lock_for(connection, session_id, turn)
                 if not connection.execute(update(turns).where(same).values(values)).rowcount:
                     since = timedelta(milliseconds=turn.timings_ms.get("total", 0))
                     values |= {"session_id": session_id, "created_at": datetime.now(UTC) - since}
@@ -109,8 +144,8 @@ class Store:
                 # Inside the transaction, so that no deletion can come between check and file.
                 if keeps_audio and samples is not None:
                     self.recordings.keep(session_id, turn.index, samples)
-        except IntegrityError as error:
-            raise UnknownSessionError from error
+        except IntegrityError as error:  # another turn has its receipt
+            raise OvertakenError from error
 
     def explanation(self, session_id: str, index: int) -> Explanation:
         last = max((turn.index for turn in self.load(session_id, 1).turns), default=0)
@@ -140,7 +175,8 @@ class Store:
     def register_setup(self, details: dict[str, Any]) -> str:
         digest = hashlib.sha256(json.dumps(details, sort_keys=True).encode()).hexdigest()
         name = f"s-{digest[:12]}"
-        with self.database.writing() as connection:
+        # Servers that start together race to insert the same row.
+        with suppress(IntegrityError), self.database.writing() as connection:
             if not connection.scalar(select(setups.c.id).where(setups.c.id == name)):
                 connection.execute(insert(setups).values(id=name, details=details))
         return name
@@ -153,6 +189,20 @@ class Store:
 
     def close(self) -> None:
         self.database.close()
+
+    def _lock_for(self, connection: Connection, session_id: str, turn: Turn) -> None:
+        """Keep other writers and deletions out, and refuse a turn made from an outdated history."""
+        this = select(sessions.c.holder).where(sessions.c.id == session_id)
+        if not (session := connection.execute(this.with_for_update()).first()):
+            raise UnknownSessionError
+        if session_id in self._held and session.holder != self._process:
+            raise ConflictError("This conversation has resumed on another server: reconnect.")
+        from_here_on = (turns.c.session_id == session_id) & (turns.c["index"] >= turn.index)
+        others = select(*_TURN).where(from_here_on, turns.c.writer.is_distinct_from(self._process))
+        for row in connection.execute(others.limit(2)).all():
+            stored = Turn.model_validate(row._asdict())
+            if stored.index > turn.index or not goes_unanswered(stored, turn.heard):
+                raise OvertakenError
 
 
 def _load(connection: Connection, session_id: str, last: int | None) -> Session:
@@ -175,6 +225,4 @@ def _keeps_audio(connection: Connection, session_id: str, turn: Turn) -> bool:
     consent = participant_in(connection, pseudonym, lock=True).consent
     if not consent.take_part:
         raise ConflictError(f"{pseudonym} has withdrawn from the study, so nothing more is kept.")
-    if consent.audio:  # so that deleting the conversation waits for its recording
-        connection.execute(select(sessions).where(sessions.c.id == session_id).with_for_update())
     return consent.audio

@@ -101,6 +101,7 @@ sessions = Table(
     Column("note", _Text),
     Column("recalls", _Key(32), index=True),  # the session that its greeting quotes
     Column("owner", _Key(40)),  # the name of the key that began it
+    Column("holder", _Key(32)),  # the process on which a stream of it was last opened
     Index("ix_sessions_order", "created_at", "id"),
     Index("ix_sessions_study", "study", "created_at", "id"),
 )
@@ -126,7 +127,11 @@ turns = Table(
     Column("condition", _Key(40)),
     Column("setup", _Key(16)),
     Column("acknowledged_at", _Moment),  # of a crisis, by an operator
+    Column("writer", _Key(32)),  # the process that stored it
+    Column("receipt_key", _Key(64)),
+    Column("receipt_content", _Key(64)),
     Index("ix_turns_safety", "safety", "session_id"),
+    Index("ix_turns_receipt", "session_id", "receipt_key", unique=True),
 )
 
 reviews = Table(

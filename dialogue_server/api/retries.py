@@ -1,0 +1,69 @@
+"""Taking a turn once, however often and to whichever server it is sent."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import Header
+
+from dialogue_server.api.service import Service
+from dialogue_server.conversation.errors import ConflictError, OvertakenError
+from dialogue_server.conversation.records import Receipt, Turn
+from dialogue_server.conversation.reply import Reply
+from dialogue_server.conversation.utterance import Utterance
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        pattern=r"^[!-~]{1,255}$",
+        description="New for each turn, such as a UUID. A retry with it gets the stored turn.",
+    ),
+]
+
+
+def receipt_of(key: str | None, utterance: Utterance) -> Receipt | None:
+    if key is None:
+        return None
+    content = hashlib.sha256(f"{key}\0{utterance.text or ''}\0".encode())
+    if utterance.samples is not None:
+        content.update(utterance.samples.tobytes())
+    return Receipt(hashlib.sha256(key.encode()).hexdigest(), content.hexdigest())
+
+
+def take_once(
+    service: Service,
+    session_id: str,
+    utterance: Utterance,
+    key: str | None = None,
+    index: int | None = None,
+    since: float | None = None,
+) -> Turn:
+    """A job's work, for under the turn lock. The timings count from `since`, or from now."""
+    utterance = replace(utterance, receipt=receipt_of(key, utterance))
+    while True:
+        if stored := service.store.answered(session_id, utterance.receipt):
+            return stored
+        if index and (stored := _at_index(service, session_id, index, utterance.text)):
+            return stored
+        reply = Reply(service.engine, session_id, utterance, since)
+        while reply.prepare():
+            pass
+        if index and reply.turn and reply.turn.index > index:
+            continue
+        # Another server stored a turn meanwhile. This one follows it, unless it is the same.
+        with suppress(OvertakenError):
+            return reply.complete()
+
+
+def _at_index(service: Service, session_id: str, index: int, text: str | None) -> Turn | None:
+    turns = service.store.load(session_id, 1).turns
+    last = turns[0].index if turns else 0
+    if index == last and text in (None, turns[0].heard):
+        return turns[0]
+    if index != last + 1:
+        raise ConflictError(
+            f"The next turn is number {last + 1}, and this is no retry of the last."
+        )
+    return None
