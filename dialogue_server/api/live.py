@@ -53,6 +53,12 @@ class Changed(BaseModel):
 News = Roster | Happened | Alarm | Changed
 
 
+def proposal_after(event: Down, before: Turn | None) -> Turn | None:
+    if isinstance(event, Proposed):
+        return event.turn
+    return None if isinstance(event, Say | Stop | TurnDone) else before
+
+
 @dataclass
 class _Entry:
     heading: Heading
@@ -144,9 +150,8 @@ class Live:
             return
         for event in events:
             self.stirred_at = time.monotonic()
-            if isinstance(event, Proposed | Say | Stop | TurnDone):
-                entry.proposal = event.turn if isinstance(event, Proposed) else None
-            if self._watchers:
+            entry.proposal = proposal_after(event, entry.proposal)
+            if self._watched:
                 self.tell(Happened(session=session_id, event=event))
 
     def forget(self, session_ids: list[str]) -> None:
@@ -161,8 +166,12 @@ class Live:
             for watcher in self._watchers:
                 watcher.tell(news)
 
+    @property
+    def _watched(self) -> bool:
+        return bool(self._watchers)
+
     def _tell_roster(self) -> None:
-        if self._watchers:
+        if self._watched:
             self.tell(self.roster())
 
     def _let_go(self) -> None:

@@ -14,6 +14,7 @@ from fastapi import Depends, HTTPException
 from fastapi.requests import HTTPConnection
 
 from dialogue_server.api.alarm import raise_alarm
+from dialogue_server.api.fleet import FleetLive
 from dialogue_server.api.live import Live
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.errors import ConflictError
@@ -41,7 +42,8 @@ class Service:
     def __init__(self, engine: Engine, synthesiser: Voice) -> None:
         self.engine, self._synthesiser = engine, synthesiser
         assert isinstance(engine.records, Store)
-        self.store, self.live = engine.records, Live()
+        self.store, database = engine.records, engine.records.database
+        self.live = Live() if database.is_sqlite else FleetLive(database, engine.release)
         engine.on_crisis = partial(raise_alarm, self.live, engine.settings.crisis_webhook)
         self._most_requests = _REQUESTS_EACH * engine.capacity
         # On a CPU one pass takes every core. A GPU wants many callers, whose passes it batches.

@@ -2,9 +2,11 @@
 
 import errno
 import sqlite3
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from alembic import command
 from alembic.config import Config
@@ -19,6 +21,15 @@ FILE_NAME = "empathos.sqlite3"
 _PATIENCE_SECONDS = 60  # for another writer, which may be rewriting the file after a deletion
 _FULL = {"SQLITE_FULL", "53100", errno.ENOSPC, errno.EDQUOT}
 _MIGRATING = 0x656D7061  # the key of a PostgreSQL advisory lock
+_WATCHFUL: dict[str, Any] = {
+    "connect_timeout": "10",
+    # A database that has silently gone is noticed in half a minute, and not in two hours.
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "30000",
+    # A server that freezes in mid-transaction must not keep its locks from the others.
+    "options": "-c idle_in_transaction_session_timeout=15s",
+}
 
 
 class StorageError(SetupError):
@@ -27,7 +38,7 @@ class StorageError(SetupError):
 
 class Database:
     def __init__(self, home: Path, url: str | None = None) -> None:
-        self.is_sqlite = not url
+        self.is_sqlite, self.closed = not url, threading.Event()
         self._engine = _postgresql(url) if url else _sqlite(home / FILE_NAME)
         place = self._engine.url.set(query={}).render_as_string() if url else home / FILE_NAME
         try:
@@ -63,6 +74,19 @@ class Database:
                 connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
             yield connection
 
+    @contextmanager
+    def own_connection(self) -> Iterator[Any]:
+        """The driver's own, outside the pool and outside any transaction."""
+        with _explained(), self._engine.connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            driver: Any = connection.connection.driver_connection
+            connection.detach()
+            with closing(driver):
+                try:
+                    yield driver
+                finally:
+                    connection.invalidate()  # or it would try to roll back
+
     def scrub(self) -> None:
         """Rewrite the tables: both databases leave stray copies of rows in their pages.
 
@@ -87,6 +111,7 @@ class Database:
         )
 
     def close(self) -> None:
+        self.closed.set()
         self._engine.dispose()
 
     def _migrate(self) -> None:
@@ -123,7 +148,7 @@ def _postgresql(text: str) -> Engine:
             raise ValueError(url.drivername)
     except (ArgumentError, ValueError) as error:
         raise SetupError("Give --database as postgresql://USER:PASSWORD@HOST/NAME.") from error
-    url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query})
+    url = url.set(drivername="postgresql+psycopg", query=_WATCHFUL | dict(url.query))
     try:
         return create_engine(url, hide_parameters=True, pool_pre_ping=True)
     except ImportError as error:
@@ -134,8 +159,10 @@ def _postgresql(text: str) -> Engine:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except (OperationalError, OSError) as error:
-        source = error.orig if isinstance(error, OperationalError) else error
+    except (DatabaseError, OSError) as error:
+        if not (isinstance(error, OperationalError | OSError) or error.connection_invalidated):
+            raise
+        source = error.orig if isinstance(error, DatabaseError) else error
         codes = {getattr(source, name, None) for name in ("sqlite_errorname", "sqlstate", "errno")}
         if codes & _FULL:
             raise StorageError(
