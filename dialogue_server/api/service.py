@@ -133,11 +133,11 @@ class Service:
         self._reading[session_id] = job, asyncio.create_task(read())
 
 
-async def _loaded_service(connection: HTTPConnection) -> Service:
+async def loaded_service(connection: HTTPConnection) -> Service:
     service: Service | None = connection.app.state.service
     if service is None:
         raise HTTPException(503, "The models are still loading.", {"Retry-After": "2"})
     return service
 
 
-LoadedService = Annotated[Service, Depends(_loaded_service)]
+LoadedService = Annotated[Service, Depends(loaded_service)]
