@@ -1,13 +1,19 @@
 """A voice, for robots that have none and for the simulated person."""
 
-import io
-import wave
+import math
+from contextlib import suppress
 
+import av
 from piper import PiperVoice, SynthesisConfig
 
+from audio_affect.pcm import as_wav, pcm_frame
 from model_kit.hub import model_file
 
-_MODEL = "rhasspy/piper-voices"
+VOICE_RATE = 24_000  # what OpenAI's clients play
+
+_SLOWEST_STRETCH = 0.5  # of one atempo filter
+MODEL = "rhasspy/piper-voices"
+SPEAKER = "ljspeech"  # the server's
 SPEAKERS = {
     "ljspeech": "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
     "john": "en/en_US/john/medium/en_US-john-medium.onnx",
@@ -16,17 +22,43 @@ SPEAKERS = {
 
 
 class Synthesiser:
-    def __init__(self, speaker: str = "ljspeech") -> None:
+    def __init__(self, speaker: str = SPEAKER) -> None:
         name = SPEAKERS[speaker]
-        self._voice = PiperVoice.load(model_file(_MODEL, name), model_file(_MODEL, f"{name}.json"))
+        self._voice = PiperVoice.load(model_file(MODEL, name), model_file(MODEL, f"{name}.json"))
 
     def wav(self, text: str, rate: float = 1.0, noise: float = 0.0) -> bytes:
         """Without `noise`, the same text always sounds the same, which a study needs."""
+        return as_wav(self._plain(text, rate, noise), self._voice.config.sample_rate)
+
+    def pcm(self, text: str, rate: float = 1.0, pitch: float = 1.0, volume: float = 1.0) -> bytes:
+        """16 bits at `VOICE_RATE`, in multiples of the ordinary voice.
+
+        The sound is stretched afterwards: Piper has no pitch, and asked for 12 % more speed it
+        gives as little as 2 %.
+        """
+        if not (plain := self._plain(text, 1.0, 0.0)):
+            return b""
+        frame = pcm_frame(plain, self._voice.config.sample_rate)
+        tempo = rate / pitch
+        tempos = [tempo] if tempo >= _SLOWEST_STRETCH else [math.sqrt(tempo)] * 2
+        graph = av.filter.Graph()
+        graph.link_nodes(
+            graph.add_abuffer(format="s16", layout="mono", sample_rate=frame.sample_rate),
+            *(graph.add("atempo", str(step)) for step in tempos),
+            graph.add("asetrate", str(round(frame.sample_rate * pitch))),
+            graph.add("volume", str(volume)),
+            graph.add("aformat", f"sample_fmts=s16:sample_rates={VOICE_RATE}"),
+            graph.add("abuffersink"),
+        ).configure()
+        graph.push(frame)
+        graph.push(None)
+        pieces = []
+        with suppress(av.EOFError):
+            while isinstance(piece := graph.pull(), av.AudioFrame):
+                pieces.append(piece.to_ndarray().tobytes())
+        return b"".join(pieces)
+
+    def _plain(self, text: str, rate: float, noise: float) -> bytes:
         config = SynthesisConfig(length_scale=1 / rate, noise_scale=noise, noise_w_scale=noise)
-        plain = text.replace("[", " ").replace("]", " ")  # Piper reads [[ ]] as phonemes
-        file = io.BytesIO()
-        with wave.open(file, "wb") as wav:
-            wav.setparams((1, 2, self._voice.config.sample_rate, 0, "NONE", ""))
-            for sentence in self._voice.synthesize(plain, config):
-                wav.writeframes(sentence.audio_int16_bytes)
-        return file.getvalue()
+        words = text.replace("[", " ").replace("]", " ")  # Piper reads [[ ]] as phonemes
+        return b"".join(part.audio_int16_bytes for part in self._voice.synthesize(words, config))
