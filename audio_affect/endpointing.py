@@ -42,7 +42,7 @@ class Endpointer:
     """Speech ends after `silence_ms`, or sooner if the caller judges it over and calls `end`."""
 
     def __init__(self, silence_ms: int, max_seconds: float) -> None:
-        self._longest_silence_ms = silence_ms
+        self.longest_silence_ms = silence_ms
         self._max_frames = int(max_seconds * 1000 / FRAME_MS)
         self._voicing = Voicing()
         self._unframed = b""
@@ -90,7 +90,7 @@ class Endpointer:
         self.silence_ms += FRAME_MS
         change = self._await_more(frame) if self._pause else self._await_pause(frame)
         full = len(self._speech) >= self._max_frames
-        return self.end() if full or self.silence_ms >= self._longest_silence_ms else change
+        return self.end() if full or self.silence_ms >= self.longest_silence_ms else change
 
     def _await_onset(self, frame: Frame) -> Change | None:
         self._lead_in.append(frame)

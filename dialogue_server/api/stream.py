@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Annotated
 
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 router = APIRouter()
 
 MAX_FRAME_BYTES = 4_000_000  # two minutes of audio
-_UNKNOWN_SESSION, _REPLACED, ENDED, _TRY_LATER = 4404, 4409, 4410, 1013
+UNKNOWN_SESSION, _REPLACED, ENDED, TRY_LATER = 4404, 4409, 4410, 1013
 _TICK_SECONDS = 0.2
 _SEND_SECONDS = 10  # a client that takes nothing for this long has gone
 _UP: TypeAdapter[Up] = TypeAdapter(Up)
@@ -38,25 +39,12 @@ async def stream(
     resume: bool = False,
 ) -> None:
     floor = Floor(service.engine, session_id, silence_ms, reports=resume)
-    streams: set[Stream] = socket.app.state.streams
-    this = Stream(service, session_id, socket, floor)
-    try:
-        with service.conversation(session_id):
-            for older in [s for s in streams if resume and s.session_id == session_id]:
-                await older.close("Another stream has resumed this conversation.", _REPLACED)
-            await socket.accept()
-            streams.add(this)
-            await this.run(silence_ms)
-    except BusyError as refusal:
-        await socket.accept()
-        await this.refuse(refusal.detail, _TRY_LATER)
-    finally:
-        streams.discard(this)
-        if not service.is_present(session_id):
-            service.engine.release(session_id)
+    await Stream(service, session_id, socket, floor).serve(silence_ms, resume)
 
 
 class Stream:
+    """Speaks our own protocol. A subclass speaks another by what it takes and sends."""
+
     def __init__(self, service: Service, session_id: str, socket: WebSocket, floor: Floor) -> None:
         self._service, self.session_id, self._socket = service, session_id, socket
         self.floor = floor
@@ -66,23 +54,40 @@ class Stream:
         self._connected = self._gestures = True
         self._farewell: tuple[str, int] | None = None
 
-    async def run(self, silence_ms: int | None) -> None:
-        helpers, store = [], self._service.store
+    async def serve(self, silence_ms: int | None, resume: bool, admitted: bool = False) -> None:
+        service, session_id, socket = self._service, self.session_id, self._socket
+        streams: set[Stream] = socket.app.state.streams
         try:
-            session = await run_in_threadpool(store.hold, self.session_id)
+            with service.conversation(session_id, admitted):
+                for older in [s for s in streams if resume and s.session_id == session_id]:
+                    await older.close("Another stream has resumed this conversation.", _REPLACED)
+                await socket.accept(headers=self._headers())
+                streams.add(self)
+                await self._run(silence_ms)
+        except BusyError as refusal:
+            await socket.accept()
+            await self.refuse(refusal.detail, TRY_LATER)
+        finally:
+            streams.discard(self)
+            if not service.is_present(session_id):
+                service.engine.release(session_id)
+
+    async def _run(self, silence_ms: int | None) -> None:
+        helpers = []
+        try:
+            session = await run_in_threadpool(self._service.store.hold, self.session_id)
             with self._service.live.streaming(session):
                 await self.adopt(session)
-                if silence_ms:  # the one setting that a turn's `setup` cannot know
-                    log_action = store.reviews.log_action
-                    await run_in_threadpool(log_action, session.id, "silence_ms", str(silence_ms))
+                if silence_ms:
+                    await self._log_silence(silence_ms)
                 if session.participant:
                     await self.greet()
-                helpers = [asyncio.create_task(self._read()), asyncio.create_task(self._tick())]
+                helpers = [asyncio.create_task(helper) for helper in self._helpers()]
                 await self._work()
         except StorageError as error:
-            await self.refuse(str(error), _TRY_LATER)
+            await self.refuse(str(error), TRY_LATER)
         except UnknownSessionError as error:
-            await self.refuse(str(error), _UNKNOWN_SESSION)
+            await self.refuse(str(error), UNKNOWN_SESSION)
         finally:
             for helper in helpers:
                 helper.cancel()
@@ -112,8 +117,22 @@ class Stream:
 
     async def refuse(self, detail: str, code: int) -> None:
         with suppress(RuntimeError, WebSocketDisconnect):
-            await self._socket.send_text(Error(detail=detail).model_dump_json())
+            await self._socket.send_text(self._last_words(detail, code))
             await self._socket.close(code)
+
+    def _headers(self) -> list[tuple[bytes, bytes]]:
+        return []
+
+    def _helpers(self) -> list[Coroutine[None, None, None]]:
+        return [self._read(), self._tick()]
+
+    def _last_words(self, detail: str, code: int) -> str:
+        return Error(detail=detail).model_dump_json()
+
+    async def _log_silence(self, silence_ms: int) -> None:
+        """The one setting that a turn's `setup` cannot know."""
+        log_action = self._service.store.reviews.log_action
+        await run_in_threadpool(log_action, self.session_id, "silence_ms", str(silence_ms))
 
     async def _work(self) -> None:
         while True:
@@ -153,18 +172,20 @@ class Stream:
         try:
             while (message := await self._socket.receive())["type"] != "websocket.disconnect":
                 if self._connected:
-                    await self.pass_on(self._take(message))
+                    await self._take(message)
         finally:
             self._leave()
 
-    def _take(self, message: Message) -> list[Down]:
+    async def _take(self, message: Message) -> None:
         if message.get("bytes") is not None:
             self._service.live.hear_audio(self.session_id)
-            return self.floor.receive(message["bytes"])
-        try:
-            return self.floor.receive(_UP.validate_json(message["text"]))
-        except ValidationError as error:
-            return [Error(detail=describe(error))]
+            events = self.floor.receive(message["bytes"])
+        else:
+            try:
+                events = self.floor.receive(_UP.validate_json(message["text"]))
+            except ValidationError as error:
+                events = [Error(detail=describe(error))]
+        await self.pass_on(events)
 
     async def _tick(self) -> None:
         while True:
@@ -179,12 +200,14 @@ class Stream:
     async def _send(self, events: list[Down]) -> None:
         self._service.live.publish(self.session_id, events)
         withheld = Proposed if self._gestures else Proposed | Cue  # a cue is a nod or a glance
-        events = [event for event in events if not isinstance(event, withheld)]
-        if not events or not self._connected:
+        await self._write([e.model_dump_json() for e in events if not isinstance(e, withheld)])
+
+    async def _write(self, frames: list[str]) -> None:
+        if not frames or not self._connected:
             return
         try:
             async with asyncio.timeout(_SEND_SECONDS), self._sending:
-                for event in events:
-                    await self._socket.send_text(event.model_dump_json())
+                for frame in frames:
+                    await self._socket.send_text(frame)
         except (RuntimeError, WebSocketDisconnect, TimeoutError):
             self._leave()

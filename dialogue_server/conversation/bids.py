@@ -37,6 +37,8 @@ class Bid:
     heard_to: int = 0  # samples, at the last hearing in mid-speech
     nodded_at: int = 0  # samples
     over: Delivery | None = None  # the reply that it talks over, until it is known to be a turn
+    answer: Delivery | None = None
+    unwanted: bool = False  # it is to be recorded, and not answered
     is_turn: bool = False
     may_hold: bool = True
     shown_thinking: bool = False
@@ -51,6 +53,10 @@ class Microphone:
         self.speech_heard_at = -math.inf
         self._shortest_ms, self._clock = silence_ms, clock
         self._audio_at = self._silence_to = -math.inf
+
+    def set_silence(self, silence_ms: int) -> None:
+        self._shortest_ms = silence_ms
+        self.endpointer.longest_silence_ms = silence_ms + MOST_EXTRA_WAIT_MS
 
     def take(self, pcm: bytes) -> tuple[int, list[Bid]]:
         """How many bids began, and those that a long silence or the limit on length ended."""

@@ -17,6 +17,7 @@ class Delivery:
         self.sent: list[str] = []
         self.writing = True  # until its `turn` has gone out
         self.held = self.interrupted = False
+        self.failure: type[Exception] | None = None
         self._begun = self._finished = 0
         self._news_at = clock()
 
@@ -48,6 +49,13 @@ class Delivery:
         unspoken = self.reported and self._finished < len(self.sent)
         self.interrupted |= self.writing or unspoken
         self.held = False
+
+    def cut(self, clauses: int | None) -> bool:
+        """Interrupt it in hindsight. Whether that changes what its record should say."""
+        self._begun = self._begun if clauses is None else clauses
+        changed = not self.interrupted or self._begun < len(self.reply.clauses)
+        self.interrupted, self.held = True, False
+        return changed
 
     def resume(self) -> None:
         self.held, self._news_at = False, self._clock()

@@ -1,4 +1,4 @@
-"""The messages of the stream. docs/api.md gives their order."""
+"""The messages of the stream. docs/stream.md gives their order."""
 
 from typing import Annotated, Literal
 

@@ -62,10 +62,11 @@ class Floor:
     ) -> None:
         self._engine, self._session_id, self._clock = engine, session_id, engine.clock
         silence_ms = silence_ms or engine.settings.silence_ms
-        self._microphone = Microphone(silence_ms, engine.settings.max_seconds, engine.clock)
+        self.microphone = Microphone(silence_ms, engine.settings.max_seconds, engine.clock)
         self._waiting: deque[Bid] = deque()
         self._answered = Bid()
         self._delivery: Delivery | None = None
+        self._overstated: deque[Delivery] = deque()  # earlier ones, recorded as more than was heard
         self._task: _Task | None = None
         self._reports_speaking, self._behind = reports, True
         self._left = self._told_to_hold = False
@@ -73,14 +74,19 @@ class Floor:
     @property
     def engaged(self) -> bool:
         """Whether it has work in hand that another client's turn would make stale."""
-        begun = any(bid.head_start for bid in self._bids())
+        begun = any(bid.head_start for bid in self.bids())
         return bool(self._task or begun or (self._delivery and self._delivery.writing))
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether nobody is talking, and no turn is owed a reply."""
+        return not (self.bids() or (self._delivery and self._delivery.active))
 
     def receive(self, message: bytes | Text | Speaking | Interrupt) -> list[Down]:
         events: list[Down] = []
         match message:
             case bytes():
-                begun, ended = self._microphone.take(message)
+                begun, ended = self.microphone.take(message)
                 events = [SpeechStarted() for _ in range(begun)] + self._queue(ended)
             case Text():
                 events = self._take_text(message)
@@ -93,11 +99,27 @@ class Floor:
         return events + self._review()
 
     def tick(self) -> list[Down]:
-        return self._queue(self._microphone.take_stall()) + self._review()
+        return self._queue(self.microphone.take_stall()) + self._review()
 
     def announce(self, line: Line) -> list[Down]:
         """Have the robot speak unprompted, after any reply that is being written."""
-        return self._queue([Bid(Utterance(line=line), self._clock(), shown_thinking=True)])
+        return self.submit(Bid(Utterance(line=line), self._clock(), shown_thinking=True))
+
+    def submit(self, bid: Bid) -> list[Down]:
+        """A turn whose end the client has judged."""
+        return self._queue([bid])
+
+    def cut(self, bid: Bid, clauses: int | None = None) -> list[Down]:
+        """Give up the reply to that bid, of which so many `clauses` were heard."""
+        bid.unwanted = True
+        if not (delivery := bid.answer) or delivery.failure:
+            return []
+        overstated = delivery.cut(clauses)
+        if delivery is self._delivery:
+            return self._interrupt() + self._review()
+        if overstated and delivery not in self._overstated:
+            self._overstated.append(delivery)
+        return []
 
     def decide(self, index: int, line: Line) -> bool:
         """Settle the reply proposed for that turn. False if it no longer waits."""
@@ -112,8 +134,8 @@ class Floor:
     def leave(self) -> None:
         """The client has gone. Whole turns of the person's are still recorded, unanswered."""
         self._left = True
-        if self._microphone.bid:
-            self._microphone.end()
+        if self.microphone.bid:
+            self.microphone.end()
         self._waiting = deque(bid for bid in self._waiting if not bid.over)
         self._interrupt()
         self._review()
@@ -132,22 +154,23 @@ class Floor:
         except AbandonedError:
             events = []
         except Exception as failure:
-            if task.of_reply:
-                self._delivery = None
+            if task.of_reply and self._delivery:
+                self._delivery.failure, self._delivery = type(failure), None
             if not isinstance(failure, NoSpeechError):  # a cough or a door, and no fault
                 raise
             events = [Heard(text="")]
         return events + self._review()
 
-    def _bids(self) -> list[Bid]:
-        return [*self._waiting, *filter(None, [self._microphone.bid])]
+    def bids(self) -> list[Bid]:
+        """Those whose reply has not begun, the earliest first."""
+        return [*self._waiting, *filter(None, [self.microphone.bid])]
 
     def _take_text(self, message: Text) -> list[Down]:
         try:
             text = checked_text(message.text, self._engine.settings.max_characters)
         except RefusedError as refusal:
             return [Error(detail=str(refusal))]
-        since_speech = self._clock() - self._microphone.speech_heard_at
+        since_speech = self._clock() - self.microphone.speech_heard_at
         if message.source == "recogniser" and since_speech <= _SAME_SPEECH_SECONDS:
             return []
         return self._queue([Bid(Utterance(text=text), self._clock(), shown_thinking=True)])
@@ -166,11 +189,11 @@ class Floor:
 
     def _review(self) -> list[Down]:
         """Whatever follows from the state of things, however that came about."""
-        microphone, delivery, events = self._microphone, self._delivery, list[Down]()
+        microphone, delivery, events = self.microphone, self._delivery, list[Down]()
         if (bid := microphone.bid) and delivery and delivery.active and not bid.is_turn:
             bid.over = delivery
             delivery.held |= bid.may_hold and bid.open_ms >= _HOLD_MS
-        if delivery and delivery.held and not any(b.over and b.may_hold for b in self._bids()):
+        if delivery and delivery.held and not any(b.over and b.may_hold for b in self.bids()):
             delivery.resume()
         if self._told_to_hold != bool(delivery and delivery.held):
             self._told_to_hold = not self._told_to_hold
@@ -179,7 +202,7 @@ class Floor:
         if bid and ready and microphone.silent_for(microphone.wait_ms(bid)):
             events += self._queue([microphone.end()])
         unanswered = [self._answered] if delivery and delivery.active and not delivery.sent else []
-        events += nod(microphone) + thinking(unanswered + self._bids(), microphone, self._clock())
+        events += nod(microphone) + thinking(unanswered + self.bids(), microphone, self._clock())
         if task := self._task:
             task.job.abandoned |= not task.wanted()
             if self._waiting or (bid and (bid.over or (bid.utterance and not bid.head_start))):
@@ -191,10 +214,13 @@ class Floor:
         # An interruption waits for the reading, so that what the person said is on record.
         if delivery and delivery.interrupted and delivery.reply.turn:
             self._delivery = None
+            self._overstated.append(delivery)
+        if self._overstated:
             self._change_history()
+            delivery = self._overstated.popleft()
             cut = partial(delivery.reply.cut_short, delivery.clauses_begun)
             return _Task(Job(cut, self._clock(), runs_models=False), lambda done: [done])
-        if task := next(filter(None, map(self._for_interjection, self._bids())), None):
+        if task := next(filter(None, map(self._for_interjection, self.bids())), None):
             return task
         if not delivery or not delivery.writing or delivery.held or delivery.reply.awaiting:
             return None
@@ -211,8 +237,8 @@ class Floor:
         """Hear what is being said over the robot."""
         if not bid.over:
             return None
-        said, endpointer = bid.utterance, self._microphone.endpointer
-        if said and bid is self._microphone.bid and endpointer.silence_ms < _ASIDE_OVER_MS:
+        said, endpointer = bid.utterance, self.microphone.endpointer
+        if said and bid is self.microphone.bid and endpointer.silence_ms < _ASIDE_OVER_MS:
             return None
         if not said and endpointer.length < max(bid.heard_to, RATE // 4) + _LISTEN_EVERY:
             return None
@@ -222,7 +248,7 @@ class Floor:
         return _Task(Job(hear, self._clock()), partial(self._judge_interjection, bid, said))
 
     def _judge_interjection(self, bid: Bid, said: Utterance | None, words: str) -> list[Down]:
-        if not (over := bid.over) or bid not in self._bids():
+        if not (over := bid.over) or bid not in self.bids():
             return []
         kind = interjection(words, bid.open_ms, " ".join(over.sent))
         whole = said is not None and said is bid.utterance
@@ -233,8 +259,8 @@ class Floor:
         if not whole:
             bid.may_hold &= kind != "echo" and (bool(words) or bid.heard_to < _WORDLESS_HOLD)
             return []
-        if bid is self._microphone.bid:
-            self._microphone.end()
+        if bid is self.microphone.bid:
+            self.microphone.end()
         else:
             self._waiting.remove(bid)
         return [Heard(text="")]
@@ -244,13 +270,13 @@ class Floor:
             return None
         if self._waiting:
             return self._answer(self._waiting.popleft())
-        bid = self._microphone.bid
+        bid = self.microphone.bid
         if not bid or not bid.utterance or bid.over:
             return None
         bid.head_start = begun = bid.head_start or HeadStart(self._reply_to(bid))
         if begun.ready:
             return None
-        due = bid.last_sound_at + self._microphone.wait_ms(bid) / 1000
+        due = bid.last_sound_at + self.microphone.wait_ms(bid) / 1000
         job = Job(begun.advance, due)
         return _Task(job, wanted=lambda: bid.head_start is begun and not self._left)
 
@@ -261,7 +287,8 @@ class Floor:
         self._change_history()
         self._answered, bid.head_start = bid, None
         self._delivery = delivery = Delivery(reply, self._clock, self._reports_speaking)
-        if self._left:
+        bid.answer = delivery
+        if self._left or bid.unwanted:
             delivery.interrupt()
         if not begun:
             return self._for_reply()
@@ -269,7 +296,7 @@ class Floor:
         return _Task(job, delivery.send, of_reply=True)
 
     def _for_idle_time(self) -> _Task | None:
-        bid, endpointer = self._microphone.bid, self._microphone.endpointer
+        bid, endpointer = self.microphone.bid, self.microphone.endpointer
         if self._left or self.engaged:
             return None
         if self._behind:
@@ -287,7 +314,7 @@ class Floor:
         job = Job(partial(listen_ahead, self._engine, self._session_id, so_far), math.inf)
 
         def wanted() -> bool:
-            talking = bid is self._microphone.bid and not bid.utterance and not self._waiting
+            talking = bid is self.microphone.bid and not bid.utterance and not self._waiting
             return self._is_present() and (talking or job.begun)
 
         return _Task(job, wanted=wanted)
@@ -301,5 +328,5 @@ class Floor:
 
     def _change_history(self) -> None:
         self._behind = True
-        for bid in self._bids():
+        for bid in self.bids():
             bid.head_start = None

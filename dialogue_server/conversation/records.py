@@ -12,7 +12,8 @@ from dialogue_server.conversation.behaviour import Behaviour
 from dialogue_server.conversation.conditions import Condition
 
 # `approved` and `edited` are the agent's drafts, after the operator has seen them.
-Author = Literal["agent", "fixed", "greeting", "approved", "edited", "operator"]
+# `caller` is history that a chat client brought with it.
+Author = Literal["agent", "fixed", "greeting", "approved", "edited", "operator", "caller"]
 Mode = Literal["automatic", "approval", "muted"]
 
 

@@ -99,7 +99,7 @@ class Reply:
             return
         with_voice = condition.affect != "text"
         heard, voice, cadence = engine.hear(utterance, _usual_voice(session), with_voice)
-        if not heard:
+        if not (heard := f"{utterance.preface} {heard}".strip()):
             raise NoSpeechError
         self.mark("heard")
         yield Heard(text=heard)
@@ -149,6 +149,10 @@ class Reply:
         self._explanation.graphs = [clause.shown() for clause in finding.clauses]
         self.mark("causes")
 
+        if utterance.answer:
+            turn.author = utterance.answer.author
+            yield from self._say(turn, utterance.answer.clauses())
+            return
         if session.mode == "muted":
             return
         turn.author = "fixed" if clauses else "agent"

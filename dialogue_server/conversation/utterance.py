@@ -29,6 +29,8 @@ class Utterance:
     samples: np.ndarray | None = None
     notes: Notes | None = None  # from hearing its beginning
     line: Line | None = None  # for a turn in which the robot speaks unprompted
+    preface: str = ""  # typed words that go before those of the audio
+    answer: Line | None = None  # what the robot has said to it already, elsewhere
     receipt: Receipt | None = None
 
 

@@ -74,7 +74,8 @@ _WHOSE = [
 ]
 _AUTHORS = (
     "Who wrote the reply: agent, fixed (set words), greeting, approved or edited (the agent's "
-    "draft, after the operator), or operator. Empty with no reply, or from an older release"
+    "draft, after the operator), operator, or caller (history that a chat client brought). "
+    "Empty with no reply, or from an older release"
 )
 
 TABLES: dict[str, list[Column]] = {

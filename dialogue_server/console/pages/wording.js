@@ -7,6 +7,7 @@ export const AUTHORS = {
   approved: "Agent, approved",
   edited: "Agent, edited by operator",
   operator: "Operator",
+  caller: "Caller's history",
 };
 
 export const SIDES = { text: "Words", voice: "Voice", fused: "Fused" };
