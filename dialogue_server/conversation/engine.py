@@ -15,7 +15,7 @@ from dialogue_server.agent.agent import Agent, Script
 from dialogue_server.agent.runtime import Context
 from dialogue_server.causality.finder import Finder
 from dialogue_server.causality.reasoner import Reasoner
-from dialogue_server.conversation.records import Records
+from dialogue_server.conversation.records import Records, Turn
 from dialogue_server.conversation.turn_end import SHIPPED_JUDGE, TurnJudge
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.safety.detector import Detector
@@ -43,6 +43,7 @@ class Engine:
     judge: TurnJudge = field(default_factory=lambda: TurnJudge.load(SHIPPED_JUDGE))
     setup: str | None = None  # names the stored settings and model versions
     on_crisis: Callable[[str, int], None] = lambda _session_id, _index: None
+    on_turn: Callable[[Turn], None] = lambda _turn: None
 
     def __post_init__(self) -> None:
         self.capacity = self.settings.max_conversations or _CONVERSATIONS[self.agent.device]

@@ -47,7 +47,7 @@ class Reply:
         self.awaiting = False  # the operator's decision, without which it takes no further step
         self._explanation = Explanation()
         self._samples, self._decision, self._alarmed = utterance.samples, Line("", "agent"), False
-        self._receipt = utterance.receipt
+        self._receipt, self._reported = utterance.receipt, False
 
     def __iter__(self) -> Iterator[Down]:
         while not isinstance(event := self.step()[0], TurnDone):
@@ -211,6 +211,9 @@ class Reply:
             if turn.safety and not self._alarmed:
                 self._alarmed = True
                 self._engine.on_crisis(self._session_id, turn.index)
+        if not (in_haste or self._reported):
+            self._reported = True
+            self._engine.on_turn(turn)
         return TurnDone(turn=turn)
 
     def _elapsed_ms(self) -> int:
