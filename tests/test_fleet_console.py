@@ -96,8 +96,10 @@ def test_after_the_database_drops_its_connections_the_console_looks_for_missed_a
 
 def test_bulletins_of_any_length_arrive_whole_and_in_order_even_if_alike(postgresql, tmp_path):
     messages = ["same", "same", "$+ ';\\", *("😢" * length for length in (1899, 1900, 1901, 9500))]
-    with closing(Store(tmp_path, postgresql)) as store:
-        with closing(bulletins.listen(store.database, "ours")) as arriving:
-            assert next(arriving) is None
-            bulletins.post(store.database, [("theirs", "no"), *(("ours", m) for m in messages)])
-            assert [next(arriving) for _ in messages] == messages
+    with (
+        closing(Store(tmp_path, postgresql)) as store,
+        closing(bulletins.listen(store.database, "ours")) as arriving,
+    ):
+        assert next(arriving) is None
+        bulletins.post(store.database, [("theirs", "no"), *(("ours", m) for m in messages)])
+        assert [next(arriving) for _ in messages] == messages
