@@ -13,7 +13,7 @@ SHORTEST_SILENCE_MS, LONGEST_SILENCE_MS = 100, 10_000
 PLACE_SETTINGS = (
     *("host", "port", "home", "database", "crisis_webhook", "keyless_loopback"),
     *("max_requests_per_minute", "max_streams", "idle_seconds", "shutdown_seconds"),
-    *("log_format", "log_level"),
+    *("log_format", "log_requests", "tls_cert", "tls_key"),
 )
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
@@ -28,14 +28,14 @@ class Settings(BaseSettings):
     cache: UserPath = Field(default=user_cache_path("empathos"), description="Converted models.")
     data: UserPath = Field(default=Path("data"), description="Corpora, to train and evaluate.")
 
+    tls_cert: UserPath | None = Field(default=None, description="A PEM file, to serve HTTPS.")
+    tls_key: UserPath | None = Field(default=None, description="Its key, if in another file.")
     keyless_loopback: bool = Field(
         default=True, description="This computer needs no key. Switch it off behind a proxy."
     )
     log_format: Literal["text", "json"] = Field(default="text", description="Of the server's log.")
-    log_level: Literal["info", "warning"] = Field(
-        default="info", description="With info, each request is logged."
-    )
-    shutdown_seconds: float = Field(default=20, ge=0, description="For turns to finish in.")
+    log_requests: bool = Field(default=True, description="Log a line for each request.")
+    shutdown_seconds: int = Field(default=20, ge=0, description="For turns to finish in.")
 
     device: Device = Field(default="auto", description="Where the large models run.")
     threads: int = Field(default=0, ge=0, description="CPU threads; 0 is one a core.")
@@ -82,4 +82,5 @@ class Settings(BaseSettings):
         """For a trial that must leave the lab's records alone, and alarm nobody."""
         # Empty and not None, so that in a child's environment they override ours.
         apart = {"home": Path(home), "database": "", "crisis_webhook": ""}
-        return self.model_copy(update=apart | {"keyless_loopback": True, "log_level": "warning"})
+        plain = {"tls_cert": "", "tls_key": "", "keyless_loopback": True, "log_requests": False}
+        return self.model_copy(update=apart | plain)

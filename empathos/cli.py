@@ -9,7 +9,7 @@ import typer
 
 from dialogue_server.conversation.errors import RefusedError
 from dialogue_server.settings import Settings
-from empathos import causes, data, records, robots, studies, training, turn_ends, voices
+from empathos import causes, data, keys, records, robots, studies, training, turn_ends, voices
 from empathos.bench.command import bench
 from empathos.flags import with_flags
 from model_kit.errors import SetupError
@@ -86,6 +86,7 @@ training.evaluate.command("fusion")(voices.evaluate_fusion)
 training.train.command("turns")(turn_ends.train_turns)
 training.evaluate.command("turns")(turn_ends.evaluate_turns)
 app.command()(bench)
+app.add_typer(keys.keys, name="keys")
 app.add_typer(studies.study, name="study")
 app.add_typer(data.data, name="data")
 app.add_typer(training.train, name="train")

@@ -113,12 +113,13 @@ def start(
     pseudonym: Pseudonym,
     condition: OtherCondition = None,
     robot_name: Annotated[str, typer.Option()] = "Pepper",
+    owner: Annotated[str | None, typer.Option(help="The name of the robot's key, if any.")] = None,
 ) -> None:
     """Begin a participant's conversation, and print its id for `empathos bridge --session`."""
     if not pseudonym:
         raise SetupError("The pseudonym is empty: `empathos study list NAME` shows them.")
     with opened(settings) as store:
-        print(store.create(robot_name, None, pseudonym, condition).id)
+        print(store.create(robot_name, None, pseudonym, condition, owner).id)
 
 
 @study.command()

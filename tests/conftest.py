@@ -20,13 +20,15 @@ hypothesis_settings.load_profile("seeded")
 # An index that the developer has imported must not change any reply.
 os.environ["EMPATHOS_CONCEPTNET"] = str(Path(__file__).with_name("no ConceptNet"))
 # Nor may a test reach the developer's own records or webhook.
-os.environ |= {"EMPATHOS_DATABASE": "", "EMPATHOS_CRISIS_WEBHOOK": ""}
+os.environ |= {"EMPATHOS_DATABASE": "", "EMPATHOS_CRISIS_WEBHOOK": "", "EMPATHOS_KEY": ""}
 
 
 @pytest.fixture(scope="session")
 def server():
     """A client of the real server, with the shipped models."""
-    with local_server(Settings(device="cpu", helpline="Childline on 0800 1111")) as client:
+    helpline = "Childline on 0800 1111"
+    settings = Settings(device="cpu", helpline=helpline, max_requests_per_minute=100_000)
+    with local_server(settings) as client:
         yield client
 
 

@@ -83,7 +83,7 @@ def test_bad_input_is_refused_by_name_and_the_conversation_goes_on(server, sessi
         ({"files": {"audio": silence(1)}}, 422, "No speech"),
         ({"files": {"audio": silence(61)}}, 413, "60 s"),
         ({"files": {"audio": bytes(25_000_001)}}, 413, "25 MB"),
-        (raw_json(bytes(1_000_000) for _ in range(26)), 413, "25 MB"),
+        (raw_json(bytes(1_000_000) for _ in range(2)), 413, "1 MB"),
     ]
     for request, status, cause in refusals:
         answer = server.post(f"{session}/turns", **request)

@@ -3,8 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from fakes import fake_engine
-from fastapi.testclient import TestClient
+from fakes import fake_engine, local_client
 
 from dialogue_server.api.app import create_app
 from dialogue_server.api.service import Service
@@ -12,7 +11,7 @@ from dialogue_server.settings import Settings
 
 
 def test_every_route_says_503_while_loading():
-    client = TestClient(create_app(Settings()))
+    client = local_client(create_app(Settings()))
     for answer in (client.get("/health"), client.post("/v1/sessions")):
         assert answer.status_code == 503
         assert "loading" in answer.json()["detail"]
@@ -23,7 +22,7 @@ def test_the_server_answers_while_a_model_is_busy(store):
     released = []
     engine.agent.before_reading = lambda said: (entered.set(), released.append(release.wait(30)))
     app = create_app(Settings(), Service(engine, None))
-    with TestClient(app) as client, ThreadPoolExecutor() as pool:
+    with local_client(app) as client, ThreadPoolExecutor() as pool:
         slow = pool.submit(client.post, "/v1/affect", json={"text": "Hello"})
         assert entered.wait(30)
         assert client.post("/v1/sessions").status_code == 201
@@ -35,7 +34,7 @@ def test_the_server_answers_while_a_model_is_busy(store):
 def test_a_failed_turn_is_reported_and_the_stream_goes_on(store):
     engine = fake_engine(store)
     engine.agent.before_reading = lambda said: 1 / len(said.strip("x"))
-    client = TestClient(create_app(Settings(), Service(engine, None)))
+    client = local_client(create_app(Settings(), Service(engine, None)))
     with client.websocket_connect(f"/v1/sessions/{store.create('Nao', None).id}/stream") as stream:
         for text in ("x", "Hello"):
             stream.send_json({"type": "text", "text": text})

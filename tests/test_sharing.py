@@ -5,8 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from fakes import fake_engine
-from fastapi.testclient import TestClient
+from fakes import fake_engine, local_client
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -72,7 +71,7 @@ def engine(store):
 
 @pytest.fixture
 def client(engine):
-    with TestClient(create_app(Settings(), Service(engine, None))) as opened:
+    with local_client(create_app(Settings(), Service(engine, None))) as opened:
         yield opened
 
 

@@ -6,8 +6,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from fakes import MemoryStore
-from fastapi.testclient import TestClient
+from fakes import MemoryStore, local_client
 from lab import Lab
 from starlette.websockets import WebSocketDisconnect
 from talk import Talk, kinds, silence, vowel
@@ -29,7 +28,7 @@ def until(socket, kind):
 
 
 def client_of(lab):
-    return TestClient(create_app(Settings(), Service(lab.engine, None)))
+    return local_client(create_app(Settings(), Service(lab.engine, None)))
 
 
 @pytest.fixture

@@ -1,8 +1,58 @@
-"""Keeping a person's words out of the server's log."""
+"""The server's log: structured, marked with the request's id, and without a person's words."""
 
+import json
 import logging
 import traceback
+from contextvars import ContextVar
+from datetime import UTC, datetime
 from typing import Any
+
+from dialogue_server.api import metrics
+from dialogue_server.settings import Settings
+
+REQUEST_ID: ContextVar[str | None] = ContextVar("request_id", default=None)
+
+
+def configure_log(settings: Settings) -> None:
+    withhold_error_messages()
+    for name in list(logging.root.manager.loggerDict):  # so that every line has the one format
+        logging.getLogger(name).handlers.clear()
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonFormatter() if settings.log_format == "json" else _TextFormatter())
+    logging.basicConfig(handlers=[handler, _ErrorCounter(logging.ERROR)], force=True)
+    logging.captureWarnings(True)
+    logging.getLogger("dialogue_server.api.observer").setLevel(
+        logging.INFO if settings.log_requests else logging.WARNING
+    )
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes a bad body
+
+
+class _ErrorCounter(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        metrics.ERRORS.inc()
+
+
+class _JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        head = {"time": _time_of(record), "level": record.levelname, "message": record.getMessage()}
+        trace = {"traceback": record.exc_text} if record.exc_text else {}
+        return json.dumps(head | _fields_of(record) | trace)
+
+
+class _TextFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        fields = (f"{name}={json.dumps(value)}" for name, value in _fields_of(record).items())
+        line = " ".join([_time_of(record), record.levelname, record.getMessage().strip(), *fields])
+        return f"{line}\n{record.exc_text}" if record.exc_text else line
+
+
+def _time_of(record: logging.LogRecord) -> str:
+    return datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+
+
+def _fields_of(record: logging.LogRecord) -> dict[str, Any]:
+    fields = {"request_id": REQUEST_ID.get(), **getattr(record, "fields", {})}
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def withhold_error_messages() -> None:

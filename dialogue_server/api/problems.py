@@ -1,11 +1,13 @@
 """Every refusal becomes JSON with a `detail` that names the cause."""
 
-from fastapi import FastAPI, HTTPException, Request
+from collections.abc import Mapping
+
+from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import ValidationError
-from starlette.datastructures import Headers
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, HTTPConnection
 
 from audio_affect.sound import AudioTooLongError, NotAudioError
 from dialogue_server.conversation.errors import (
@@ -17,6 +19,8 @@ from dialogue_server.conversation.errors import (
 from dialogue_server.store.database import StorageError
 
 FAULT = "The server failed on this request. Its log has the cause."
+CLIENT_GONE = 499
+_MOST_MISTAKES, _LONGEST_MISTAKE = 5, 300
 
 # The first that fits is taken.
 _STATUSES: dict[type[Exception], int] = {
@@ -29,48 +33,41 @@ _STATUSES: dict[type[Exception], int] = {
     RefusedError: 422,
     ValidationError: 422,
     RequestValidationError: 422,
+    ClientDisconnect: CLIENT_GONE,
 }
+REFUSALS = (HTTPException, *_STATUSES)
 
 
 def describe(error: Exception) -> str:
     if isinstance(error, ValidationError | RequestValidationError):
-        places = ((".".join(map(str, e["loc"])) or "body", e["msg"]) for e in error.errors())
-        return "; ".join(f"{place}: {message}" for place, message in places)
-    return str(error)
+        mistakes = error.errors()[:_MOST_MISTAKES]
+        places = ((".".join(map(str, e["loc"])) or "body", e["msg"]) for e in mistakes)
+        return "; ".join(f"{place}: {message}"[:_LONGEST_MISTAKE] for place, message in places)
+    return error.detail if isinstance(error, HTTPException) else str(error)
 
 
-def answer_problems(app: FastAPI, max_megabytes: float) -> None:
-    async def refuse(_request: Request, error: Exception) -> JSONResponse:
-        status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
-        return JSONResponse({"detail": describe(error)}, status)
+def status_of(error: Exception) -> int | None:
+    """None for a fault of the server's own."""
+    if isinstance(error, HTTPException):
+        return error.status_code
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), None)
 
-    async def fail(_request: Request, _error: Exception) -> JSONResponse:
-        return JSONResponse({"detail": FAULT}, 500)
 
-    for kind in _STATUSES:
+def problem(
+    connection: HTTPConnection, status: int, detail: str, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
+    """Every refusal and fault is answered from here, a WebSocket's handshake too."""
+    return JSONResponse({"detail": detail}, status, headers)
+
+
+def refusal(connection: HTTPConnection, error: Exception) -> JSONResponse:
+    headers = error.headers if isinstance(error, HTTPException) else None
+    return problem(connection, status_of(error) or 500, describe(error), headers)
+
+
+def answer_problems(app: FastAPI) -> None:
+    async def refuse(connection: HTTPConnection, error: Exception) -> JSONResponse:
+        return refusal(connection, error)
+
+    for kind in REFUSALS:
         app.add_exception_handler(kind, refuse)
-    app.add_exception_handler(Exception, fail)
-    app.add_middleware(_BodyLimit, max_megabytes=max_megabytes)
-
-
-class _BodyLimit:
-    def __init__(self, app: ASGIApp, max_megabytes: float) -> None:
-        self._app, self._max_megabytes = app, max_megabytes
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        received = 0
-
-        async def counted() -> Message:
-            nonlocal received
-            self._check(int(Headers(scope=scope).get("content-length", 0)))
-            message = await receive()
-            received += len(message.get("body", b""))
-            self._check(received)
-            return message
-
-        await self._app(scope, counted if scope["type"] == "http" else receive, send)
-
-    def _check(self, size: int) -> None:
-        if size > self._max_megabytes * 1e6:
-            limit = f"{self._max_megabytes:g} MB"
-            raise HTTPException(413, f"The request is larger than the limit of {limit}.")

@@ -3,14 +3,15 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from importlib.metadata import version
 from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from dialogue_server.api.callers import Calling
+from dialogue_server.api.problems import CLIENT_GONE
 from dialogue_server.api.retries import IdempotencyKey, take_once
-from dialogue_server.api.schemas import Appraisal, Health, NewSession, Problem, SpeechBody
+from dialogue_server.api.schemas import Appraisal, NewSession, SpeechBody
 from dialogue_server.api.service import LoadedService, Service
 from dialogue_server.api.utterances import UTTERANCE_OPENAPI, read_utterance
 from dialogue_server.causality.explanation import Explanation
@@ -20,33 +21,26 @@ from dialogue_server.conversation.reply import Reply
 from dialogue_server.conversation.utterance import Utterance, checked_text
 from model_kit.jobs import AbandonedError, Job
 
-VERSION = version("empathos")
-_CLIENT_GONE = 499
 _PATIENCE_SECONDS = 0.5
 
 Result = TypeVar("Result")
 
-router = APIRouter(
-    responses={
-        "4XX": {"model": Problem, "description": "Refused. The conversation goes on."},
-        503: {"model": Problem, "description": "The models are loading, or the server is full."},
-    }
-)
-
-
-@router.get("/health")
-async def health(service: LoadedService) -> Health:
-    return Health(version=VERSION, device=service.engine.agent.device)
+router = APIRouter()
 
 
 @router.post("/v1/sessions", status_code=201)
-def start_session(service: LoadedService, body: NewSession | None = None) -> Session:
+def start_session(
+    service: LoadedService, caller: Calling, body: NewSession | None = None
+) -> Session:
     service.check_room()
     body = body or NewSession()
     if body.participant:
+        if not caller.is_operator:  # a greeting would quote what they told another robot
+            raise HTTPException(403, "Only an operator may name a `participant`.")
         service.check_condition(body.participant, body.condition)
-    situation = body.situation or None
-    return service.store.create(body.robot_name, situation, body.participant, body.condition)
+    return service.store.create(
+        body.robot_name, body.situation or None, body.participant, body.condition, caller.owner
+    )
 
 
 @router.get("/v1/sessions/{session_id}")
@@ -143,6 +137,6 @@ async def _while_connected(
         async with service.turn_lock(session_id):
             return await service.run(job)
     except AbandonedError as error:
-        raise HTTPException(_CLIENT_GONE, "The client hung up.") from error
+        raise HTTPException(CLIENT_GONE, "The client hung up.") from error
     finally:
         watcher.cancel()

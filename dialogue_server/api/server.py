@@ -4,19 +4,24 @@ import gc
 import io
 import logging
 import socket
+import ssl
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from ipaddress import ip_address
 
 import uvicorn
+from fastapi import FastAPI
 
 from audio_affect.features import compile_librosa
 from audio_affect.sound import decode
 from audio_affect.synthesis import Synthesiser
 from dialogue_server.api import READY
-from dialogue_server.api.app import create_app
-from dialogue_server.api.logs import withhold_error_messages
+from dialogue_server.api.app import create_app, start_serving
+from dialogue_server.api.connections import ImpatientProtocol
+from dialogue_server.api.logs import configure_log
 from dialogue_server.api.service import Service
+from dialogue_server.api.shutdown import DrainingServer
 from dialogue_server.api.stream import MAX_FRAME_BYTES
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.models import load_engine
@@ -29,6 +34,10 @@ from model_kit.huge_pages import gather_into_huge_pages
 log = logging.getLogger(__name__)
 
 _SWEEP_SECONDS, _LULL_SECONDS = 3600, 60
+_NO_KEYS = """\
+Other computers need a key, and there is none yet. With this server's --home or --database, run:
+    empathos keys create my-robot
+    empathos keys create my-name --role operator"""
 
 
 def load_service(settings: Settings) -> Service:
@@ -43,18 +52,47 @@ def load_service(settings: Settings) -> Service:
     return Service(engine, synthesiser)
 
 
+def server_for(app: FastAPI, settings: Settings) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        http=ImpatientProtocol,
+        ws_max_size=MAX_FRAME_BYTES,
+        ws_per_message_deflate=False,  # one small packet could hold many full frames
+        proxy_headers=False,
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        timeout_graceful_shutdown=settings.shutdown_seconds,
+        ssl_certfile=settings.tls_cert,
+        ssl_keyfile=settings.tls_key,
+    )
+    try:
+        if settings.tls_key and not settings.tls_cert:
+            raise ssl.SSLError("there is no certificate")
+        config.load()
+    except OSError as error:
+        cause = error.strerror or error.args[0]
+        raise SetupError(
+            f"Cannot use --tls-cert and --tls-key ({cause}): give PEM files."
+        ) from error
+    return DrainingServer(config)
+
+
 def serve(settings: Settings) -> None:
-    listener = _bind(settings.host, settings.port)
-    host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    address = f"http://{host}:{listener.getsockname()[1]}"
-    withhold_error_messages()
+    configure_log(settings)
     app = create_app(settings)
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws_max_size=MAX_FRAME_BYTES))
+    server, listener = server_for(app, settings), _bind(settings.host, settings.port)
+    bound, port = listener.getsockname()[:2]
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    address = f"{'https' if settings.tls_cert else 'http'}://{host}:{port}"
+    needs_keys = not (settings.keyless_loopback and ip_address(bound).is_loopback)
     failures: list[Exception] = []
 
     def load() -> None:
         try:
-            app.state.service = load_service(settings)
+            start_serving(app, service := load_service(settings))
+            if needs_keys and not service.store.keys.any_valid():
+                print(_NO_KEYS)
             print(READY + address, flush=True)
         except Exception as error:
             failures.append(error)
