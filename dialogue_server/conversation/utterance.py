@@ -39,6 +39,8 @@ def checked_text(text: str, max_characters: int) -> str:
         raise TooLargeError(
             f"The text is too long: {len(text):,} characters, and the limit is {max_characters:,}."
         )
+    if re.search("[\ud800-\udfff]", text):
+        raise RefusedError("The text holds a lone surrogate, which is half of a character.")
     if not any(character.isprintable() and not character.isspace() for character in text):
         raise RefusedError("The text is empty.")
     return text.replace("\0", " ").strip()  # PostgreSQL cannot hold that character
