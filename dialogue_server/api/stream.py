@@ -54,11 +54,11 @@ class Stream:
         self._connected = self._gestures = True
         self._farewell: tuple[str, int] | None = None
 
-    async def serve(self, silence_ms: int | None, resume: bool, admitted: bool = False) -> None:
+    async def serve(self, silence_ms: int | None, resume: bool) -> None:
         service, session_id, socket = self._service, self.session_id, self._socket
         streams: set[Stream] = socket.app.state.streams
         try:
-            with service.conversation(session_id, admitted):
+            with service.conversation(session_id):
                 for older in [s for s in streams if resume and s.session_id == session_id]:
                     await older.close("Another stream has resumed this conversation.", _REPLACED)
                 await socket.accept(headers=self._headers())

@@ -45,6 +45,12 @@ class Delivery:
         """With half of what is left to say in hand."""
         return self._news_at + self._seconds_left() / 2
 
+    def has_begun(self, clause: int) -> bool:
+        return clause < self._begun
+
+    def has_finished(self, clause: int) -> bool:
+        return clause < self._finished
+
     def interrupt(self) -> None:
         unspoken = self.reported and self._finished < len(self.sent)
         self.interrupted |= self.writing or unspoken

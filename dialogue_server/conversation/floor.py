@@ -79,13 +79,8 @@ class Floor:
 
     @property
     def at_rest(self) -> bool:
-        """Whether nobody is talking, and no turn is owed a reply."""
-        return not (self.bids() or (self._delivery and self._delivery.active))
-
-    @property
-    def at_rest(self) -> bool:
         """Nobody is talking, and nothing waits to be answered."""
-        return not (self.engaged or self._bids() or (self._delivery and self._delivery.active))
+        return not (self.engaged or self.bids() or (self._delivery and self._delivery.active))
 
     def receive(self, message: bytes | Text | Speaking | Interrupt) -> list[Down]:
         events: list[Down] = []
