@@ -18,6 +18,8 @@ from dialogue_server.api import (
 )
 from dialogue_server.api.gate import Gate
 from dialogue_server.api.observer import Observer
+from dialogue_server.api.openai import routes as openai
+from dialogue_server.api.openai.chat.threads import Threads
 from dialogue_server.api.problems import answer_problems
 from dialogue_server.api.rules import RULES, Rule
 from dialogue_server.api.schemas import Problem
@@ -58,7 +60,8 @@ def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
         redoc_url=None,
     )
     app.state.service, app.state.streams, app.state.draining = None, set(), False
-    for part in _PARTS:
+    app.state.threads = Threads()
+    for part in (*_PARTS, openai):
         app.include_router(part.router)
     app.mount("/console", console.ConsoleFiles())
     app.get("/", include_in_schema=False)(lambda: RedirectResponse("/console/"))

@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
 
 from audio_affect.sound import AudioTooLongError, NotAudioError
+from dialogue_server.api.openai.errors import OPENAI_PATHS, failure_of
 from dialogue_server.conversation.errors import (
     ConflictError,
     NotFoundError,
@@ -57,7 +58,10 @@ def problem(
     connection: HTTPConnection, status: int, detail: str, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
     """Every refusal and fault is answered from here, a WebSocket's handshake too."""
-    return JSONResponse({"detail": detail}, status, headers)
+    body: dict[str, object] = {"detail": detail}
+    if connection.scope["path"].startswith(OPENAI_PATHS):
+        body["error"] = failure_of(status, detail).model_dump()
+    return JSONResponse(body, status, headers)
 
 
 def refusal(connection: HTTPConnection, error: Exception) -> JSONResponse:

@@ -8,6 +8,8 @@ from typing import Annotated, TypeVar
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from audio_affect.pcm import as_wav
+from audio_affect.synthesis import VOICE_RATE
 from dialogue_server.api.callers import Calling
 from dialogue_server.api.problems import CLIENT_GONE
 from dialogue_server.api.retries import IdempotencyKey, take_once
@@ -112,7 +114,8 @@ async def appraise(service: LoadedService, request: Request) -> Appraisal:
 async def speak(service: LoadedService, body: SpeechBody) -> Response:
     """Text as a WAV file, for robots without a voice."""
     text = checked_text(body.text, service.engine.settings.max_characters)
-    return Response(await service.speak(text, body.rate), media_type="audio/wav")
+    pcm = await service.speak(text, body.rate, body.pitch, body.volume)
+    return Response(as_wav(pcm, VOICE_RATE), media_type="audio/wav")
 
 
 def _show(service: Service, session: Session, turn: Turn) -> None:

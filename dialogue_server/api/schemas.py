@@ -43,7 +43,11 @@ class TextBody(BaseModel):
 
 
 class SpeechBody(TextBody):
-    rate: float = Field(default=1.0, ge=0.5, le=2, description="As in a behaviour's voice.")
+    """A behaviour's `voice` fits beside the text."""
+
+    rate: float = Field(default=1.0, ge=0.5, le=2)
+    pitch: float = Field(default=1.0, ge=0.5, le=2)
+    volume: float = Field(default=1.0, ge=0, le=1)
 
 
 class Appraisal(BaseModel):

@@ -30,7 +30,7 @@ _RETRY_SECONDS = "10"
 
 
 class Voice(Protocol):
-    def wav(self, text: str, rate: float) -> bytes: ...
+    def pcm(self, text: str, rate: float, pitch: float, volume: float) -> bytes: ...
 
 
 class BusyError(HTTPException):
@@ -40,7 +40,7 @@ class BusyError(HTTPException):
 
 class Service:
     def __init__(self, engine: Engine, synthesiser: Voice) -> None:
-        self.engine, self._synthesiser = engine, synthesiser
+        self.engine, self.synthesiser = engine, synthesiser
         assert isinstance(engine.records, Store)
         self.store, database = engine.records, engine.records.database
         self.live = Live() if database.is_sqlite else FleetLive(database, engine.release)
@@ -61,9 +61,10 @@ class Service:
         in_context = copy_context().run  # so that the job's log lines keep the request's id
         return await asyncio.wrap_future(self._threads.submit(in_context, self._scheduler.run, job))
 
-    async def speak(self, text: str, rate: float) -> bytes:
+    async def speak(self, text: str, rate: float, pitch: float, volume: float) -> bytes:
         with self.request():
-            return await asyncio.wrap_future(self._speech.submit(self._synthesiser.wav, text, rate))
+            speech = self._speech.submit(self.synthesiser.pcm, text, rate, pitch, volume)
+            return await asyncio.wrap_future(speech)
 
     def turn_lock(self, session_id: str | None) -> asyncio.Lock:
         """Held for a whole turn, so that two sent at once to one conversation never mix."""

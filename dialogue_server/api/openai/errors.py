@@ -1,0 +1,39 @@
+"""Refusals in the shape that OpenAI's clients read."""
+
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
+
+OPENAI_PATHS = ("/v1/chat/", "/v1/models", "/v1/realtime")
+
+_LONGEST = 200  # of a name or a message, which may quote the request
+_KINDS = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+_CODES = {"extra_forbidden": "unsupported_parameter", "missing": "missing_required_parameter"}
+
+
+class Failure(BaseModel):
+    message: str
+    type: str = "invalid_request_error"
+    param: str | None = None
+    code: str | None = None
+
+
+class Refusal(BaseModel):
+    detail: str
+    error: Failure
+
+
+def failure_of(status: int, message: str) -> Failure:
+    kind = _KINDS.get(status, "server_error" if status >= 500 else "invalid_request_error")
+    return Failure(message=message, type=kind)
+
+
+def mistake_in(error: ValidationError | RequestValidationError) -> Failure:
+    """Names the first option at fault, without the "body" or event type that leads its place."""
+    first = error.errors()[0]
+    place = first["loc"][1:] or (["type"] if first["type"].startswith("union_tag") else [])
+    param = ".".join(map(str, place))[:_LONGEST]
+    code = _CODES.get(first["type"], "invalid_value")
+    cause = first["msg"].removeprefix("Value error, ")[:_LONGEST]
+    if code == "unsupported_parameter":
+        cause = "Empathos does not support this option"
+    return Failure(message=f"{param or 'body'}: {cause}.", param=param or None, code=code)

@@ -1,0 +1,92 @@
+"""The robot's side: responses go out one at a time, in the order in which the floor answers."""
+
+from collections import deque
+from collections.abc import Callable
+
+from dialogue_server.api.openai.realtime.response import Response
+from dialogue_server.conversation.events import Down
+from dialogue_server.conversation.floor import Floor
+from dialogue_server.conversation.reply import NoSpeechError
+
+_REMEMBERED = 4  # responses that are done, which a client may still truncate
+
+
+class Speaker:
+    def __init__(self, floor: Floor, clock: Callable[[], float]) -> None:
+        self._floor, self._clock = floor, clock
+        self.open = deque[Response]()
+        self._done = deque[Response](maxlen=_REMEMBERED)
+
+    @property
+    def to_voice(self) -> Response | None:
+        """The response whose first unsaid clause waits for its sound."""
+        return self.open[0] if self.open and self.open[0].aloud and self.open[0].unsaid else None
+
+    @property
+    def free_at(self) -> float:
+        """When the client will have played what it has."""
+        playing = (response.ends_at for response in self._all() if not response.stopped)
+        return max([self._clock(), *playing])
+
+    def with_item(self, item_id: str) -> Response | None:
+        return next((r for r in self._all() if r.item_id == item_id and r.clauses), None)
+
+    def play(self, response: Response, pcm: bytes) -> None:
+        if response is self.to_voice:  # or it was cancelled while the sound was being made
+            response.say(pcm, self.free_at)
+
+    def report_playing(self) -> None:
+        for response in self._all():
+            response.report_playing(self._clock())
+
+    def cancel(self, reason: str, response_id: str | None = None) -> list[Down]:
+        """Whatever is under way or still playing."""
+        self.report_playing()
+        events: list[Down] = []
+        for response in self._all():
+            live = not response.done or (response.ends_at > self._clock() and not response.stopped)
+            if live and response_id in (None, response.id):
+                events += self.stop(response, None, "cancelled", reason=reason)
+        return events
+
+    def stop(
+        self, response: Response, clauses: int | None, status: str, **details: object
+    ) -> list[Down]:
+        response.stopped = True
+        if not response.done:
+            self._close(response, status, **details)
+        return self._floor.cut(response.bid, clauses)
+
+    def review(self) -> None:
+        """Send whatever the floor's work has made due."""
+        for response in self._all():
+            response.stopped |= bool(response.bid.answer and response.bid.answer.interrupted)
+        while self.open:
+            response = self.open[0]
+            bid, delivery = response.bid, response.bid.answer
+            if response.turn or response.asked:
+                response.create()
+            while not response.aloud and response.unsaid and not response.stopped:
+                response.say(b"", self._clock())
+            if delivery and delivery.failure and delivery.failure is not NoSpeechError:
+                self._close(response, "failed", error={"type": "server_error"})
+            elif (delivery and delivery.failure) or not (delivery or bid in self._floor.bids()):
+                self._close(response, "failed", error={"code": "no_speech"})
+            elif response.stopped:
+                self._close(response, "cancelled", reason="client_cancelled")  # or the operator
+            elif delivery and not delivery.writing and not response.unsaid:
+                self._close(response, "completed")
+            else:
+                break
+        self.report_playing()
+
+    def _close(self, response: Response, status: str, **details: object) -> None:
+        """One that the client neither asked for nor knows of needs no ending."""
+        self.open.remove(response)
+        self._done.append(response)
+        if response.created or response.asked:
+            response.finish(status, **details)
+        response.done = True
+
+    def _all(self) -> list[Response]:
+        return [*self._done, *self.open]

@@ -1,0 +1,92 @@
+"""What both protocols need: a conversation to speak in, a voice, and the extra field."""
+
+import uuid
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import Depends, Query
+from starlette.concurrency import run_in_threadpool
+
+from audio_affect.sound import RATE, AudioTooLongError
+from dialogue_server.api.callers import Calling
+from dialogue_server.api.service import LoadedService, Service
+from dialogue_server.conversation.behaviour import Voice
+from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME
+from dialogue_server.conversation.records import Session, Turn
+from dialogue_server.conversation.utterance import Line, Utterance, checked_text
+from dialogue_server.settings import Settings
+from model_kit.jobs import Job
+
+MODEL = "empathos"
+SESSION_HEADER = "Empathos-Session"  # by which a fleet's proxy learns where a conversation is
+# For a client that asks the robot to speak first.
+OPENING = Line("Hello. How are you today?", "fixed")
+
+Json = dict[str, Any]
+
+_INSIGHT = {"index", "heard", "affect", "causes", "behaviour", "safety"}
+
+
+class _Sessions:
+    """The conversations that this caller may use."""
+
+    def __init__(
+        self,
+        service: LoadedService,
+        caller: Calling,
+        session: Annotated[
+            str | None, Query(description="One made by POST /v1/sessions, as a study needs.")
+        ] = None,
+        robot_name: Annotated[
+            str, Query(max_length=40, pattern=r"\S", description="For a new conversation.")
+        ] = DEFAULT_ROBOT_NAME,
+    ) -> None:
+        self._service, self._caller, self._robot_name = service, caller, robot_name.strip()
+        self.owner, self._named, self.names_one = caller.owner, session, session is not None
+
+    async def named(self) -> Session | None:
+        """The one that the request names, with its last turn."""
+        if self._named is None:
+            return None
+        store = self._service.store
+        await run_in_threadpool(self._caller.check_owns, store, self._named)
+        return await run_in_threadpool(store.load, self._named, 1)
+
+    async def new(self) -> Session:
+        self._service.check_room()
+        create = self._service.store.create
+        return await run_in_threadpool(create, self._robot_name, None, owner=self.owner)
+
+
+Sessions = Annotated[_Sessions, Depends()]
+
+
+def new_id(prefix: str) -> str:
+    return prefix + uuid.uuid4().hex[:24]
+
+
+def insight(turn: Turn) -> Json:
+    """All that is known of a turn by its first clause."""
+    return turn.model_dump(mode="json", include=_INSIGHT)
+
+
+def joined(parts: Sequence[str | np.ndarray], settings: Settings) -> Utterance:
+    """Texts and recordings as one turn, within its limits."""
+    text = " ".join(part for part in parts if isinstance(part, str))
+    sounds = [part for part in parts if not isinstance(part, str)]
+    if not sounds:
+        return Utterance(checked_text(text, settings.max_characters))
+    if sum(map(len, sounds)) > settings.max_seconds * RATE:
+        raise AudioTooLongError(
+            f"The audio is longer than the limit of {settings.max_seconds:g} s."
+        )
+    preface = checked_text(text, settings.max_characters) if text.strip() else ""
+    return Utterance(samples=np.concatenate(sounds), preface=preface)
+
+
+async def spoken(service: Service, text: str, voice: Voice, due: float) -> bytes:
+    """A job like the models', so that voicing a first clause goes before writing a second."""
+    say = partial(service.synthesiser.pcm, text, voice.rate, voice.pitch, voice.volume)
+    return await service.run(Job(say, due))
