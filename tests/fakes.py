@@ -1,6 +1,7 @@
 """Stand-ins for the models and for time, to test turn logic without either."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 from fastapi.testclient import TestClient
 
@@ -50,6 +51,7 @@ class Clock:
 
 class FakeAgent:
     device = "cpu"
+    format = SimpleNamespace(word=str.split)
 
     def __init__(self):
         self.scripts, self.slots, self.words_ahead, self.clauses = [], [], [], CLAUSES
