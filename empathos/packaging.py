@@ -43,9 +43,8 @@ main(["--profile", os.path.join(HERE, "profile{COMPILED}")] + flags + sys.argv[1
 
 
 def build_package(server: str, profile: str, flags: list[str], out: Path) -> None:
-    _check_server(server)
     flags = ["--server", server, "--wait", *flags]
-    parse_options(flags)
+    _check_server(server, bool(parse_options(flags).key))
     files = {
         "manifest.xml": _manifest(),
         "main.py": _MAIN.encode(),
@@ -57,6 +56,7 @@ def build_package(server: str, profile: str, flags: list[str], out: Path) -> Non
         files[f"lib/robot_bridge/{path.name}"] = path.read_bytes()
     files |= _dependencies()
     try:
+        out.touch(0o600)  # it may hold a key
         with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as package:
             for name, content in files.items():
                 entry = zipfile.ZipInfo(name)  # undated, so that the same input gives the same file
@@ -66,7 +66,7 @@ def build_package(server: str, profile: str, flags: list[str], out: Path) -> Non
         raise SetupError(f"Cannot write {out}: {error.strerror}.") from error
 
 
-def _check_server(server: str) -> None:
+def _check_server(server: str, has_key: bool) -> None:
     fix = "set --server to http://ADDRESS:8000, with the server's address on the robot's network"
     try:
         url = urlsplit(server)
@@ -82,6 +82,8 @@ def _check_server(server: str) -> None:
         is_local = host == "localhost"
     if is_local:
         print(f"On the robot, {host} is the robot itself. Unless you have a tunnel, {fix}.")
+    elif not has_key:
+        print("The server will refuse this robot: add --key, from `empathos keys create NAME`.")
 
 
 def _manifest() -> bytes:

@@ -54,12 +54,15 @@ def package(
     profile: Annotated[
         str, typer.Option(envvar="EMPATHOS_PROFILE", help="default, children, or a YAML file.")
     ] = "default",
+    key: Annotated[
+        str, typer.Option(envvar="EMPATHOS_KEY", help="A robot key, which the package will hold.")
+    ] = "",
     out: Annotated[Path, typer.Option(help="For the package.")] = Path("empathos.pkg"),
 ) -> None:
     """Build the bridge for a robot's head. Any other flag is kept for `empathos bridge`."""
     from empathos.packaging import build_package
 
-    build_package(server, profile, context.args, out)
+    build_package(server, profile, [*(["--key", key] if key else []), *context.args], out)
     print(f"Wrote {out}. docs/robot.md says how to install it.")
 
 

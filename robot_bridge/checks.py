@@ -7,7 +7,7 @@ from robot_bridge.echo import LONGEST_TAIL_SECONDS, verdict
 from robot_bridge.events import POLLING
 from robot_bridge.examination import USUAL_VOICE
 from robot_bridge.eyes import GROUP
-from robot_bridge.link import FAILURES, UNREACHABLE, fetch, http_url
+from robot_bridge.link import FAILURES, NO_KEY, UNREACHABLE, fetch, http_url, refuses_key
 from robot_bridge.loop import clock
 from robot_bridge.manner import ANSWERS, colour_of, manner_for
 from robot_bridge.pcm import RATE, decibels
@@ -62,8 +62,12 @@ class Checks(object):
         # type: () -> str
         url = http_url(self._options.server)
         try:
-            return "%s is %s." % (url, fetch(url + "/health")["status"])
+            status = fetch(url + "/health", None)["status"]
+            name = fetch(url + "/v1/caller", self._options.key)["owner"]
+            return "%s is %s%s." % (url, status, ", and knows the key as " + name if name else "")
         except FAILURES + (KeyError,) as error:
+            if refuses_key(error):
+                raise Failure(NO_KEY % url)
             raise Failure(UNREACHABLE % (url, getattr(error, "reason", error)))
 
     def microphone(self):

@@ -38,6 +38,10 @@ UNREACHABLE = (
     "Cannot reach the server at %s (%s): run `empathos serve` and wait until it is ready, or set "
     "--server to http://ADDRESS:PORT."
 )
+NO_KEY = (
+    "The server at %s wants a valid robot key: run `empathos keys create NAME` there, and give "
+    "what it prints as --key or EMPATHOS_KEY."
+)
 
 
 def http_url(server):
@@ -46,9 +50,16 @@ def http_url(server):
     return "http" + server[2:] if server.startswith("ws") else server
 
 
-def fetch(url, body=None):
-    # type: (str, bytes | None) -> Any
+def refuses_key(error):
+    # type: (Exception | None) -> bool
+    return getattr(error, "code", None) in (401, 403)
+
+
+def fetch(url, key, body=None):
+    # type: (str, str | None, bytes | None) -> Any
     request = Request(url, body, {"Content-Type": "application/json"})
+    if key:
+        request.add_unredirected_header("Authorization", "Bearer " + key)
     # A campus proxy cannot reach a server in the lab.
     answer = build_opener(ProxyHandler({})).open(request, timeout=_TIMEOUT_SECONDS)
     try:
@@ -69,11 +80,12 @@ class _Refused(EnvironmentError):
 class Stream(object):
     """One connection. A failure to send closes it, and its reader reports the loss."""
 
-    def __init__(self, url, session_id):
-        # type: (str, str) -> None
+    def __init__(self, url, key, session_id):
+        # type: (str, str | None, str) -> None
         self.session_id = session_id
+        header = ["Authorization: Bearer " + key] if key else []
         self._socket = websocket.create_connection(
-            url, _TIMEOUT_SECONDS, enable_multithread=True, http_no_proxy=["*"]
+            url, _TIMEOUT_SECONDS, header=header, enable_multithread=True, http_no_proxy=["*"]
         )
         self._socket.settimeout(_PING_SECONDS)
         self.last_contact = clock()
@@ -120,7 +132,8 @@ class Stream(object):
 class Link(object):
     def __init__(self, options, silence_ms, post):
         # type: (argparse.Namespace, int | None, Callable[..., None]) -> None
-        self._server, self._post = http_url(options.server), post
+        self._server, self._key, self._post = http_url(options.server), options.key, post
+        self._waits_for_key = options.wait
         self._query = "?resume=true" + ("&silence_ms=%d" % silence_ms if silence_ms else "")
         self._session_id = options.session  # type: str | None
         self._patient, self._must_resume = options.wait, bool(options.session)
@@ -161,7 +174,7 @@ class Link(object):
                 fatal = self._judge(error)
                 if fatal:
                     return self._post(_fail, fatal)
-                if complaint is None:
+                if complaint is None or refuses_key(error) != refuses_key(complaint):
                     complaint = error
                     log.warning("No link to the server (%s); trying again", _cause(error))
                 time.sleep(max(backoff.next_wait(), _retry_after(error)))
@@ -170,14 +183,14 @@ class Link(object):
         # type: (Any) -> None
         if self._start_over:
             self._start_over, self._session_id = False, None
-        sessions = self._server + "/v1/sessions"
-        session_id = self._session_id = self._session_id or str(fetch(sessions, b"{}")["id"])
+        sessions, key = self._server + "/v1/sessions", self._key
+        session_id = self._session_id = self._session_id or str(fetch(sessions, key, b"{}")["id"])
         history = "%s/%s?last=%d" % (sessions, session_id, _LAST_TURNS)
-        fetch(history)  # tells an unknown session from a server that is loading
+        fetch(history, key)  # tells an unknown session from a server that is loading
         url = "ws%s/%s/stream%s" % (sessions[len("http") :], session_id, self._query)
-        stream = Stream(url, session_id)
+        stream = Stream(url, key, session_id)
         try:
-            turns = fetch(history)["turns"]  # by now the last stream has stored all that it will
+            turns = fetch(history, key)["turns"]  # by now the last stream has stored all it will
             self._stream, self._patient, self._must_resume = stream, True, False
             if self._start_over:
                 stream.abort()
@@ -196,10 +209,16 @@ class Link(object):
         status = getattr(error, "code", None)
         if status in (404, _UNKNOWN_SESSION) and self._session_id:
             if self._must_resume:
-                return "The server has no session %s: leave out --session." % self._session_id
+                whose = " for this key" if self._key else ""
+                return "The server has no session %s%s: leave out --session." % (
+                    self._session_id,
+                    whose,
+                )
             log.warning("The server no longer has this conversation")
             self._session_id = None
-        elif not self._patient and status != 503:  # loading or full, which passes
+        elif refuses_key(error):
+            return None if self._waits_for_key else NO_KEY % self._server
+        elif not self._patient and status not in (429, 503):  # busy or loading, which passes
             return UNREACHABLE % (self._server, _cause(error))
         return None
 
@@ -208,6 +227,8 @@ def _cause(error):
     # type: (Exception) -> str
     if getattr(error, "code", None) == 503:
         return "it is loading, or full"
+    if refuses_key(error):
+        return "it wants a valid robot key, as --key"
     return " ".join(str(getattr(error, "reason", None) or error).split())
 
 

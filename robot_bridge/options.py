@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 
 MYPY = False
 if MYPY:
@@ -14,6 +15,13 @@ def _milliseconds(text):
     if not text.isdigit() or not 100 <= int(text) <= 10000:
         raise argparse.ArgumentTypeError("give a whole number from 100 to 10000")
     return int(text)
+
+
+def _key(text):
+    # type: (str) -> str
+    if not re.match(r"\s*(emp_[0-9a-f]+)?\s*$", text):
+        raise argparse.ArgumentTypeError("give what `empathos keys create` printed, from emp_ on")
+    return text.strip()
 
 
 class Flags(argparse.ArgumentParser):
@@ -41,6 +49,7 @@ def robot_flags(command, description):
         "robot", "tcp://127.0.0.1:9559", "tcp://ADDRESS:9559, or tcps://ADDRESS:9503 on 2.9"
     )
     flags.setting("server", "http://127.0.0.1:8000", "the Empathos server")
+    flags.setting("key", None, "a robot key, if the server is on another computer", _key)
     flags.setting("password", None, "of the robot's user nao, on NAOqi 2.9")
     flags.setting("listen", None, "tcp://ADDRESS:PORT on this computer, for the robot's audio")
     flags.setting("profile", "default", "default, children, or a YAML file of your own")

@@ -63,7 +63,8 @@ class Rig:
         arguments += ["--robot", self.pepper.url, "--profile", str(self._profile), *self._flags]
         arguments += ["--server", f"http://127.0.0.1:{self._network.port}"]
         arguments += ["--session", self.sessions[-1]] if self.sessions else []
-        environment = self._venue.bridge_environment
+        key = self._venue.server.headers.get("authorization", "").removeprefix("Bearer ")
+        environment = {"EMPATHOS_KEY": key, **self._venue.bridge_environment}
         try:
             self.bridge = Child("bridge", arguments, environment, program, self.log.append, True)
         except OSError as error:

@@ -7,17 +7,17 @@ export function route(parts, ...values) {
   return new URL(String.raw(parts, ...values.map(encodeURIComponent)), ROOT);
 }
 
-export async function request(method, url, body) {
-  const content = body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
-  const answer = await fetch(url, { method, cache: "no-store", ...content }).catch(() => {
+export async function request(method, url, body, headers = {}) {
+  const content = body && { body: JSON.stringify(body), headers: { ...headers, "Content-Type": "application/json" } };
+  const answer = await fetch(url, { method, cache: "no-store", headers, ...content }).catch(() => {
     throw new Error("The server cannot be reached.");
   });
   if (!answer.ok) throw Object.assign(new Error((await answer.json()).detail), { status: answer.status });
   return answer;
 }
 
-export async function call(method, url, body) {
-  const answer = await request(method, url, body);
+export async function call(method, url, body, headers) {
+  const answer = await request(method, url, body, headers);
   return answer.status === 204 ? null : answer.json();
 }
 

@@ -5,6 +5,7 @@ import { fill } from "./dom.js";
 
 const SILENT_MS = 6000; // the server sends its roster every second
 const RETRY_MS = 1500;
+const REVOKED = 4401;
 
 export class Feed {
   #listeners = [];
@@ -25,7 +26,8 @@ export class Feed {
 
   #open() {
     const link = socket(route`watch`);
-    const lose = () => {
+    const lose = (closing) => {
+      if (closing?.code === REVOKED) return location.reload();
       clearTimeout(watchdog);
       link.onopen = link.onmessage = link.onclose = null;
       link.close();

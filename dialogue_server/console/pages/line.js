@@ -2,13 +2,15 @@
 
 import { route, socket } from "./api.js";
 
-const FINAL_CODES = [4404, 4409, 4410]; // deleted, taken over, or ended by the operator
+const FINAL_CODES = [4401, 4404, 4409, 4410]; // revoked, deleted, taken over, or ended by the operator
+const IDLE = 4408; // it gives up its place until there is something to send
 const RETRY_MS = 2000;
 
 export class Line {
   #socket;
   #unsent = [];
   #closed = false;
+  #resting = false;
 
   constructor(sessionId, { onEvent, onState }) {
     Object.assign(this, { sessionId, onEvent, onState });
@@ -17,6 +19,7 @@ export class Line {
 
   /** Typed words wait for the link. Sound and reports would be stale by then. */
   send(message) {
+    if (this.#resting) this.#open();
     const isSound = message instanceof ArrayBuffer;
     if (this.#socket.readyState === WebSocket.OPEN) this.#socket.send(isSound ? message : JSON.stringify(message));
     else if (message.type === "text") this.#unsent.push(message);
@@ -30,6 +33,7 @@ export class Line {
 
   #open() {
     if (this.#closed) return;
+    this.#resting = false;
     this.#socket = Object.assign(socket(route`sessions/${this.sessionId}/stream?resume=true`), {
       onopen: () => {
         this.onState("open");
@@ -37,6 +41,8 @@ export class Line {
       },
       onmessage: ({ data }) => this.onEvent(JSON.parse(data)),
       onclose: ({ code }) => {
+        this.#resting = code === IDLE;
+        if (this.#resting) return;
         this.#closed = FINAL_CODES.includes(code);
         this.onState(this.#closed ? "over" : "lost");
         setTimeout(() => this.#open(), RETRY_MS);

@@ -1,5 +1,6 @@
 // Starts the console, and shows the view that the address names.
 
+import { signIn, signOutButton } from "./access.js";
 import { showAlerts } from "./alerts.js";
 import { get, pause, route } from "./api.js";
 import { fill, toast } from "./dom.js";
@@ -9,15 +10,24 @@ import { studiesView } from "./studies.js";
 import { talkView } from "./talk.js";
 import { watchView } from "./watch.js";
 
-addEventListener("unhandledrejection", (event) => toast(event.reason.message, true));
+addEventListener("unhandledrejection", ({ reason }) =>
+  reason.status === 401 ? location.reload() : toast(reason.message, true),
+);
 
-async function loadedFacts() {
+/** Waits for the models, and for a key if one is needed. */
+async function admitted() {
   for (;;) {
     try {
-      return await get(route`facts`);
-    } catch {
-      await pause(1);
+      const caller = await get(route`caller`);
+      if (caller.role === "operator" || isBooth) return { caller, facts: await get(route`facts`) };
+    } catch (error) {
+      if (error.status !== 401 && error.status !== 403) {
+        await pause(1);
+        continue;
+      }
     }
+    fill(document.getElementById("server"), "Not signed in");
+    await signIn(main, isBooth);
   }
 }
 
@@ -28,9 +38,10 @@ const main = document.querySelector("main");
 const isBooth = place()[0] === "participant";
 document.body.classList.toggle("booth", isBooth);
 
-const facts = await loadedFacts();
+const { caller, facts } = await admitted();
 const views = { [isBooth ? "participant" : "talk"]: talkView(facts, isBooth) };
 if (!isBooth) {
+  if (caller.owner) document.querySelector("header").append(signOutButton(caller));
   const feed = new Feed(document.getElementById("server"));
   showAlerts(feed, document.getElementById("alerts"));
   Object.assign(views, {
