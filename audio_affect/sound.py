@@ -11,6 +11,19 @@ RATE = 16_000
 
 # Playlists and concat scripts are left out: they would make the decoder open other files.
 _CONTAINERS = "wav,w64,aiff,caf,au,flac,mp3,ogg,mov,matroska,aac"
+# Probing a file would otherwise decode its pictures too, at whatever size they claim.
+_LOSSLESS, _LOSSY = ("pcm_", "flac", "alac"), ("adpcm_", "aac", "gsm", "mp3", "opus", "vorbis")
+_CODECS = [
+    name for name in av.codecs_available if name.removeprefix("lib").startswith(_LOSSLESS + _LOSSY)
+]
+_OPTIONS = {
+    "format_whitelist": _CONTAINERS,
+    "codec_whitelist": ",".join(_CODECS),
+    "protocol_whitelist": "none",
+}
+_LOWEST_RATE, _HIGHEST_RATE, _MOST_CHANNELS = 4000, 384_000, 32
+_LOSSLESS_PACKET_BYTES, _LOSSY_PACKET_BYTES, _FLAC_FRAMES = 2**20, 2**15, 32
+_FORMATS = "use WAV, FLAC, MP3, Ogg, M4A or WebM"
 
 
 class NotAudioError(ValueError):
@@ -36,20 +49,47 @@ def decoded_pieces(file: BinaryIO) -> Iterator[np.ndarray]:
     try:
         for piece in _decoded_pieces(file):
             yield np.nan_to_num(piece, posinf=0, neginf=0)
+    except NotAudioError:
+        raise
     except (av.FFmpegError, ValueError, OSError) as error:
-        raise NotAudioError(
-            "The file is not audio that can be decoded: use WAV, FLAC, MP3, Ogg, M4A or WebM."
-        ) from error
+        raise NotAudioError(f"The file is not audio that can be decoded: {_FORMATS}.") from error
 
 
 def _decoded_pieces(file: BinaryIO) -> Iterator[np.ndarray]:
-    with av.open(file, "r", options={"format_whitelist": _CONTAINERS}) as container:
-        if not container.streams.audio:
+    # The tags are never read, so they may be in any encoding.
+    with av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
+        if not container.streams.audio or not container.streams.audio[0].codec_context:
             raise ValueError("no audio stream")
-        resampler = av.AudioResampler("fltp", rate=RATE)
-        for frame in container.decode(audio=0):
-            yield from (part.to_ndarray().mean(0) for part in resampler.resample(frame))
+        stream, resampler = container.streams.audio[0], av.AudioResampler("fltp", rate=RATE)
+        codec = stream.codec_context.name
+        if codec not in _CODECS:
+            raise ValueError(codec)
+        for packet in container.demux(stream):
+            _check_packet(bytes(packet), codec, container.format.name)
+            for frame in packet.decode():
+                assert isinstance(frame, av.AudioFrame)
+                _check_frame(frame)
+                yield from (part.to_ndarray().mean(0) for part in resampler.resample(frame))
         yield from (part.to_ndarray().mean(0) for part in resampler.resample(None))
+
+
+def _check_packet(packet: bytes, codec: str, container: str) -> None:
+    """A packet is decoded whole, and a crafted one can hold hours."""
+    most = _LOSSLESS_PACKET_BYTES if codec.startswith(_LOSSLESS) else _LOSSY_PACKET_BYTES
+    # FLAC's own container is cut at each frame. In another, a packet may hold any number.
+    wrapped = codec == "flac" and container != "flac"
+    frames = packet.count(b"\xff\xf8") + packet.count(b"\xff\xf9") if wrapped else 1
+    if len(packet) > most or frames > _FLAC_FRAMES:
+        raise NotAudioError("The audio's packets are too large: save it again as WAV or FLAC.")
+
+
+def _check_frame(frame: av.AudioFrame) -> None:
+    rate, channels = frame.sample_rate, frame.layout.nb_channels
+    if not _LOWEST_RATE <= rate <= _HIGHEST_RATE or channels > _MOST_CHANNELS:
+        raise NotAudioError(
+            f"The audio has a rate of {rate:,} Hz and {channels} channel(s). The limits are "
+            f"{_LOWEST_RATE:,} to {_HIGHEST_RATE:,} Hz, and {_MOST_CHANNELS} channels."
+        )
 
 
 def from_pcm(pcm: bytes) -> np.ndarray:

@@ -4,7 +4,7 @@ from fastapi import HTTPException, Request
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
-from audio_affect.sound import decode
+from audio_affect.sound import NotAudioError, decode
 from dialogue_server.api.schemas import TextBody
 from dialogue_server.conversation.errors import RefusedError
 from dialogue_server.conversation.utterance import Utterance, checked_text
@@ -45,6 +45,8 @@ async def read_utterance(request: Request, settings: Settings) -> Utterance:
         audio, text = form.get("audio"), form.get("text")
         if not isinstance(audio, UploadFile):
             raise RefusedError("The form has no file called `audio`.")
+        if not audio.size:
+            raise NotAudioError("The `audio` file is empty.")
         # Forms send an empty field for one that was left blank.
         given = isinstance(text, str) and text.strip()
         words = checked_text(given, settings.max_characters) if given else None
