@@ -12,6 +12,7 @@ from dialogue_server.settings import Settings
 from empathos import causes, data, keys, records, robots, studies, training, turn_ends, voices
 from empathos.bench.command import bench
 from empathos.flags import with_flags
+from empathos.offline import models
 from model_kit.errors import SetupError
 
 app = typer.Typer(
@@ -86,6 +87,7 @@ training.evaluate.command("fusion")(voices.evaluate_fusion)
 training.train.command("turns")(turn_ends.train_turns)
 training.evaluate.command("turns")(turn_ends.evaluate_turns)
 app.command()(bench)
+app.command()(models)
 app.add_typer(keys.keys, name="keys")
 app.add_typer(studies.study, name="study")
 app.add_typer(data.data, name="data")
