@@ -12,9 +12,14 @@ from dialogue_server.api.server import server_for
 from dialogue_server.api.service import Service
 
 
-def fake_app(store, voice=None, **settings):
+class SilentVoice:
+    def pcm(self, text, *manner):
+        return bytes(2000)
+
+
+def fake_app(store, **settings):
     engine = fake_engine(store, **settings)
-    return create_app(engine.settings, Service(engine, voice))
+    return create_app(engine.settings, Service(engine, SilentVoice()))
 
 
 def bearer(key):

@@ -8,8 +8,10 @@ from contextlib import closing, contextmanager
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from serving import fake_app, serving
 
 from audio_affect.sound import RATE, to_pcm
+from dialogue_server.api import sockets
 from dialogue_server.store.recordings import WAV_FORMAT
 from robot_bridge.simulator.pepper import qi_is_installed
 from robot_bridge.simulator.rig import Rig, Venue
@@ -183,3 +185,29 @@ def test_a_study_is_made_and_its_participant_sees_only_the_talk(page, server):
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     expect(page.get_by_text("Nobody yet")).to_be_visible()
     assert server.get("/v1/sessions?study=browser").json()["sessions"] == []
+
+
+def test_an_operator_signs_in_and_is_shown_out_when_the_key_is_revoked(browser, store, monkeypatch):
+    monkeypatch.setattr(sockets, "CHECK_SECONDS", 0.1)
+    robot, operator = store.keys.create("nao", "robot"), store.keys.create("ada", "operator")
+    app = fake_app(store, keyless_loopback=False, idle_seconds=0.5)
+    with serving(app) as server, closing(browser.new_page(base_url=str(server.base_url))) as page:
+        page.goto("/")
+        for key, complaint in [("emp_0", "does not know"), (robot, "needs an operator's")]:
+            page.get_by_label("Key").fill(key)
+            press(page, "Sign in")
+            expect(page.locator(".sign-in")).to_contain_text(complaint)
+        page.get_by_label("Key").fill(operator)
+        press(page, "Sign in")
+        expect(page.locator("#server")).to_contain_text("connected")
+        assert page.evaluate("document.cookie") == ""
+        page.get_by_label("Speak aloud").uncheck()
+        for count in (1, 2):  # the second opens a stream that was closed as idle
+            page.get_by_label("Your words").fill(f"Hello {count}")
+            with page.expect_websocket() as opened:
+                page.keyboard.press("Enter")
+            expect(shown(page, ".chip:text-is('Agent')")).to_have_count(count)
+            if not opened.value.is_closed():
+                opened.value.wait_for_event("close")
+        store.keys.revoke("ada")
+        expect(page.get_by_label("Key")).to_be_visible()

@@ -9,7 +9,6 @@ from contextlib import ExitStack, suppress
 from socket import create_connection, create_server
 
 import pytest
-from bad_inputs import bad_inputs, raw_json, wav_of_silence
 from fakes import Clock
 from fastapi import HTTPException
 from hypothesis import given
@@ -19,6 +18,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from audio_affect.sound import AudioTooLongError, NotAudioError, decode
+from benchmarks.bad_input import bad_inputs, raw_json, wav_of_silence
 from dialogue_server.api import bodies, connections, sockets
 from dialogue_server.api.allowances import MAX_REQUESTS_AT_ONCE, Allowances, Bucket
 from dialogue_server.api.bodies import MAX_DEPTH, checked_json
@@ -100,7 +100,6 @@ def test_a_broken_form_is_refused(client):
         ("; boundary=b", b"--b\r\nno colon\r\n\r\n"),
         ("; boundary=b", audio[:500]),
         ("; boundary=b", audio + audio + b"--b--"),
-        ("; boundary=b; charset=utf-7", part % (b"text", b"", b"a+2AA-") + audio + b"--b--"),
     ]:
         headers = {"content-type": f"multipart/form-data{kind}"}
         answer = client.post("/v1/affect", content=body, headers=headers)

@@ -13,15 +13,18 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from serving import bearer, fake_app, serving
 
 from dialogue_server.settings import Settings
 from empathos.packaging import build_package
 from empathos.rehearsal import own_venue, play_together
+from robot_bridge.checks import Checks, Failure
+from robot_bridge.options import parse_options
 from robot_bridge.simulator.pepper import SimulatedPepper, qi_is_installed, synthesised
 from robot_bridge.simulator.processes import Child
 from robot_bridge.simulator.reports import draw_timeline
-from robot_bridge.simulator.rig import LISTENING
-from robot_bridge.simulator.scenario import SCENARIOS, load_scenario
+from robot_bridge.simulator.rig import LISTENING, Rig, Venue
+from robot_bridge.simulator.scenario import SCENARIOS, Scenario, load_scenario
 from robot_bridge.simulator.traits import Traits
 
 pytest_plugins = ["empathos.pytest_plugin"]
@@ -106,7 +109,7 @@ def test_a_wrong_expectation_and_a_bridge_that_does_not_neutralise_both_fail(tmp
 
 
 @needs_python_2
-def test_the_package_holds_a_spoken_conversation_on_python_2(empathos_venue, tmp_path):
+def test_the_package_holds_a_spoken_conversation_on_python_2(empathos_venue, tmp_path, store):
     build_package("http://127.0.0.1:8000", "children", ["--touch-only"], tmp_path / "a.pkg")
     with zipfile.ZipFile(tmp_path / "a.pkg") as package:
         package.extractall(tmp_path / "app")
@@ -123,8 +126,23 @@ def test_the_package_holds_a_spoken_conversation_on_python_2(empathos_venue, tmp
     )
     played = play_named(ON_PYTHON_2, head).values()
     assert not "\n".join(line for one in played if one.misses for line in one.misses + one.log)
+    with server_that_wants_a_key(store) as server:
+        assert typed_conversation(replace(head, server=server)) == ["Hello"]
     compiling = [PYTHON_2 / "python", "-m", "compileall", "-q", tmp_path / "app"]
     assert subprocess.run(compiling).returncode == 0
+
+
+def server_that_wants_a_key(store):
+    key = store.keys.create("nao", "robot")
+    return serving(fake_app(store, keyless_loopback=False), headers=bearer(key))
+
+
+def typed_conversation(venue):
+    with closing(Rig(venue, Scenario.model_validate({"steps": [{"say": "Hello"}]}))) as rig:
+        rig.start_bridge()
+        rig.type("Hello")
+        rig.pepper.wait_for("said", 0)
+        return [turn["heard"] for turn in rig.turns()]
 
 
 def empathos(*arguments, cwd=None):
@@ -214,3 +232,14 @@ def test_a_missing_server_or_session_gives_one_line(empathos_venue, pepper, clos
     server = empathos_venue.server.base_url
     assert "no session gone" in failure_of(pepper.url, server, "--session", "gone")
     assert pepper.left_behind() == []
+
+
+def test_the_bridge_and_the_doctor_use_a_key_or_ask_for_one(store, pepper):
+    with server_that_wants_a_key(store) as server:
+        assert typed_conversation(Venue(server)) == ["Hello"]
+        assert "empathos keys create" in failure_of(pepper.url, server.base_url)
+        options = parse_options(["--server", str(server.base_url)])
+        with pytest.raises(Failure, match="empathos keys create"):
+            Checks(None, options, None, None).server()
+        options.key = store.keys.create("pepper", "robot")
+        assert "knows the key as pepper" in Checks(None, options, None, None).server()

@@ -1,18 +1,31 @@
-"""Bodies that a turn must refuse, each with its status and a piece of its `detail`."""
+"""How soon the real server refuses bad input, while its memory is capped. Linux only."""
 
 import io
 import struct
+import sys
+import time
 import wave
+from functools import cache
+from typing import Any
 
 import av
+import httpx
 import numpy as np
+import psutil
+
+from dialogue_server.settings import Settings
+from empathos.local_server import local_server
+
+Request = dict[str, Any]
+
+_ROUNDS, _HEADROOM = 5, 64_000_000
 
 
-def raw_json(content):
+def raw_json(content: bytes) -> Request:
     return {"content": content, "headers": {"content-type": "application/json"}}
 
 
-def wav_of_silence(seconds, rate=8000):
+def wav_of_silence(seconds: int, rate: int = 8000) -> bytes:
     file = io.BytesIO()
     with wave.open(file, "wb") as wav:
         wav.setparams((1, 2, rate, 0, "NONE", ""))
@@ -20,7 +33,7 @@ def wav_of_silence(seconds, rate=8000):
     return file.getvalue()
 
 
-def flac_of_silence(seconds, container="flac", as_one_packet=False):
+def flac_of_silence(seconds: int, container: str = "flac", as_one_packet: bool = False) -> bytes:
     file = io.BytesIO()
     with av.open(file, "w", format=container) as output:
         stream = output.add_stream("flac", rate=16_000, layout="mono")
@@ -37,13 +50,16 @@ def flac_of_silence(seconds, container="flac", as_one_packet=False):
     return file.getvalue()
 
 
-def wav_at_one_hertz():
+def wav_at_one_hertz() -> bytes:
     wav = wav_of_silence(10)
     return wav[:24] + struct.pack("<II", 1, 2) + wav[32:]
 
 
-def bad_inputs():
-    def upload(content):
+@cache
+def bad_inputs() -> dict[str, tuple[Request, int, str]]:
+    """Each with the status that it should get, and a piece of the `detail`."""
+
+    def upload(content: bytes) -> Request:
         return {"files": {"audio": content}}
 
     return {
@@ -68,3 +84,25 @@ def bad_inputs():
         "WAV at 1 Hz": (upload(wav_at_one_hertz()), 415, "1 Hz"),
         "large file": (upload(bytes(25_000_001)), 413, "25 MB"),
     }
+
+
+def refuses_all(server: httpx.Client) -> bool:
+    turns = f"/v1/sessions/{server.post('/v1/sessions').json()['id']}/turns"
+    server.post(turns, json={"text": "Hello"}).raise_for_status()
+    time.sleep(2)  # for it to read ahead
+    (process,) = psutil.Process().children()
+    cap, all_refused = process.memory_info().data + _HEADROOM, True
+    process.rlimit(psutil.RLIMIT_DATA, (cap, cap))
+    for name, (request, status, cause) in bad_inputs().items():
+        answers = [server.post(turns, **request) for _ in range(_ROUNDS)]
+        refused = all(each.status_code == status and cause in each.text for each in answers)
+        slowest = max(each.elapsed.total_seconds() for each in answers)
+        verdict = f"{answers[-1].status_code} {answers[-1].json().get('detail')}"
+        print(f"{'ok' if refused else 'WRONG':5} {name:22} {1000 * slowest:4.0f} ms  {verdict}")
+        all_refused &= refused
+    return all_refused and server.post(turns, json={"text": "Hello"}).is_success
+
+
+if __name__ == "__main__":
+    with local_server(Settings()) as client:
+        sys.exit(not refuses_all(client))
