@@ -158,6 +158,12 @@ def test_a_longer_silence_is_waited_for(call):
     assert call.history() == [("I'm fine.", REPLY)]
 
 
+def test_the_session_can_be_sent_back_as_it_came(call):
+    session = call.events[0].session.to_dict()
+    call.send("session.update", session=session)
+    assert call.events[-1].session.to_dict() == session
+
+
 def test_a_cough_gets_an_empty_transcript_and_no_response(call):
     call.hears("")
     call.play(vowel(0.3), silence(1))
@@ -219,9 +225,11 @@ def test_what_cannot_be_honoured_is_named_and_changes_nothing(call):
 def test_input_past_a_limit_is_refused_and_what_came_before_is_kept():
     call = Call(max_seconds=2, max_characters=10)
     call.update(audio={"input": {"turn_detection": None}})
-    for _ in range(2):
-        call.send("input_audio_buffer.append", audio=wire_audio(vowel(1.5)))
+    call.play(vowel(2.5))
+    assert "error" not in call.kinds()
+    call.send("input_audio_buffer.commit")
     assert "2 s" in call.events[-1].error.message
+    call.play(vowel(1.5))
     for text in "Hello", "and more":
         call.send("conversation.item.create", item=typed_item(text))
     assert "limit is 10" in call.events[-1].error.message

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from audio_affect.pcm import Resampler
-from audio_affect.sound import RATE, AudioTooLongError, from_pcm
+from audio_affect.sound import RATE, from_pcm
 from audio_affect.synthesis import VOICE_RATE
 from dialogue_server.api.openai.realtime.messages import Item
 from dialogue_server.api.openai.realtime.outbox import Outbox, message
@@ -42,10 +42,10 @@ class Listener:
         return pcm
 
     def buffer(self, pcm: bytes) -> None:
-        limit = self._settings.max_seconds
-        if len(self._buffer) / RATE + len(pcm) / VOICE_RATE > 2 * limit:
-            raise AudioTooLongError(f"The buffer would pass the limit of {limit:g} s: commit it.")
-        self._buffer += self.resampled(pcm)
+        """Some clients append all along and clear at speech, so only a commit can be too long."""
+        pcm = self.resampled(pcm)
+        if len(self._buffer) <= 2 * RATE * self._settings.max_seconds:
+            self._buffer += pcm
 
     def clear(self) -> None:
         self._buffer.clear()
@@ -56,8 +56,8 @@ class Listener:
     def commit(self) -> None:
         if not self._buffer:
             raise RefusedError("The buffer holds no speech to commit.")
-        self._add([from_pcm(bytes(self._buffer))], item_id := new_id("item_"))
-        self._buffer.clear()
+        pcm, self._buffer = bytes(self._buffer), bytearray()
+        self._add([from_pcm(pcm)], item_id := new_id("item_"))
         self._outbox.commit_audio(item_id)
 
     def create(self, item: Item, extra: Json) -> None:

@@ -35,6 +35,8 @@ class Transcription(Options):
     language: Annotated[str, AfterValidator(_english)] = "en"
     model: Ignored = None
     prompt: Ignored = None
+    keywords: Ignored = None
+    delay: Ignored = None
 
 
 class TurnDetection(Options):
@@ -93,6 +95,9 @@ class SessionOptions(_Shared):
     model: Ignored = None
     tracing: Ignored = None
     truncation: Ignored = None
+    # Clients send back the session that they were given.
+    id: Any = None
+    object: Any = None
 
 
 class ResponseOptions(_Shared):

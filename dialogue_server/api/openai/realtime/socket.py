@@ -11,6 +11,7 @@ from starlette.types import Message
 
 from dialogue_server.api.openai.errors import failure_of
 from dialogue_server.api.openai.realtime.outbox import error_event
+from dialogue_server.api.openai.realtime.speaker import FAILED
 from dialogue_server.api.openai.realtime.translator import Translator
 from dialogue_server.api.openai.shared import MODEL, SESSION_HEADER, Sessions, spoken
 from dialogue_server.api.problems import FAULT
@@ -90,6 +91,6 @@ class RealtimeStream(Stream):
                 speaker.play(response, await spoken(self._service, response.unsaid[0], voice, due))
             except Exception:
                 log.exception("The voice failed")
-                events = speaker.stop(response, None, "failed", error={"type": "server_error"})
+                events = speaker.stop(response, None, "failed", error=FAILED)
                 events.append(Error(detail=FAULT))
             await self.pass_on(events)

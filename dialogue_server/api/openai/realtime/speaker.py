@@ -8,6 +8,8 @@ from dialogue_server.conversation.events import Down
 from dialogue_server.conversation.floor import Floor
 from dialogue_server.conversation.reply import NoSpeechError
 
+FAILED = {"type": "server_error", "message": "The turn failed: an `error` event has the cause."}
+_UNHEARD = {"type": "invalid_request_error", "message": "No speech was heard, or it was refused."}
 _REMEMBERED = 4  # responses that are done, which a client may still truncate
 
 
@@ -69,9 +71,9 @@ class Speaker:
             while not response.aloud and response.unsaid and not response.stopped:
                 response.say(b"", self._clock())
             if delivery and delivery.failure and delivery.failure is not NoSpeechError:
-                self._close(response, "failed", error={"type": "server_error"})
+                self._close(response, "failed", error=FAILED)
             elif (delivery and delivery.failure) or not (delivery or bid in self._floor.bids()):
-                self._close(response, "failed", error={"code": "no_speech"})
+                self._close(response, "failed", error=_UNHEARD)
             elif response.stopped:
                 self._close(response, "cancelled", reason="client_cancelled")  # or the operator
             elif delivery and not delivery.writing and not response.unsaid:
@@ -83,7 +85,8 @@ class Speaker:
     def _close(self, response: Response, status: str, **details: object) -> None:
         """One that the client neither asked for nor knows of needs no ending."""
         self.open.remove(response)
-        self._done.append(response)
+        if response.clauses:
+            self._done.append(response)
         if response.created or response.asked:
             response.finish(status, **details)
         response.done = True

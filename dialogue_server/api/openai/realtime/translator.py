@@ -184,6 +184,7 @@ class Translator:
         if not utterance and (self.speaker.open or self.floor.microphone.bid):
             if self.speaker.open:
                 self.speaker.open[-1].asked = True
+                self.speaker.open[-1].metadata = options.metadata
             return []  # the reply that it asks for is on its way
         if not utterance and not self.may_open:
             raise RefusedError("There is nothing new to answer: add an item or commit audio first.")
