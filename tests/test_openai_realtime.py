@@ -12,7 +12,6 @@ from openai_rig import (
     served,
     typed_item,
     validated_event,
-    wire_audio,
 )
 from talk import hum, silence, vowel
 from test_sharing import wait_until
@@ -60,10 +59,11 @@ def test_a_spoken_turn_gives_the_customary_events(call):
     assert call.history() == [("I'm fine.", REPLY)]
 
 
-def test_speech_over_the_reply_leaves_on_record_what_had_been_played(call):
+def test_a_reply_that_was_all_sent_is_whole_on_record_until_it_is_truncated(call):
     call.ask("Hello")
     call.play(silence(1.2), vowel(0.5), silence(0.5))
-    assert call.history() == [("Hello", "First. Second."), ("I'm fine.", REPLY)]
+    assert call.history() == [("Hello", REPLY), ("I'm fine.", REPLY)]
+    assert not call.engine.records.session.turns[0].interrupted
 
 
 def test_speech_cancels_a_reply_that_is_still_being_written(call):
@@ -95,8 +95,7 @@ def test_what_interrupts_depends_on_the_turn_detection(call, detection, sound, w
     call.hears(words)
     call.play(sound(0.3), silence(0.6))
     assert ("input_audio_buffer.speech_started" in call.kinds()) == interrupts
-    expected = [("Hello", "First."), (words, REPLY)] if interrupts else [("Hello", REPLY)]
-    assert call.history() == expected
+    assert call.history() == [("Hello", REPLY)] + [(words, REPLY)] * interrupts
 
 
 @pytest.mark.parametrize(("played_ms", "kept"), [(0, ""), (1001, "First. Second."), (9000, REPLY)])
@@ -298,6 +297,16 @@ def test_a_full_server_and_a_strangers_session_are_refused_at_the_handshake(http
         stranger = client_of(http).with_options(api_key=store.keys.create("stranger", "robot"))
         with pytest.raises(InvalidStatus, match="404"):
             stranger.realtime.connect(model="empathos", extra_query={"session": session}).enter()
+
+
+def test_a_client_that_leaves_with_its_reply_leaves_it_whole(http, service, store):
+    with connect(http) as connection:
+        ask(connection, "Hello")
+        session = until(connection, "response.done").empathos["session"]
+    wait_until(lambda: not service.is_present(session))
+    assert [(turn.reply, turn.interrupted) for turn in store.load(session).turns] == [
+        (REPLY, False)
+    ]
 
 
 def test_a_failed_turn_or_voice_ends_its_response_and_the_next_is_answered(http, service):

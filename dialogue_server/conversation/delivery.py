@@ -56,9 +56,9 @@ class Delivery:
         self.interrupted |= self.writing or unspoken
         self.held = False
 
-    def cut(self, clauses: int | None) -> bool:
+    def cut(self, clauses: int) -> bool:
         """Interrupt it in hindsight. Whether that changes what its record should say."""
-        self._begun = self._begun if clauses is None else clauses
+        self._begun = clauses
         changed = not self.interrupted or self._begun < len(self.reply.clauses)
         self.interrupted, self.held = True, False
         return changed

@@ -109,7 +109,7 @@ class Floor:
         """A turn whose end the client has judged."""
         return self._queue([bid])
 
-    def cut(self, bid: Bid, clauses: int | None = None) -> list[Down]:
+    def cut(self, bid: Bid, clauses: int) -> list[Down]:
         """Give up the reply to that bid, of which so many `clauses` were heard."""
         bid.unwanted = True
         if not (delivery := bid.answer) or delivery.failure:

@@ -30,7 +30,9 @@ class Response:
         self.clauses: list[_Clause] = []
         self.length_ms = 0
         self.asked = False  # for, by `response.create`
-        self.created = self.done = self.stopped = False
+        self.created = self.done = False
+        self.stopped = False  # playing
+        self.cut = False  # on record
         self._before: str | None = None
 
     @property

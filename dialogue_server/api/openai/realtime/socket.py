@@ -60,6 +60,10 @@ class RealtimeStream(Stream):
         status = 503 if code in (TRY_LATER, _RESTARTING) else 400
         return json.dumps(error_event(failure_of(status, detail)))
 
+    def _leave(self) -> None:
+        self._translator.speaker.cancel("client_cancelled")  # so that the record is what was sent
+        super()._leave()
+
     async def _take(self, message: Message) -> None:
         translator = self._translator
         silence_ms, appended = translator.silence_ms, translator.appended
@@ -91,6 +95,6 @@ class RealtimeStream(Stream):
                 speaker.play(response, await spoken(self._service, response.unsaid[0], voice, due))
             except Exception:
                 log.exception("The voice failed")
-                events = speaker.stop(response, None, "failed", error=FAILED)
+                events = speaker.stop(response, len(response.clauses), "failed", error=FAILED)
                 events.append(Error(detail=FAULT))
             await self.pass_on(events)

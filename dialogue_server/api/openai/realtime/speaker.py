@@ -1,5 +1,6 @@
 """The robot's side: responses go out one at a time, in the order in which the floor answers."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 
@@ -42,19 +43,21 @@ class Speaker:
             response.report_playing(self._clock())
 
     def cancel(self, reason: str, response_id: str | None = None) -> list[Down]:
-        """Whatever is under way or still playing."""
-        self.report_playing()
+        """Those that are done stay on record as they are, until the client truncates them."""
         events: list[Down] = []
-        for response in self._all():
-            live = not response.done or (response.ends_at > self._clock() and not response.stopped)
-            if live and response_id in (None, response.id):
-                events += self.stop(response, None, "cancelled", reason=reason)
+        for response in [r for r in self.open if response_id in (None, r.id)]:
+            events += self.stop(response, len(response.clauses), "cancelled", reason=reason)
+        self.stop_playing()
         return events
 
-    def stop(
-        self, response: Response, clauses: int | None, status: str, **details: object
-    ) -> list[Down]:
-        response.stopped = True
+    def stop_playing(self) -> None:
+        for response in self._done:
+            response.report_playing(math.inf)
+            response.stopped = True
+
+    def stop(self, response: Response, clauses: int, status: str, **details: object) -> list[Down]:
+        """Its record keeps so many `clauses`."""
+        response.stopped = response.cut = True
         if not response.done:
             self._close(response, status, **details)
         return self._floor.cut(response.bid, clauses)
@@ -62,7 +65,10 @@ class Speaker:
     def review(self) -> None:
         """Send whatever the floor's work has made due."""
         for response in self._all():
-            response.stopped |= bool(response.bid.answer and response.bid.answer.interrupted)
+            # The floor has interrupted it by our estimate of the playing, which is not for records.
+            if (delivery := response.bid.answer) and delivery.interrupted and not response.cut:
+                delivery.cut(len(response.clauses))
+                response.stopped = response.cut = True
         while self.open:
             response = self.open[0]
             bid, delivery = response.bid, response.bid.answer

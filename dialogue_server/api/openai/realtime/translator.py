@@ -122,9 +122,8 @@ class Translator:
         self.may_open = False
         self._known.add(bid)
         self._expected.add(bid)
-        self.speaker.open.append(
-            response := Response(self.outbox, bid, aloud, self._extra(ignored))
-        )
+        response = Response(self.outbox, bid, aloud, self._extra(ignored))
+        self.speaker.open.append(response)
         return response
 
     def _update(self, options: up.SessionOptions) -> None:
@@ -146,10 +145,8 @@ class Translator:
             return []
         events: list[Down] = []
         for start in range(0, len(pcm), _SLICE_BYTES):
-            events += self.floor.receive(
-                self._listener.resampled(pcm[start : start + _SLICE_BYTES])
-            )
-            events += self._follow()
+            piece = self._listener.resampled(pcm[start : start + _SLICE_BYTES])
+            events += self.floor.receive(piece) + self._follow()
         return events
 
     def _commit(self) -> list[Down]:
@@ -192,6 +189,7 @@ class Translator:
             raise RefusedError(f"{MAX_WAITING} responses already wait: wait for response.done.")
         bid = Bid(utterance or Utterance(line=OPENING), self._clock(), shown_thinking=True)
         self._listener.hand_over(bid)
+        self.speaker.stop_playing()
         modalities = options.output_modalities
         aloud = "audio" in modalities if modalities else self._aloud
         response = self._expect(bid, aloud, list(options.ignored()))
