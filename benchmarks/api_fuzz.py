@@ -13,6 +13,7 @@ from dialogue_server.settings import Settings
 from empathos.local_server import local_server
 
 _CHECKS = "not_a_server_error,status_code_conformance,response_schema_conformance"
+_PATIENTLY = "--suppress-health-check all --warnings off --request-timeout 120"
 
 
 def live_ids(server: httpx.Client) -> dict[str, object]:
@@ -33,14 +34,7 @@ def fuzz(server: httpx.Client, ids: dict[str, object], flags: str) -> int:
         Path(folder, "schemathesis.toml").write_text("\n".join(["[parameters]", *values]))
         document = str(server.base_url.join("/openapi.json"))
         command = [sys.executable, "-m", "schemathesis.cli", "run", document, "--checks", _CHECKS]
-        command += [
-            "--suppress-health-check",
-            "all",
-            "--warnings",
-            "off",
-            "--request-timeout",
-            "120",
-        ]
+        command += _PATIENTLY.split()
         command += ["--exclude-method", "DELETE"] if ids else []
         return subprocess.run([*command, *flags.split()], cwd=folder).returncode
 

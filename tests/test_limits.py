@@ -107,11 +107,12 @@ def test_a_broken_form_is_refused(client):
 
 
 def test_an_upload_opens_no_other_file_or_address(client, tmp_path):
+    playlist = "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{}\n#EXT-X-ENDLIST\n"
     (own := tmp_path / "own.wav").write_bytes(wav_of_silence(1))
     with create_server(("127.0.0.1", 0)) as listener:
         for target in (own, f"http://127.0.0.1:{listener.getsockname()[1]}/own.wav"):
             for name, script in {
-                "a.m3u8": f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{target}\n#EXT-X-ENDLIST\n",
+                "a.m3u8": playlist.format(target),
                 "a.ffconcat": f"ffconcat version 1.0\nfile '{target}'\n",
             }.items():
                 answer = client.post("/v1/affect", files={"audio": (name, script.encode())})
@@ -156,9 +157,9 @@ def test_a_robot_cannot_take_every_place(store):
 def test_an_idle_stream_gives_up_its_place_but_the_console_stays(store):
     with serving(fake_app(store, idle_seconds=0.2, max_conversations=1)) as client:
         with connect(f"{client.ws_url}/v1/watch") as watcher:
-            with connect(f"{client.ws_url}{new_session(client)}/stream") as stream:
-                with pytest.raises(ConnectionClosed, match=r"4408.*0\.2 s"):
-                    stream.recv(30)
+            url = f"{client.ws_url}{new_session(client)}/stream"
+            with connect(url) as stream, pytest.raises(ConnectionClosed, match=r"4408.*0\.2 s"):
+                stream.recv(30)
             assert watcher.ping().wait(30)
         while (status := client.post("/v1/sessions").status_code) == 503:
             pass

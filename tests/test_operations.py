@@ -113,6 +113,8 @@ def test_a_server_without_its_database_is_healthy_but_not_ready(client, store):
     with store.database.writing() as connection:
         connection.execute(text("DROP TABLE keys"))
     assert [client.get(route).status_code for route in ("/health", "/ready")] == [200, 503]
+    answer = client.get("/v1/caller", headers=bearer("emp_0"))
+    assert (answer.status_code, "keys" in answer.text) == (503, False)
 
 
 def test_a_failed_turn_takes_down_no_other_conversation(client):

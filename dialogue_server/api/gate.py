@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from dialogue_server.api.allowances import Allowances
 from dialogue_server.api.bodies import limited_body
 from dialogue_server.api.callers import Caller, holder_of, key_of
-from dialogue_server.api.problems import REFUSALS, refusal
+from dialogue_server.api.problems import REFUSALS, database_needed, refusal
 from dialogue_server.api.rules import Route, Rule
 from dialogue_server.api.service import loaded_service
 from dialogue_server.api.sockets import LimitedSocket
@@ -54,7 +54,8 @@ class Gate:
             return None
         caller = Caller(owner=None, role="operator")
         if key := key_of(connection, self._settings.keyless_loopback):
-            caller = await run_in_threadpool(holder_of, key, await _store(connection))
+            with database_needed():
+                caller = await run_in_threadpool(holder_of, key, await _store(connection))
         connection.state.caller, connection.state.key = caller, key
         is_stream = connection.scope["type"] == "websocket"
         held.enter_context(self._allowances.spent_by(caller, is_stream))

@@ -2,12 +2,12 @@
 
 from importlib.metadata import version
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from dialogue_server.api.problems import database_needed
 from dialogue_server.api.schemas import Health
 from dialogue_server.api.service import LoadedService
-from dialogue_server.store.database import StorageError
 
 VERSION = version("empathos")
 
@@ -23,10 +23,8 @@ async def health(service: LoadedService) -> Health:
 @router.get("/ready")
 def ready(service: LoadedService) -> Health:
     """The database answers too, and the server is not shutting down."""
-    try:
+    with database_needed():
         service.store.keys.any_valid()
-    except StorageError as error:  # whose message is not for a caller with no key
-        raise HTTPException(503, "The database does not answer.", {"Retry-After": "2"}) from error
     return Health(version=VERSION, device=service.engine.agent.device)
 
 

@@ -1,6 +1,7 @@
 """Every refusal becomes JSON with a `detail` that names the cause."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -67,6 +68,15 @@ def problem(
 def refusal(connection: HTTPConnection, error: Exception) -> JSONResponse:
     headers = error.headers if isinstance(error, HTTPException) else None
     return problem(connection, status_of(error) or 500, describe(error), headers)
+
+
+@contextmanager
+def database_needed() -> Iterator[None]:
+    """For a caller who is not yet known, and so is not told the database's own complaint."""
+    try:
+        yield
+    except StorageError as error:
+        raise HTTPException(503, "The database does not answer.", {"Retry-After": "2"}) from error
 
 
 def answer_problems(app: FastAPI) -> None:

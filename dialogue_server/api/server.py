@@ -5,6 +5,7 @@ import io
 import logging
 import socket
 import ssl
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -34,6 +35,7 @@ from model_kit.huge_pages import gather_into_huge_pages
 log = logging.getLogger(__name__)
 
 _SWEEP_SECONDS, _LULL_SECONDS = 3600, 60
+_UNREAD_MS = 60_000
 _NO_KEYS = """\
 Other computers need a key, and there is none yet. With this server's --home or --database, run:
     empathos keys create my-robot
@@ -134,4 +136,6 @@ def _bind(host: str, port: int) -> socket.socket:
         ) from error
     # asyncio leaves Nagle's delay on for a socket that it did not make; connections inherit this.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if sys.platform == "linux":  # or a client that never reads its answer is waited on for ever
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNREAD_MS)
     return listener
