@@ -10,7 +10,8 @@ import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
@@ -35,6 +36,19 @@ PATIENCE = 60
 pytestmark = pytest.mark.skipif(not (HAPROXY and qi_is_installed()), reason="needs HAProxy and qi")
 
 
+@contextmanager
+def proxy(one, two, log):
+    with socket.create_server(("127.0.0.1", 0)) as listener, log.open("w") as output:
+        port, number = listener.getsockname()[1], listener.fileno()
+        places = {"SERVER_ONE": one, "SERVER_TWO": two, "PROXY_ADDRESS": f"fd@{number}"}
+        command = [HAPROXY, "-f", CONFIGURATION]
+        with subprocess.Popen(command, env=places, pass_fds=[number], stdout=output) as process:
+            try:
+                yield f"127.0.0.1:{port}"
+            finally:
+                process.kill()
+
+
 class Fleet:
     def __init__(self, stack, home, database):
         settings = {"EMPATHOS_HOME": str(home), "EMPATHOS_DATABASE": database}
@@ -50,20 +64,9 @@ class Fleet:
         self.store = stack.enter_context(closing(Store(home, database)))
         self.keys = {role: self.store.keys.create(role, role) for role in ("robot", "operator")}
         self.urls = {name: s.wait_for_line(READY, None) for name, s in self.servers.items()}
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            self.address = f"127.0.0.1:{listener.getsockname()[1]}"
-            places = {
-                f"SERVER_{n.upper()}": u.removeprefix("http://") for n, u in self.urls.items()
-            }
-            self._log = home / "proxy.log"
-            proxy = subprocess.Popen(
-                [HAPROXY, "-f", CONFIGURATION],
-                env=places | {"PROXY_ADDRESS": f"fd@{listener.fileno()}"},
-                pass_fds=[listener.fileno()],
-                stdout=stack.enter_context(self._log.open("w")),
-            )
-        stack.callback(proxy.wait)
-        stack.callback(proxy.kill)
+        self._log = home / "proxy.log"
+        places = (url.removeprefix("http://") for url in self.urls.values())
+        self.address = stack.enter_context(proxy(*places, self._log))
         for server in self.servers.values():
             stack.callback(server.process.kill)  # even a frozen one
         self.robot, self.operator = (stack.enter_context(self._client(role)) for role in self.keys)
@@ -148,7 +151,7 @@ class Poster:
 def test_robots_go_on_and_lose_no_turn_when_one_server_freezes_and_the_other_is_killed(fleet):
     assert httpx.post(f"http://{fleet.address}/v1/sessions", trust_env=False).status_code == 401
     steps = [
-        {"say": "I passed my driving test.", "expect": {"index": 1}},
+        {"type": "I passed my driving test.", "expect": {"index": 1}},
         {"say": "Now I can drive to the sea.", "expect": {"heard": "drive to the", "index": 2}},
     ]
     scenario, result = Scenario.model_validate({"steps": steps}), Result("fleet")
@@ -205,3 +208,54 @@ def test_robots_go_on_and_lose_no_turn_when_one_server_freezes_and_the_other_is_
     assert fleet.robot.get(f"/v1/sessions/{rig.sessions[0]}").json()["turns"] == result.turns
     assert fleet.robot.get(path).json()["turns"] == streamed
     assert fleet.robot.get(poster.path).json()["turns"] == poster.acknowledged
+
+
+class Teller(BaseHTTPRequestHandler):
+    """A server that only says which it is."""
+
+    def do_POST(self):
+        self.send_response(204)
+        self.send_header("Port", self.server.server_port)
+        self.send_header("Peer", self.headers["X-Forwarded-For"])
+        if self.path == "/v1/realtime":
+            self.send_header("Empathos-Session", uuid.uuid4().hex)
+        self.end_headers()
+
+    do_GET = do_POST
+
+    def log_message(self, *_details):
+        pass
+
+
+def test_the_proxy_spreads_conversations_and_knows_each_by_any_of_its_names(tmp_path):
+    def ports(*paths, **headers):
+        return {client.post(path, headers=headers).headers["Port"] for path in paths * 4}
+
+    with ExitStack() as stack:
+        places = []
+        for _ in range(2):
+            server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Teller))
+            threading.Thread(target=server.serve_forever, args=[0.01]).start()
+            stack.callback(server.shutdown)
+            places.append(f"127.0.0.1:{server.server_port}")
+        address = stack.enter_context(proxy(*places, tmp_path / "log"))
+        client = stack.enter_context(httpx.Client(base_url=f"http://{address}", trust_env=False))
+
+        assert len(ports(*(f"/v1/sessions/{number}/turns" for number in range(8)))) == 2
+        assert len(ports("/v1/chat/completions", Authorization="Bearer one")) == 1
+        names = (
+            "/v1/chat/completions?session=a",
+            "/v1/realtime?session=a",
+            "/v1/sessions/a/wizard",
+        )
+        assert len(ports(*names, Authorization="Bearer two")) == 1
+        opened = client.get("/v1/realtime", headers={"X-Forwarded-For": "forged"}).headers
+        assert ports(f"/v1/sessions/{opened['Empathos-Session']}/wizard") == {opened["Port"]}
+        assert opened["Peer"] == "127.0.0.1"
+
+
+def test_a_proxy_with_no_server_refuses_as_a_server_would(tmp_path, closed_port):
+    with proxy(*[f"127.0.0.1:{closed_port}"] * 2, tmp_path / "log") as address:
+        answer = httpx.post(f"http://{address}/v1/sessions", timeout=PATIENCE, trust_env=False)
+    assert (answer.status_code, answer.headers["Retry-After"]) == (503, "2")
+    assert "No server" in answer.json()["detail"]
