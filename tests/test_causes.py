@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 
 from dialogue_server.agent.agent import Script
 from dialogue_server.agent.beam import beam_search
+from dialogue_server.agent.prompt import Style
 from dialogue_server.agent.runtime import Context
 from dialogue_server.causality.clauses import Words
 from dialogue_server.causality.reasoner import SHIPPED_REASONER
 from dialogue_server.conversation.reply import Reply
 from dialogue_server.conversation.utterance import Utterance
-from dialogue_server.models import load_finder, load_reasoner
+from dialogue_server.models import load_agent, load_finder, load_reasoner
 from dialogue_server.settings import Settings
 
 
@@ -135,6 +136,21 @@ def test_a_route_gives_the_graph_and_its_weights_at_each_step(server, session):
         assert sum(step["weights"].values()) == pytest.approx(1, abs=0.1)
     assert server.get(f"{session}/turns/3/graph").status_code == 404
     assert server.get("/v1/sessions/none/turns/1/graph").status_code == 404
+
+
+def test_a_cause_does_not_take_over_a_small_word_that_it_begins_with(finder):
+    agent = load_agent(Settings())
+    reasoner = load_reasoner(SHIPPED_REASONER, agent, finder)
+    guide = reasoner.guide(find(finder, "I am so sad that my sister moved to Canada."))
+    can, rest = agent.format.word("can't")
+    assert agent.format.word("canada")[0] == can
+    start, context = "Sorry, I", agent.new_context()
+    reading = agent.read(context, Script("Pepper", None, []), "Can you phone her for me?")
+    prompt = agent.reply_prompt(reading, "sad", Style.SAYS) + agent.format.word(start)
+    for reply in ([], [can]):
+        output = context.run(prompt + reply, scored=1)
+        shares = guide(reply, output.state, output.logits[-1])
+    assert shares.argmax() == rest
 
 
 def test_beams_find_the_reply_that_greed_misses():

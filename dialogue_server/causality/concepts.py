@@ -49,6 +49,10 @@ def content_words(text: str) -> list[str]:
     return list(dict.fromkeys(filter(_has_content, map(_bare, _WORD.findall(plain)))))
 
 
+def is_function_word(word: str) -> bool:
+    return word in _LIGHT
+
+
 def is_decent(word: str) -> bool:
     """False for what the model-written blocklist names. Each part of a phrase must pass."""
     word = word.lower()

@@ -10,6 +10,7 @@ import numpy as np
 
 from dialogue_server.agent.prompt import PromptFormat, Tokens
 from dialogue_server.causality import equations
+from dialogue_server.causality.concepts import is_function_word
 from dialogue_server.causality.explanation import Step
 from dialogue_server.causality.finder import Finding
 from dialogue_server.causality.scene import ROLES, Scene, scene_of, words_of_scene
@@ -77,7 +78,9 @@ class Guide:
         self._spellings = spell(self._words, reasoner.form)
         self._firsts = np.array([tokens[0] for tokens in self._spellings])
         self._long = [n for n, tokens in enumerate(self._spellings) if len(tokens) > 1]
-        self._eagerness = eagerness * (scene.roles == ROLES.index("cause"))
+        # "Canada" begins as "can", and a bonus for it would turn "I can't" into "I canada".
+        disguised = np.array([is_function_word(reasoner.texts[t].strip()) for t in self._firsts])
+        self._eagerness = eagerness * (scene.roles == ROLES.index("cause")) * ~disguised
         self._taken: dict[tuple[int, ...], _Taken] = {}
 
     def __call__(self, reply: Tokens, state: np.ndarray, logits: np.ndarray) -> np.ndarray:
