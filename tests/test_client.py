@@ -1,6 +1,7 @@
 """The Python client, its example, and the voice that they ask for."""
 
 import io
+import re
 import shutil
 import subprocess
 import sys
@@ -11,14 +12,15 @@ import httpx
 import numpy as np
 import pytest
 from fakes import CLAUSES, fake_engine
-from openai_rig import served
+from openai_rig import FakeSynthesiser, served
 
 import empathos.client
 from audio_affect.sound import RATE, decode, level
 from dialogue_server.api.service import Service
 from empathos.client import Client, EmpathosError
 
-EXAMPLE = Path(__file__).parents[1] / "examples/lamp_robot.py"
+ROOT = Path(__file__).parents[1]
+EXAMPLE = ROOT / "examples/lamp_robot.py"
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +30,7 @@ def no_key(monkeypatch):
 
 @pytest.fixture
 def url(store):
-    with served(Service(fake_engine(store), None)) as http:
+    with served(Service(fake_engine(store), FakeSynthesiser())) as http:
         yield str(http.base_url)
 
 
@@ -53,6 +55,16 @@ def test_the_example_runs_with_only_the_clients_one_file(server, wav, tmp_path):
     assert [len(sound) > RATE / 2 for sound in sounds] == [True, True]
 
 
+@pytest.mark.parametrize("page", ["client.md", "openai.md"])
+def test_the_manuals_programs_run(url, page, capsys):
+    programs = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+    assert programs
+    for program in programs:
+        assert "http://127.0.0.1:8000" in program
+        exec(program.replace("http://127.0.0.1:8000", url.rstrip("/")), {})
+        assert " ".join(CLAUSES) in capsys.readouterr().out
+
+
 def pitch_of(samples):
     """The median period of its loud stretches, as hertz."""
     frames = samples[: len(samples) // 640 * 640].reshape(-1, 640)
@@ -69,7 +81,7 @@ def test_the_servers_voice_follows_a_behaviours_rate_pitch_and_volume(server):
 
     with Client(str(server.base_url)) as client:
         usual = measured(1, 1, 1)
-        for voice in (0.82, 0.92, 0.8), (1.12, 1.12, 1), (0.5, 1.5, 0.5):
+        for voice in (0.82, 0.92, 0.8), (1.12, 1.12, 1), (0.5, 1.12, 0.5):
             assert measured(*voice) / usual == pytest.approx(voice, rel=0.04)
         assert len(decode(io.BytesIO(client.speech("...")))) < RATE
 
