@@ -66,7 +66,9 @@ class Synthesiser:
         sentences = ["".join(sentence) for sentence in self._voice.phonemize(_literal(text))]
         if sum(map(len, sentences)) > _LONGEST_TEXT:
             raise AudioTooLongError(f"The text has over {_LONGEST_TEXT:,} sounds: say it in parts.")
-        return [f"[[{part}]]" for each in sentences for part in textwrap.wrap(each, _LONGEST_BREATH)]
+        return [
+            f"[[{part}]]" for each in sentences for part in textwrap.wrap(each, _LONGEST_BREATH)
+        ]
 
     def _plain(self, words: str, rate: float, noise: float) -> bytes:
         config = SynthesisConfig(length_scale=1 / rate, noise_scale=noise, noise_w_scale=noise)

@@ -18,6 +18,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from audio_affect.sound import AudioTooLongError, NotAudioError, decode
+from audio_affect.synthesis import Synthesiser
 from benchmarks.bad_input import bad_inputs, raw_json, wav_of_silence
 from dialogue_server.api import bodies, connections, sockets
 from dialogue_server.api.allowances import MAX_REQUESTS_AT_ONCE, Allowances, Bucket
@@ -213,3 +214,13 @@ def test_a_request_that_stalls_is_dropped(client, monkeypatch, sent, answer):
     with create_connection(("127.0.0.1", client.base_url.port), 30) as slow:
         slow.sendall(sent)
         assert slow.makefile("rb").read()[:12] == answer
+
+
+def test_the_voice_takes_a_long_sentence_in_parts_and_refuses_endless_numerals(monkeypatch):
+    voice, parts = Synthesiser(), []
+    monkeypatch.setattr(voice, "_plain", lambda part, *_: parts.append(part) or b"")
+    voice.pcm("and so on " * 200)
+    assert max(map(len, parts)) < 210
+    assert sum(len(part.split()) for part in parts) == 600
+    with pytest.raises(AudioTooLongError, match="4,000"):
+        voice.pcm("777777777 " * 200)

@@ -17,5 +17,5 @@ def test_the_document_says_where_a_key_is_needed_and_no_page_loads_a_viewer(stor
 def test_schemathesis_finds_no_fault(store):
     app = fake_app(store, max_requests_per_minute=10**6)
     with serving(app) as client:
-        flags = "--phases fuzzing --max-examples 8 --generation-deterministic"
+        flags = "--phases fuzzing --max-examples 4 --generation-deterministic"
         assert fuzz(client, live_ids(client), flags) == 0

@@ -37,7 +37,7 @@ _STATUSES: dict[type[Exception], int] = {
     RequestValidationError: 422,
     ClientDisconnect: CLIENT_GONE,
 }
-REFUSALS = (HTTPException, *_STATUSES)
+REFUSALS: tuple[type[Exception], ...] = (HTTPException, *_STATUSES)
 
 
 def describe(error: Exception) -> str:

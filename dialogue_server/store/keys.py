@@ -65,7 +65,9 @@ class Keys:
 
     def owner_of(self, session_id: str) -> str | None:
         with self._database.reading() as connection:
-            return connection.scalar(select(sessions.c.owner).where(sessions.c.id == session_id))
+            query = select(sessions.c.owner).where(sessions.c.id == session_id)
+            owner: str | None = connection.scalar(query)
+        return owner
 
 
 def _digest(secret: str) -> str:
