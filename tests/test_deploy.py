@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -74,3 +75,10 @@ def test_the_models_folder_is_filled_once_and_then_takes_the_place_of_the_hub(
     assert asked == files
     with pytest.raises(SetupError, match="Cannot write"):
         app(["models", str(tmp_path / "download")], standalone_mode=False)
+
+
+@pytest.mark.parametrize("package", ["audio_affect", "dialogue_server", "model_kit"])
+def test_onnx_runtime_is_told_to_send_no_telemetry_before_it_loads(package):
+    code = f"import os, sys, {package}; print(os.environ['ORT_DISABLE_TELEMETRY'], *sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env={}).split()
+    assert (printed[0], b"onnxruntime" in printed) == (b"1", False)
