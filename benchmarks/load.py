@@ -48,7 +48,7 @@ class Server:
     def __init__(self, child: Child) -> None:
         self.url = httpx.URL(child.wait_for_line(READY, None))
         self._process = psutil.Process(child.process.pid)
-        self._http = httpx.AsyncClient(base_url=self.url, timeout=60, trust_env=False)
+        self._http = httpx.AsyncClient(base_url=self.url, timeout=None, trust_env=False)
 
     async def metric(self, name: str, label: str = "") -> Counter[str]:
         """Its samples, summed by that label."""

@@ -62,6 +62,8 @@ class Caller:
             self._tally.visits[way.__name__] += 1
         except FullError:
             self._tally.visits["turned_away"] += 1
+        except (TimeoutError, httpx.TimeoutException):
+            self._tally.visits["gave_up_waiting"] += 1
         except Exception as error:
             self._tally.faults[f"{way.__name__}: {type(error).__name__} {error!s:.200}"] += 1
 
