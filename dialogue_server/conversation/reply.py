@@ -130,7 +130,7 @@ class Reply:
             safety="crisis" if concern == "crisis" else None,
             timings_ms={},
             speech_ms=None if self._samples is None else 1000 * len(self._samples) // RATE,
-            condition=session.condition and session.condition.name,
+            condition=session.condition.name if session.condition else None,
         )
         yield Felt(affect=affect)
 
@@ -182,7 +182,7 @@ class Reply:
             safety=None,
             timings_ms={},
             author=line.author,
-            condition=session.condition and session.condition.name,
+            condition=session.condition.name if session.condition else None,
         )
         return self._say(self.turn, line.clauses())
 
