@@ -30,6 +30,7 @@ from dialogue_server.safety.wording import hasher
 from dialogue_server.settings import Settings
 from dialogue_server.store.database import StorageError
 from model_kit.errors import SetupError
+from model_kit.heap import give_back_freed_memory, share_heap_between_threads
 from model_kit.huge_pages import gather_into_huge_pages
 
 log = logging.getLogger(__name__)
@@ -43,6 +44,7 @@ Other computers need a key, and there is none yet. With this server's --home or 
 
 
 def load_service(settings: Settings) -> Service:
+    share_heap_between_threads()
     # librosa compiles on first use, for many seconds, and the first person should not wait for it.
     engine = load_engine(settings, meanwhile=lambda: (compile_librosa(), hasher()))
     log.info("Warming up")
@@ -50,6 +52,7 @@ def load_service(settings: Settings) -> Service:
         beside.submit(gather_into_huge_pages)
         synthesiser = Synthesiser()
         engine.appraise(Utterance(samples=decode(io.BytesIO(synthesiser.wav("Good morning.")))))
+    give_back_freed_memory()  # converting the models, on a first start, frees 600 MB
     gc.freeze()  # or a collection walks every library's objects, for 0.2 s of someone's turn
     return Service(engine, synthesiser)
 
