@@ -97,7 +97,7 @@ def test_the_200th_turn_reads_no_more_than_an_early_one(int8):
         def __init__(self):
             self.lengths = []
 
-        def run(self, tokens):
+        def take_in(self, tokens, at_a_time):
             self.lengths.append(len(tokens))
 
     counter, exchange = Counter(), ("It rained.", "Did you get wet?")
@@ -110,7 +110,7 @@ def test_the_200th_turn_reads_no_more_than_an_early_one(int8):
 
 def test_the_longest_conversation_fits_the_cache(int8):
     class Unread:
-        def run(self, tokens):
+        def run(self, tokens, scored):
             raise OverflowError(len(tokens))
 
     longest = "\U0001f9f8" * 2000

@@ -73,6 +73,8 @@ class Context:
         room = CAPACITY - len(prompt) - len(self._places)
         if afresh or prompt != self._tokens or not self._places or len(wanted) > room:
             self._keep(prompt[:-1])
+        if not self._tokens:  # ONNX Runtime ignores a tree's positions while its cache is empty
+            self.run(prompt[:-1])
         stem, places = prompt[len(self._tokens) :], self._places or {(): len(prompt) - 1}
         new = [branch for branch in wanted if branch not in places][: CAPACITY - len(prompt)]
         first = len(prompt) + len(places) - 1

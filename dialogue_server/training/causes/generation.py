@@ -46,6 +46,7 @@ class _Remembering(Context):
 
     def __init__(self, context: Context) -> None:
         self._context, self._outputs = context, dict[tuple[int, ...], Output]()
+        self.explores = False
 
     def run(self, tokens: Tokens, scored: int = 0) -> Output:
         if (key := (scored, *tokens)) not in self._outputs:
