@@ -91,8 +91,8 @@ class Levels(object):
         if not self.is_sound(loudness):  # a robot takes a while to begin
             return
         vowels = vowel_level(samples)
-        if self._peaks and loudness > _MARGIN * self.echo and vowels < _LEAST_OPENNESS * loudness:
-            return  # a listener's hum
+        if self._peaks and loudness > _MARGIN * self.echo and not self.stands_out(samples, 1.0):
+            return  # a listener's hum, alone or over the robot's own vowels
         self._stretch.append((loudness / volume, vowels / volume))
         if not self._peaks:
             self.echo, self._echo_vowels = (max(row) for row in zip(*self._stretch))

@@ -99,10 +99,12 @@ def test_a_voice_over_the_robot_gets_through_with_its_first_word(echo, words):
 def test_a_hum_neither_opens_the_gate_nor_passes_for_echo(echo):
     ear = Ear(echo).learn()
     ear.say(CLAUSES[2])
+    learned = ear.gate.levels.echo
     for _ in range(4):
         ear.room.play(hum(), ear.now + 1)
         assert not ear.say(CLAUSES[2])
     assert ear.gate.levels.voice_can_stand_out
+    assert ear.gate.levels.echo < 2 * learned
 
 
 @pytest.mark.parametrize(("echo", "touch_only"), [(1, False), (0.1, True)])
