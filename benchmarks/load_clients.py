@@ -14,7 +14,7 @@ from typing import Any
 
 import httpx
 from websockets.asyncio.client import ClientConnection, connect
-from websockets.exceptions import ConnectionClosed
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from audio_affect.sound import to_pcm
 from dialogue_server.store.recordings import WAV_FORMAT
@@ -90,13 +90,18 @@ class Caller:
     async def _socket(self, path: str) -> AsyncIterator[ClientConnection]:
         """It ends as a link does that drops, with no word of farewell."""
         url, headers = f"ws://{self._url.netloc.decode()}{path}", self._headers
-        socket = await connect(
-            url,
-            additional_headers=headers,
-            proxy=None,
-            ping_interval=None,
-            open_timeout=_GIVE_UP_SECONDS,
-        )
+        try:
+            socket = await connect(
+                url,
+                additional_headers=headers,
+                proxy=None,
+                ping_interval=None,
+                open_timeout=_GIVE_UP_SECONDS,
+            )
+        except InvalidStatus as refusal:
+            if refusal.response.status_code == 503 and "Retry-After" in refusal.response.headers:
+                raise FullError from None
+            raise
         try:
             yield socket
         except* ConnectionClosed as errors:
