@@ -121,7 +121,7 @@ def librispeech():
 
 def surroundings():
     names = ("doing_the_dishes", "running_tap", "exercise_bike", "pink_noise", "white_noise")
-    backgrounds = dict.fromkeys((f"./_background_noise_/{n}.wav" for n in names), tone(70, 2000))
+    backgrounds = dict.fromkeys((f"./_background_noise_/{n}.wav" for n in names), tone(70, 4000))
     room, response = io.BytesIO(), np.zeros((1, 4800))
     response[0, [960, 2400]] = 0.02, 0.005
     savemat(room, {"h_air": response, "air_info": {"fs": 48000}})

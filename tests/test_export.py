@@ -27,7 +27,7 @@ from dialogue_server.store.reviews import Review
 from dialogue_server.store.tables import turns
 from model_kit.errors import SetupError
 
-AWKWARD = ["=1+1", 'Zoë said "no",\r\nthen; 😢', "<script>alert(1)</script>\x0b", "007", "'twas"]
+AWKWARD = ["=1+1", 'Zoë said "no",\r\nthen; 😢', "<script>\x0balert(1)</script>", "007", "'twas"]
 PILOT = Scope(study="pilot")
 
 
@@ -56,7 +56,7 @@ def test_tables_hold_the_words_exactly_and_the_dictionary_has_every_column(eithe
         rows = pd.read_csv(out / f"{table}.csv")
         assert (list(rows), len(rows) > 0) == (list(columns.column), True)
     heard = Eaf(out / f"elan/{session_id}.eaf").get_annotation_data_for_tier("person")
-    assert [words for _, _, words in heard][2:4] == ["<script>alert(1)</script> ", "007"]
+    assert [words for _, _, words in heard][2:4] == ["<script> alert(1)</script>", "007"]
 
 
 @pytest.mark.parametrize(

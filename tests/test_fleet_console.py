@@ -60,7 +60,8 @@ def test_a_console_follows_a_conversation_on_another_server(servers):
         here.delete(path)
         assert next_news(console, "changed")["deleted"] == [talk]
         next_news(console, "roster", lambda roster: not links(roster))
-    assert not there.app.state.service.live.roster().conversations
+    with there.websocket_connect("/v1/watch") as console:
+        next_news(console, "roster", lambda roster: not links(roster))
 
 
 def test_a_conversation_that_moved_is_listed_once_and_a_dead_server_not_at_all(servers):

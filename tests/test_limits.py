@@ -221,6 +221,6 @@ def test_the_voice_takes_a_long_sentence_in_parts_and_refuses_endless_numerals(m
     monkeypatch.setattr(voice, "_plain", lambda part, *_: parts.append(part) or b"")
     voice.pcm("and so on " * 200)
     assert max(map(len, parts)) < 210
-    assert sum(len(part.split()) for part in parts) == 600
+    assert sum(part.count("and") for part in parts) == 200
     with pytest.raises(AudioTooLongError, match="4,000"):
         voice.pcm("777777777 " * 200)

@@ -174,6 +174,7 @@ def test_a_backup_is_whole_and_restores_only_into_emptiness(store, tmp_path):
     session_id = lab.talk(lab.enrol(audio=True), SECRET, samples=tone(1))
     store.reviews.put(session_id, 1, Review(note="Shy"))
     store.reviews.log_action(session_id, "stop")
+    store.keys.create("pepper", "robot")
     back_up(store, tmp_path / "backup")
     with closing(Store(tmp_path / "new")) as new:
         restore(tmp_path / "backup", new)
