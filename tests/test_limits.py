@@ -223,4 +223,4 @@ def test_the_voice_takes_a_long_sentence_in_parts_and_refuses_endless_numerals(m
     assert max(map(len, parts)) < 210
     assert sum(part.count("and") for part in parts) == 200
     with pytest.raises(AudioTooLongError, match="4,000"):
-        voice.pcm("777777777 " * 200)
+        voice.pcm("777777777, " * 180)
