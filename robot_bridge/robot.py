@@ -143,6 +143,8 @@ class Robot(object):
         # type: () -> None
         self._services.clear()
         self.session.close(_async=True).wait(1000)
+        # The old one holds each receiver, which leads back here: a loop that Python cannot see.
+        self.session = qi.Session()
 
     def _connect(self, url):
         # type: (str) -> None

@@ -1,15 +1,19 @@
 """The bridge's process and the simulator's, over real libqi, with the real server."""
 
+import gc
 import os
 import shlex
 import shutil
 import subprocess
 import sys
+import time
+import weakref
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import pytest
@@ -20,6 +24,7 @@ from empathos.packaging import build_package
 from empathos.rehearsal import own_venue, play_together
 from robot_bridge.checks import Checks, Failure
 from robot_bridge.options import parse_options
+from robot_bridge.profile import read_profile
 from robot_bridge.simulator.pepper import SimulatedPepper, qi_is_installed, synthesised
 from robot_bridge.simulator.processes import Child
 from robot_bridge.simulator.reports import draw_timeline
@@ -198,6 +203,21 @@ def pepper():
     with closing(SimulatedPepper(traits=Traits(echo=0))) as robot:
         yield robot
         assert robot.journal("violation") == []
+
+
+def test_a_lost_robot_leaves_nothing_in_memory(pepper):
+    from robot_bridge.body import Body
+
+    options, loop = parse_options(["--robot", pepper.url]), Mock(backlog=0, post=lambda *_: None)
+    body = Body(options, read_profile(options.profile), loop, Mock())
+    body.abandon()
+    body = weakref.ref(body)
+    for _ in range(200):  # a call from the robot may still be under way
+        gc.collect()
+        if not body():
+            break
+        time.sleep(0.05)
+    assert body() is None
 
 
 def failure_of(robot, server, *flags):
