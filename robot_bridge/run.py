@@ -1,5 +1,6 @@
 """Joining the robot, the server and the bridge, until told to stop."""
 
+import gc
 import logging
 import signal
 import sys
@@ -87,6 +88,7 @@ class _Runner(object):
         self._complaint = ""
         if self._started:
             log.info("The robot is back")
+            gc.collect()  # Python sees no hurry: the last body's bulk is in libqi
         else:
             self._started = True
             self._body.report_gaps()
