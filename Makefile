@@ -11,9 +11,10 @@ demo: .venv/serving
 serve: .venv/serving
 	$(BIN)/empathos serve
 
-# Two files at a time, since many tests wait for speech in real time. Idle threads must not spin.
+# Three files at a time, since many tests wait for speech in real time. More threads would only spin.
 test: .venv/developing
-	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -n 2 --dist loadfile
+	EMPATHOS_THREADS=1 OMP_NUM_THREADS=1 \
+		$(BIN)/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/developing
 	$(BIN)/ruff check .
