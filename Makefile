@@ -11,10 +11,9 @@ demo: .venv/serving
 serve: .venv/serving
 	$(BIN)/empathos serve
 
-# Three files at a time, since many tests wait for speech in real time. More threads would only spin.
+# Two files at a time, since many tests wait for speech in real time. Idle threads must not spin.
 test: .venv/developing
-	EMPATHOS_THREADS=1 OMP_NUM_THREADS=1 \
-		$(BIN)/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/developing
 	$(BIN)/ruff check .

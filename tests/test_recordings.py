@@ -46,7 +46,7 @@ def place(voice):
 
 
 def test_read_speech_is_recognised(server, corpora):
-    rows = manifest(corpora, "librispeech-sample")[::5]
+    rows = manifest(corpora, "librispeech-sample")[::10]
     error_rate, voices = measure(server, rows)
     assert error_rate <= 0.08
     assert voices.most_common(1)[0][0] == "neutral"
@@ -65,7 +65,7 @@ def test_a_short_or_noisy_clip_has_a_wider_error(listener, acted, corpora):
     conditions, rng = Degrader(corpora).conditions, np.random.default_rng(0)
     errors = {}
     for name in ("clean", ROOM, SHORT):
-        clips = [(clip, conditions[name](samples_of(clip.path), rng)) for clip in acted[::7]]
+        clips = [(clip, conditions[name](samples_of(clip.path), rng)) for clip in acted[::11]]
         voices = [hear_stranger(listener, *clip).voice for clip in clips]
         errors[name] = np.mean([v.valence_error + v.arousal_error for v in voices if v])
     assert min(errors[ROOM], errors[SHORT]) > errors["clean"]

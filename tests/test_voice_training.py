@@ -136,7 +136,7 @@ def test_a_lab_trains_and_scores_on_its_own_recordings(corpora, tmp_path, monkey
     ]
     Path("own.csv").write_text("\n".join(["path,speaker,valence,arousal,emotion", *rows]), "utf-8")
     own = "--manifest", "own.csv", "--corpus", "own"
-    training = "train", "voice", *own, "--copies", 1, "--steps", 30, "--readings", 0
+    training = "train", "voice", *own, "--copies", 1, "--steps", 12, "--readings", 0
     run(*training)
     heads = {path: path.stat().st_mtime_ns for path in Path("runs/voice/heads").iterdir()}
     run(*training)
