@@ -13,7 +13,7 @@ serve: .venv/serving
 
 # Two files at a time, since many tests wait for speech in real time. Idle threads must not spin.
 test: .venv/developing
-	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: .venv/developing
 	$(BIN)/ruff check .

@@ -22,13 +22,6 @@ os.environ["EMPATHOS_CONCEPTNET"] = str(Path(__file__).with_name("no ConceptNet"
 # Nor may a test reach the developer's own records or webhook.
 os.environ |= {"EMPATHOS_DATABASE": "", "EMPATHOS_CRISIS_WEBHOOK": "", "EMPATHOS_KEY": ""}
 
-SLOWEST = {"test_commands", "test_robot", "test_voice_training", "test_walkthrough"}
-
-
-def pytest_collection_modifyitems(items):
-    """So that no worker is left with a long file at the end."""
-    items.sort(key=lambda item: item.path.stem not in SLOWEST)
-
 
 @pytest.fixture(scope="session")
 def server():

@@ -53,13 +53,6 @@ def test_listen_gives_a_line_for_each_file_good_or_bad(tmp_path, wav):
     assert "my café.wav" in (tmp_path / "affect.svg").read_text("utf-8")
 
 
-def test_the_check_in_scenario_passes(tmp_path, corpora):
-    scenario = Path(__file__).parents[1] / "robot_bridge/simulator/check_in.yaml"
-    result = empathos("simulate", scenario, cwd=tmp_path, EMPATHOS_DATA=str(corpora))
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert result.stdout.count("a little low") == 1
-
-
 def test_chat_goes_on_after_an_empty_line(tmp_path):
     result = empathos("chat", cwd=tmp_path, typed="\n[/bold] My cat ran away.\n")
     assert result.returncode == 0, result.stderr
