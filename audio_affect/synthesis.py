@@ -1,15 +1,17 @@
 """A voice, for robots that have none and for the simulated person."""
 
+import json
 import math
 import textwrap
 from contextlib import suppress
 
 import av
-from piper import PiperVoice, SynthesisConfig
+from piper import PiperConfig, PiperVoice, SynthesisConfig
 
 from audio_affect.pcm import as_wav, pcm_frame
 from audio_affect.sound import AudioTooLongError
 from model_kit.hub import model_file
+from model_kit.sessions import open_session
 
 VOICE_RATE = 24_000  # what OpenAI's clients play
 
@@ -26,9 +28,11 @@ _LONGEST_BREATH, _LONGEST_TEXT = 200, 4000
 
 
 class Synthesiser:
-    def __init__(self, speaker: str = SPEAKER) -> None:
+    def __init__(self, speaker: str = SPEAKER, threads: int = 0) -> None:
         name = SPEAKERS[speaker]
-        self._voice = PiperVoice.load(model_file(MODEL, name), model_file(MODEL, f"{name}.json"))
+        config = PiperConfig.from_dict(json.loads(model_file(MODEL, f"{name}.json").read_bytes()))
+        # Piper's own loader takes a thread for every core, and leaves them spinning.
+        self._voice = PiperVoice(open_session(model_file(MODEL, name), threads), config)
 
     def wav(self, text: str, rate: float = 1.0, noise: float = 0.0) -> bytes:
         """Without `noise`, the same text always sounds the same, which a study needs."""

@@ -25,7 +25,8 @@ _EVERYTHING = Consent(take_part=True, audio=True, training=True, memory=True)
 def simulate_study(
     store: Store, settings: Settings, name: str, count: int, turns: int, speak: bool, review: bool
 ) -> None:
-    engine, synthesiser = load_engine(settings), Synthesiser() if speak else None
+    engine = load_engine(settings)
+    synthesiser = Synthesiser(threads=settings.threads) if speak else None
     lines = islice(_lines(), len(store.studies.participants(name)) * turns, None)
     for _ in range(count):
         participant = store.studies.enrol(name, _EVERYTHING, simulated=True)

@@ -216,8 +216,9 @@ def test_a_request_that_stalls_is_dropped(client, monkeypatch, sent, answer):
         assert slow.makefile("rb").read()[:12] == answer
 
 
-def test_the_voice_takes_a_long_sentence_in_parts_and_refuses_endless_numerals(monkeypatch):
-    voice, parts = Synthesiser(), []
+def test_the_voice_keeps_to_its_threads_and_breaths_and_refuses_endless_numerals(monkeypatch):
+    voice, parts = Synthesiser(threads=1), []
+    assert voice._voice.session.get_session_options().intra_op_num_threads == 1
     monkeypatch.setattr(voice, "_plain", lambda part, *_: parts.append(part) or b"")
     voice.pcm("and so on " * 200)
     assert max(map(len, parts)) < 210

@@ -50,7 +50,7 @@ def load_service(settings: Settings) -> Service:
     log.info("Warming up")
     with ThreadPoolExecutor(1) as beside:
         beside.submit(gather_into_huge_pages)
-        synthesiser = Synthesiser()
+        synthesiser = Synthesiser(threads=settings.threads)
         engine.appraise(Utterance(samples=decode(io.BytesIO(synthesiser.wav("Good morning.")))))
     give_back_freed_memory()  # converting the models, on a first start, frees 600 MB
     gc.freeze()  # or a collection walks every library's objects, for 0.2 s of someone's turn
