@@ -16,7 +16,7 @@ import httpx
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from audio_affect.sound import to_pcm
+from audio_affect.sound import RATE, to_pcm
 from dialogue_server.store.recordings import WAV_FORMAT
 from empathos.bench.client import Manner, Robot, frames_of
 from empathos.bench.exchange import Outcome
@@ -123,9 +123,11 @@ class Caller:
         return self._rng.choice(self._recordings)
 
     def _upload(self) -> dict[str, bytes]:
+        # The synthetic voice garbles the shortest lines, which are then refused as no speech.
+        clear = [each for each in self._recordings if len(each.samples) > RATE]
         with wave.open(file := io.BytesIO(), "wb") as wav:
             wav.setparams(WAV_FORMAT)
-            wav.writeframes(to_pcm(self._recording().samples))
+            wav.writeframes(to_pcm(self._rng.choice(clear).samples))
         return {"audio": file.getvalue()}
 
     async def _a_moment(self) -> None:
