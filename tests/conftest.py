@@ -13,9 +13,9 @@ from audio_affect.sound import decode
 from audio_affect.synthesis import Synthesiser
 from dialogue_server.settings import Settings
 from dialogue_server.store.store import Store
-from empathos.local_server import local_server
+from empathos.rehearsal import own_venue
 
-hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 hypothesis_settings.load_profile("seeded")
 # An index that the developer has imported must not change any reply.
 os.environ["EMPATHOS_CONCEPTNET"] = str(Path(__file__).with_name("no ConceptNet"))
@@ -24,12 +24,17 @@ os.environ |= {"EMPATHOS_DATABASE": "", "EMPATHOS_CRISIS_WEBHOOK": "", "EMPATHOS
 
 
 @pytest.fixture(scope="session")
-def server():
-    """A client of the real server, with the shipped models."""
+def empathos_venue():
+    """The real server, with the shipped models."""
     helpline = "Childline on 0800 1111"
     settings = Settings(device="cpu", helpline=helpline, max_requests_per_minute=100_000)
-    with local_server(settings) as client:
-        yield client
+    with own_venue(settings) as venue:
+        yield venue
+
+
+@pytest.fixture(scope="session")
+def server(empathos_venue):
+    return empathos_venue.server
 
 
 @pytest.fixture

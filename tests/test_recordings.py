@@ -41,6 +41,11 @@ def read_aloud(corpora):
     return samples_of(min(rows, key=lambda row: float(row["seconds"]))["path"])
 
 
+@pytest.fixture(scope="module")
+def clean(listener, read_aloud):
+    return listener.hear(read_aloud)
+
+
 def place(voice):
     return np.array([voice.valence, voice.arousal])
 
@@ -71,16 +76,16 @@ def test_a_short_or_noisy_clip_has_a_wider_error(listener, acted, corpora):
     assert min(errors[ROOM], errors[SHORT]) > errors["clean"]
 
 
-def test_a_voice_above_its_usual_self_is_more_aroused(listener, read_aloud):
-    pitch, level = listener.hear(read_aloud).voice.register
+def test_a_voice_above_its_usual_self_is_more_aroused(listener, read_aloud, clean):
+    pitch, level = clean.voice.register
     raised = listener.hear(read_aloud, Register(pitch / 1.4, level - 10)).voice
     lowered = listener.hear(read_aloud, Register(pitch * 1.4, level + 10)).voice
     assert raised.arousal > lowered.arousal + 0.02
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_a_file_sounds_the_same_however_it_was_saved(listener, read_aloud, name):
-    clean, other = map(listener.hear, (read_aloud, decode(saved(read_aloud, FORMATS[name]))))
+def test_a_file_sounds_the_same_however_it_was_saved(listener, read_aloud, clean, name):
+    other = listener.hear(decode(saved(read_aloud, FORMATS[name])))
     assert [*filter(str.isalpha, other.words)] == [*filter(str.isalpha, clean.words)]
     allowed = 0.2 if FORMATS[name].rate == 8000 else 0.1
     assert place(other.voice) == pytest.approx(place(clean.voice), abs=allowed)

@@ -10,7 +10,7 @@ import time
 import weakref
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
@@ -18,10 +18,11 @@ from xml.etree import ElementTree
 
 import pytest
 from serving import bearer, fake_app, serving
+from typer.testing import CliRunner
 
-from dialogue_server.settings import Settings
+from empathos.cli import app
 from empathos.packaging import build_package
-from empathos.rehearsal import own_venue, play_together
+from empathos.rehearsal import play_together
 from robot_bridge.checks import Checks, Failure
 from robot_bridge.options import parse_options
 from robot_bridge.profile import read_profile
@@ -58,12 +59,6 @@ CARELESS_BRIDGE = (
 )
 
 
-@pytest.fixture(scope="module")
-def empathos_venue():
-    with own_venue(Settings(device="cpu")) as venue:
-        yield venue
-
-
 def play_named(names, venue):
     scenarios = [(name, load_scenario(SCENARIOS / f"{name}.yaml")) for name in names]
     return {result.name: result for result in play_together(scenarios, venue, jobs=4)}
@@ -87,13 +82,24 @@ def test_a_sad_reply_is_slower_than_a_glad_one_and_the_timeline_shows_both(resul
     assert "My dog died" in (tmp_path / "timeline.svg").read_text()
 
 
+def test_a_sad_voice_with_harmless_words_gets_one_check_in(simulate, corpora, monkeypatch):
+    monkeypatch.setenv("EMPATHOS_DATA", str(corpora))
+    turns = simulate(SCENARIOS.parent / "check_in.yaml").turns
+    assert ["a little low" in turn["reply"] for turn in turns] == [False, True, False]
+
+
 def test_the_fixture_fails_a_test_on_a_wrong_expectation(simulate, tmp_path):
     (tmp_path / "wrong.yaml").write_text("steps: [{type: Bye., expect: {heard: hello}}]")
     with pytest.raises(pytest.fail.Exception, match=r"expected to hear 'hello', got 'Bye\.'"):
         simulate(tmp_path / "wrong.yaml")
 
 
-def test_a_wrong_expectation_and_a_bridge_that_does_not_neutralise_both_fail(tmp_path):
+def test_a_wrong_expectation_and_a_bridge_that_does_not_neutralise_both_fail(
+    empathos_venue, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("empathos.rehearsal.own_venue", lambda _: nullcontext(empathos_venue))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.chdir(tmp_path)
     shutil.copy(SCENARIOS / "profiles/awkward_greeting.yaml", tmp_path)
     (tmp_path / "markup.yaml").write_text("{profile: awkward_greeting.yaml, steps: [arrives: 1]}")
     (tmp_path / "wrong.yaml").write_text("steps: [{type: Bye., expect: {heard: <hello>}}]")
@@ -103,9 +109,9 @@ def test_a_wrong_expectation_and_a_bridge_that_does_not_neutralise_both_fail(tmp
         "--bridge-command",
         careless,
     ]
-    result = empathos("simulate", "markup.yaml", "wrong.yaml", *flags, cwd=tmp_path)
-    assert result.returncode == 1
-    assert "0 of 2 scenarios passed" in result.stdout, result.stdout + result.stderr
+    result = CliRunner().invoke(app, ["simulate", "markup.yaml", "wrong.yaml", *flags])
+    assert result.exit_code == 1
+    assert "0 of 2 scenarios passed" in result.stdout, result.output
     cases = ElementTree.parse(tmp_path / "out/j.xml").iter("testcase")
     failures = {case.get("name"): case.find("failure").text for case in cases}
     assert "violation: markup in speech: ^call" in failures["markup.yaml"]
@@ -150,12 +156,10 @@ def typed_conversation(venue):
         return [turn["heard"] for turn in rig.turns()]
 
 
-def empathos(*arguments, cwd=None):
+def empathos(*arguments):
     command = [sys.executable, "-m", "empathos", *arguments]
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
-    return subprocess.run(
-        command, capture_output=True, text=True, timeout=240, cwd=cwd, env=environment
-    )
+    return subprocess.run(command, capture_output=True, text=True, timeout=240, env=environment)
 
 
 def examine(server, traits, visitor):

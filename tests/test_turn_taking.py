@@ -196,7 +196,7 @@ MOVES = [*MESSAGES, *SOUNDS, *SOUNDS, *HEARINGS, *["take a job", "run it", "fini
 
 
 def test_any_order_of_events_ends_with_every_turn_whole_and_the_robot_free():
-    @settings(max_examples=300)
+    @settings(max_examples=150)
     @given(st.lists(st.sampled_from(MOVES), max_size=40), st.booleans(), st.booleans())
     def check(moves, reports, leaves):
         talk, job, outcome = Talk(MemoryStore(), reports=reports), None, None

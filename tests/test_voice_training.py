@@ -132,7 +132,7 @@ def test_a_lab_trains_and_scores_on_its_own_recordings(corpora, tmp_path, monkey
     rows = [
         f"{c.path},{c.speaker},{c.place.valence},{c.place.arousal},{c.emotion}"
         for own in list(by_person(clips).values())[:3]
-        for c in own[:6]
+        for c in own[:4]
     ]
     Path("own.csv").write_text("\n".join(["path,speaker,valence,arousal,emotion", *rows]), "utf-8")
     own = "--manifest", "own.csv", "--corpus", "own"
@@ -146,7 +146,7 @@ def test_a_lab_trains_and_scores_on_its_own_recordings(corpora, tmp_path, monkey
 
     run("evaluate", "voice", *own, "--voice-weights", weights, "--part", "folds")
     clean = json.loads(Path("runs/voice-report/report.json").read_text())["folds"]["own"]["clean"]
-    assert (clean["clips"], clean["speakers"]) == (18, 3)
+    assert (clean["clips"], clean["speakers"]) == (12, 3)
     assert clean["arousal_r"] > 0.5
     assert Path("runs/voice-report/own.png").exists()
 

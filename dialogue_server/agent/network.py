@@ -15,7 +15,8 @@ from model_kit.errors import SetupError
 def projection(layer: nn.Module) -> Tensor | None:
     """A linear layer's weight, as [outputs, inputs]. GPT-2's own kind stores it transposed."""
     if isinstance(layer, Conv1D):
-        return layer.weight.T
+        transposed: Tensor = layer.weight
+        return transposed.T
     return layer.weight if isinstance(layer, nn.Linear) else None
 
 
