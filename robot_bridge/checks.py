@@ -7,7 +7,7 @@ from robot_bridge.echo import LONGEST_TAIL_SECONDS, verdict
 from robot_bridge.events import POLLING
 from robot_bridge.examination import USUAL_VOICE
 from robot_bridge.eyes import GROUP
-from robot_bridge.link import FAILURES, NO_KEY, UNREACHABLE, fetch, http_url, refuses_key
+from robot_bridge.link import FAILURES, NO_KEY, fetch, http_url, refuses_key, unreachable
 from robot_bridge.loop import clock
 from robot_bridge.manner import ANSWERS, colour_of, manner_for
 from robot_bridge.pcm import RATE, decibels
@@ -68,7 +68,7 @@ class Checks(object):
         except FAILURES + (KeyError,) as error:
             if refuses_key(error):
                 raise Failure(NO_KEY % url)
-            raise Failure(UNREACHABLE % (url, getattr(error, "reason", error)))
+            raise Failure(unreachable(url, error))
 
     def microphone(self):
         # type: () -> str

@@ -34,9 +34,13 @@ DEAD_SECONDS = 6  # with no answer, not even to a ping
 _LAST_TURNS = 8  # as many as may wait on a stream
 _UNKNOWN_SESSION, _ENDED, _FULL = 4404, 4410, 1013
 FAILURES = (EnvironmentError, ValueError, HTTPException, websocket.WebSocketException)
-UNREACHABLE = (
+_UNREACHABLE = (
     "Cannot reach the server at %s (%s): run `empathos serve` and wait until it is ready, or set "
     "--server to http://ADDRESS:PORT."
+)
+_UNTRUSTED = (
+    "The certificate of %s is not trusted (%s): set SSL_CERT_FILE to its file, and give --server "
+    "the name that it was made for."
 )
 NO_KEY = (
     "The server at %s wants a valid robot key: run `empathos keys create NAME` there, and give "
@@ -219,8 +223,14 @@ class Link(object):
         elif refuses_key(error):
             return None if self._waits_for_key else NO_KEY % self._server
         elif not self._patient and status not in (429, 503):  # busy or loading, which passes
-            return UNREACHABLE % (self._server, _cause(error))
+            return unreachable(self._server, error)
         return None
+
+
+def unreachable(server, error):
+    # type: (str, Exception) -> str
+    cause = _cause(error)
+    return (_UNTRUSTED if "CERTIFICATE_VERIFY_FAILED" in cause else _UNREACHABLE) % (server, cause)
 
 
 def _cause(error):

@@ -27,6 +27,8 @@ from dialogue_server.store.store import Store
 from empathos.cli import app as commands
 from model_kit.errors import SetupError
 from robot_bridge import link
+from robot_bridge.checks import Checks, Failure
+from robot_bridge.options import parse_options
 
 ELSEWHERE = ("192.0.2.1", 1)  # only ever written into a request's scope
 # Stated apart from the rules, so that no route is opened up by one careless line.
@@ -249,6 +251,10 @@ def test_the_bridge_reaches_a_server_over_tls(store, tmp_path, monkeypatch):
         with closing(link.Stream(url, key, session_id)) as stream:
             stream.send({"type": "text", "text": "Hello"})
             assert next(filter(None, iter(stream.receive, 0)))["text"] == "Hello"
+        monkeypatch.delenv("SSL_CERT_FILE")
+        options = parse_options(["--server", str(client.base_url)])
+        with pytest.raises(Failure, match=r"not trusted .* set SSL_CERT_FILE"):
+            Checks(None, options, None, None).server()
     settings = app.state.service.engine.settings
     for wrong in ({"tls_key": cert}, {"tls_cert": None}, {"tls_cert": tmp_path / "none"}):
         with pytest.raises(SetupError, match="--tls-cert"):
