@@ -20,6 +20,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # its tables cut long flags short on a narrow terminal
 )
 _EARS = ("cache", "threads", "voice_weights")
 _WEIGHTS = ("agent_weights", "opinion_weights", "safety_weights", "screen_weights")

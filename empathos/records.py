@@ -88,7 +88,8 @@ def forget(
             erased = store.erase.participant(participant)
         else:
             erased = store.erase.session(session or "")
-    print(f"Deleted, with {len(erased)} conversation{'' if len(erased) == 1 else 's'}.")
+    count = f"{len(erased)} conversation{'' if len(erased) == 1 else 's'}"
+    print(f"Deleted, with {count}." if older_than is None else f"Deleted {count}.")
 
 
 @with_store_flags

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from dialogue_server.settings import Settings
 from model_kit.cache import converted
 
 
@@ -85,6 +86,13 @@ def test_a_missing_model_names_the_fix(tmp_path):
     assert result.returncode == 1
     assert "Traceback" not in result.stderr
     assert "huggingface.co" in result.stderr.splitlines()[-1]
+
+
+def test_the_help_spells_out_every_setting_on_a_narrow_terminal(tmp_path):
+    shown = empathos("serve", "--help", cwd=tmp_path, COLUMNS="80").stdout.split()
+    assert {f"--{name.replace('_', '-')}" for name in Settings.model_fields} - {*shown} == {
+        "--data"
+    }
 
 
 def test_a_bad_setting_is_named(tmp_path):
