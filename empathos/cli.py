@@ -54,7 +54,7 @@ def explain(
     ],
     out: Annotated[Path, typer.Option(help="For the drawing.")] = Path("explanation.svg"),
 ) -> None:
-    """Answer, and draw the reasoning from the cause of the last turn's feeling to the reply."""
+    """Answer, and draw the reasoning. It runs from the last feeling's cause to the reply."""
     from empathos.explaining import explain_turns
 
     explain_turns(turns, settings, out)
@@ -69,7 +69,7 @@ def listen(
         Path | None, typer.Option(help="Draw affect over time, in a .png, .svg or .pdf file.")
     ] = None,
 ) -> None:
-    """Print the words and the voice affect of recordings, one JSON line a file."""
+    """Print the words and the voice affect of recordings. Each gets one JSON line."""
     from empathos.listening import listen_to_files
 
     if not listen_to_files(files, settings, plot):

@@ -49,7 +49,7 @@ def export(
     out: Annotated[Path, typer.Option(help="A new or empty folder.")] = Path("export"),
     elan: Annotated[bool, typer.Option(help="Write ELAN files, with their audio.")] = True,
 ) -> None:
-    """Write tables, ELAN files and a report, for a study, a conversation or all the records."""
+    """Write tables, ELAN files and a report. Of a study, a conversation or all the records."""
     from dialogue_server.export import bundle
     from dialogue_server.store.archive import Scope
 

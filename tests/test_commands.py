@@ -90,9 +90,8 @@ def test_a_missing_model_names_the_fix(tmp_path):
 
 def test_the_help_spells_out_every_setting_on_a_narrow_terminal(tmp_path):
     shown = empathos("serve", "--help", cwd=tmp_path, COLUMNS="80").stdout.split()
-    assert {f"--{name.replace('_', '-')}" for name in Settings.model_fields} - {*shown} == {
-        "--data"
-    }
+    flags = {f"--{name.replace('_', '-')}" for name in Settings.model_fields}
+    assert flags - {*shown} == {"--data"}
 
 
 def test_a_bad_setting_is_named(tmp_path):

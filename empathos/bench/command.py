@@ -51,7 +51,7 @@ def bench(
     repeats: Annotated[int, typer.Option(min=1, help="Of each long utterance.")] = 3,
     out: Annotated[Path, typer.Option(help="For the tables, JSON and plots.")] = Path("runs/bench"),
 ) -> None:
-    """Time the wait from a person's last sound to the first clause, beside two peers."""
+    """Race two peers. It times the wait from a person's last sound to the first clause."""
     counts = robot_counts(robots) if robots is not None else []
     if (counts or growth) and set(system or []) - {System.EMPATHOS}:
         raise SetupError("--robots and --growth measure Empathos alone: leave out --system.")
