@@ -13,7 +13,7 @@ serve: .venv/serving
 
 # Two files at a time, since many tests wait for speech in real time. Idle threads must not spin.
 test: .venv/developing
-	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -n 2 --dist loadfile
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/developing
 	$(BIN)/ruff check .
@@ -35,7 +35,7 @@ bench: .venv/developing
 
 # Pins whatever is installed. To upgrade a package, install it into .venv first.
 constraints: .venv/developing
-	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+	$(BIN)/python -m pip freeze --exclude-editable --exclude uv | sed 's/+cpu$$//' > constraints.txt
 
 .venv/serving: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

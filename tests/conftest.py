@@ -22,6 +22,17 @@ os.environ["EMPATHOS_CONCEPTNET"] = str(Path(__file__).with_name("no ConceptNet"
 # Nor may a test reach the developer's own records or webhook.
 os.environ |= {"EMPATHOS_DATABASE": "", "EMPATHOS_CRISIS_WEBHOOK": "", "EMPATHOS_KEY": ""}
 
+# Each takes 2 to 4 GB for models of its own, so they run before a worker has its shared server.
+_HUNGRY = ["commands", "fleet", "agent", "walkthrough", "turn_ends"]
+
+
+def pytest_collection_modifyitems(items):
+    """Then come the files that use that server, and last the quick ones, which fill the gaps."""
+    served = [item.path.stem for item in items if "empathos_venue" in item.fixturenames]
+    first = [*(f"test_{name}" for name in _HUNGRY), *dict.fromkeys(served)]
+    places = {name: place for place, name in enumerate(dict.fromkeys(first))}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+
 
 @pytest.fixture(scope="session")
 def empathos_venue():
