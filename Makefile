@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt $(PIP_FLAGS)
 TORCH := $(shell grep '^torch==' constraints.txt)
 
-.PHONY: demo serve test lint scenarios bench constraints
+.PHONY: demo serve test test-fast lint scenarios bench constraints
 
 demo: .venv/serving
 	$(BIN)/empathos demo
@@ -15,11 +15,16 @@ serve: .venv/serving
 test: .venv/developing
 	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
+# Those that need no model.
+test-fast: .venv/developing
+	$(BIN)/python -m pytest -n 2 --dist loadfile tests/unit
+
 lint: .venv/developing
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python docs/tools/check_links.py
 
 # All of them, where `make test` plays a few.
 scenarios: .venv/serving
@@ -28,7 +33,6 @@ scenarios: .venv/serving
 
 # FLAGS go to the race, whose Pipecat needs llama-server: see docs/speed.md.
 bench: .venv/developing
-	$(BIN)/python benchmarks/typed_turn.py
 	$(BIN)/python -m benchmarks.causal_step
 	$(BIN)/python -m benchmarks.voice_step
 	$(BIN)/empathos bench $(FLAGS)

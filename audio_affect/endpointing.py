@@ -53,10 +53,6 @@ class Endpointer:
         self.open_ms = 0  # how much of this speech was made with an open mouth
 
     @property
-    def in_speech(self) -> bool:
-        return bool(self._speech)
-
-    @property
     def length(self) -> int:
         return len(self._speech) * FRAME_BYTES // 2
 

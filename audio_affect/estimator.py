@@ -34,10 +34,10 @@ class VoiceEstimate:
 
     @property
     def emotions(self) -> dict[str, float]:
-        """Over VOICE_EMOTIONS. Surprise is none of them, so its share is spread over all."""
-        shares = np.array(list(self.portrayals.values())) + 1e-12
-        six = shares[: len(VOICE_EMOTIONS)]
-        six[-1] += shares[_UNSPOKEN].sum()
+        """Over VOICE_EMOTIONS. Surprise is none of them, so its probability is spread over all."""
+        probs = np.array(list(self.portrayals.values())) + 1e-12
+        six = probs[: len(VOICE_EMOTIONS)]
+        six[-1] += probs[_UNSPOKEN].sum()
         return dict(zip(VOICE_EMOTIONS, (six / six.sum()).tolist(), strict=True))
 
 
@@ -55,8 +55,6 @@ class VoiceEstimator:
     @classmethod
     def load(cls, path: Path) -> Self:
         tensors, metadata = load_tensors(path, "voice")
-        if "hardness" not in tensors:
-            raise SetupError(f"{path} is of an older kind: run `empathos train voice` again.")
         heads = tuple(
             Head(
                 Design(head["pooling"], head["width"], tuple(head["layers"])),
@@ -92,11 +90,11 @@ class VoiceEstimator:
         own = departure(features.register, usual)
         readings = [head.read(*views[head.design], features.prosody, own) for head in self.heads]
         outputs = np.mean(readings, 0, float)
-        shares, place = softmax(outputs[:-2] / self.temperature), outputs[-2:].clip(-1, 1)
-        signs = doubts(features, shares, place, self.hardness_weights)
+        probs, point = softmax(outputs[:-2] / self.temperature), outputs[-2:].clip(-1, 1)
+        signs = doubts(features, probs, point, self.hardness_weights)
         errors = np.exp(self.error_weights @ signs).clip(0.05, 1).tolist()
-        portrayals = dict(zip(PORTRAYALS, shares.tolist(), strict=True))
-        valence, arousal = place.tolist()
+        portrayals = dict(zip(PORTRAYALS, probs.tolist(), strict=True))
+        valence, arousal = point.tolist()
         return VoiceEstimate(portrayals, valence, arousal, errors[0], errors[1], features.register)
 
 
@@ -106,13 +104,13 @@ def texture(features: VoiceFeatures) -> np.ndarray:
 
 
 def doubts(
-    features: VoiceFeatures, shares: np.ndarray, place: np.ndarray, hardness_weights: np.ndarray
+    features: VoiceFeatures, probs: np.ndarray, point: np.ndarray, hardness_weights: np.ndarray
 ) -> np.ndarray:
     """What an error grows or shrinks with: brevity, hard sound, and indecision between emotions."""
     log_frames = features.prosody[-2]
     hardness = np.clip(hardness_weights @ texture(features), -_MOST_HARDNESS, _MOST_HARDNESS)
-    six = np.sqrt(shares[: len(VOICE_EMOTIONS)])
-    return np.array([1, log_frames - 4.6, hardness, shares @ shares, *six, *abs(place)])
+    six = np.sqrt(probs[: len(VOICE_EMOTIONS)])
+    return np.array([1, log_frames - 4.6, hardness, probs @ probs, *six, *abs(point)])
 
 
 def usual_register(earlier: Sequence[Register]) -> Register | None:

@@ -17,7 +17,7 @@ _ABOVE_FLOOR = 2.0
 _BELOW_PEAK = 0.02  # fainter than this is breath, or the room ringing
 # A hum leaves through the nose, which passes little above this pitch.
 _NASAL_HERTZ = 600
-_OPEN_SHARE = 0.12  # of a frame's amplitude
+_OPEN_FRACTION = 0.12  # of a frame's amplitude
 
 _TAPER = np.hanning(FRAME_BYTES // 2)
 _BRIGHT = np.fft.rfftfreq(len(_TAPER), 1 / RATE) >= _NASAL_HERTZ
@@ -55,4 +55,4 @@ class Voicing:
 def _is_open(samples: np.ndarray, loudness: float, floor: float) -> bool:
     power = np.abs(np.fft.rfft(samples * _TAPER)) ** 2
     bright = loudness * np.sqrt(power[_BRIGHT].sum() / power.sum())
-    return bool(bright > max(_OPEN_SHARE * loudness, _ABOVE_FLOOR * floor))
+    return bool(bright > max(_OPEN_FRACTION * loudness, _ABOVE_FLOOR * floor))

@@ -8,16 +8,30 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from benchmarks.typed_turn import TURNS
 from dialogue_server.causality.finder import Finder
 from dialogue_server.causality.reasoner import Guide
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.events import Say
-from dialogue_server.conversation.reply import Reply, read_ahead
+from dialogue_server.conversation.pipeline.prefill import read_ahead
+from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.models import load_engine
 from dialogue_server.settings import Settings
 
+TURNS = [
+    "Hello there.",
+    "I have had a strange sort of week, to be honest.",
+    "On Monday my neighbour's tree came down on our garage.",
+    "Nobody was hurt, but the insurance company keeps putting me on hold.",
+    "I am so fed up with explaining the same thing over and over to a different person each time.",
+    "Yes.",
+    "Then my daughter rang to say that she had passed her nursing exams!",
+    "She worked nights for three years to get there.",
+    "I wish her grandfather had lived to see it.",
+    "He always said she would look after all of us one day.",
+    "Now I am a bit worried, because she wants to move abroad.",
+    "Thank you for listening.",
+]
 _UNKNOWN_WORDS = ["My zorblax got qwarfed and I am so sad.", "I am scared of the vexilmorph."]
 _NO_CONCEPTS = ["I am so, so sad.", "I can't do it any more than he can."]
 _LONG, _TIMED_AT_ITS_END = 200, 24

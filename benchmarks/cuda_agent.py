@@ -14,9 +14,9 @@ from transformers import DynamicCache, LlamaConfig, LlamaForCausalLM
 
 from benchmarks.cuda_bench import Bench, Turn, concurrently, save_random
 from dialogue_server.agent.batched_runtime import BatchedRuntime
-from dialogue_server.agent.prompt import Tokens
 from dialogue_server.agent.runtime import CAPACITY, Context
-from dialogue_server.agent.weights import AgentWeights
+from model_kit.adapters import AdapterWeights
+from model_kit.tensors import Tokens
 
 # Width, feed-forward width, layers, heads, and heads of keys.
 _SHAPES = {"135M": (576, 1536, 30, 9, 3), "360M": (960, 2560, 32, 15, 5)}
@@ -120,7 +120,7 @@ def measure(bench: Bench, folder: Path) -> None:
         truths = [expected(model, robot) for robot in range(robots)]
         bench.time("transformers float32", 1, partial(new_turn, partial(plain_scorer, model)))
 
-    runtime = bench.start(lambda: BatchedRuntime.load(AgentWeights(name, {}), bench.device))
+    runtime = bench.start(lambda: BatchedRuntime.load(AdapterWeights(name, {}), bench.device))
     with bench.part("checks"):
         alone = [follow(runtime, robot) for robot in range(min(robots, _ALONE))]
         bench.compare("logits, alone, against float32", alone, truths[:_ALONE])

@@ -10,7 +10,7 @@ import time
 from contextlib import closing
 
 from dialogue_server.settings import Settings
-from empathos.rehearsal import own_venue
+from empathos.demo.rehearsal import own_venue
 from robot_bridge.simulator.pepper import SimulatedPepper, synthesised
 from robot_bridge.simulator.rig import Rig
 from robot_bridge.simulator.scenario import Scenario, Step

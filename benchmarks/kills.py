@@ -64,7 +64,7 @@ class _Client:
             acknowledged=len(self.acknowledged),
             lost=sum(Turn.model_validate(turn) not in stored for turn in self.acknowledged),
             doubled=len(stored) - len({turn.heard for turn in stored}),
-            gaps=sum(turn.index != place for place, turn in enumerate(stored, 1)),
+            gaps=sum(turn.index != position for position, turn in enumerate(stored, 1)),
         )
 
 

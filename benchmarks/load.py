@@ -73,7 +73,7 @@ async def load(server: Server, store: Store, minutes: float, folder: Path) -> li
     """Returns what went wrong."""
     recordings = [recording(Source(text, "ljspeech"), False, folder) for text in script.TURNS]
     capacity, tally, usages = (await server.metric("capacity")).total(), Tally(), list[Usage]()
-    # The awkward callers contend for the last place, so that the server is often full.
+    # The awkward callers contend for the last slot, so that the server is often full.
     casts = [([Caller.talks], 2)] * (capacity - 1) + [(AWKWARD, 8)] * _AWKWARD_CALLERS
     tasks = []
     for number, (ways, rest) in enumerate([*casts, ([Caller.watches_and_reads_nothing], 8)]):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import psutil
 
 from dialogue_server.settings import Settings
-from empathos.rehearsal import own_venue
+from empathos.demo.rehearsal import own_venue
 from robot_bridge.simulator.player import Group, Player, Result, sound_of
 from robot_bridge.simulator.rig import Rig
 from robot_bridge.simulator.scenario import Scenario, Step
@@ -38,7 +38,7 @@ _FAULTS = {  # each with the bridge's words once it has recovered
     "server_link_freezes": "same conversation",
     "server_restarts": "same conversation",
 }
-_FAULT_SHARE = 0.6
+_FAULT_FRACTION = 0.6
 
 
 class Usage(NamedTuple):
@@ -51,7 +51,7 @@ class Usage(NamedTuple):
 def exchange(number: int, rng: random.Random) -> Group:
     line = Step(say=LINES[number % len(LINES)])
     group: Group = [(number, line, sound_of(line))]
-    if rng.random() < _FAULT_SHARE:
+    if rng.random() < _FAULT_FRACTION:
         fault = rng.choice(list(_FAULTS))
         # What is said while the robot itself is cut off is never heard, so never answered.
         during = "reply" if fault.startswith("robot") else rng.choice(["step", "reply"])
@@ -79,7 +79,7 @@ def main(minutes: float) -> None:
             usage = Usage(resident, own, bridge.num_threads(), bridge.num_fds())
             usages.append(usage)
             print(f"{seconds:5.0f} s  {usage}", *result.misses[known:], sep="\n", flush=True)
-        core_share = sum(bridge.cpu_times()[:2]) / seconds
+        core_fraction = sum(bridge.cpu_times()[:2]) / seconds
         result.misses += rig.stop_bridge() + [e["detail"] for e in rig.pepper.journal("violation")]
     faults = Counter(entry["fault"] for entry in rig.pepper.journal("fault"))
     print(f"{len(usages)} lines, {len(result.turns)} turns in {len(rig.sessions)} conversation(s)")
@@ -87,7 +87,7 @@ def main(minutes: float) -> None:
     fifth = max(len(usages) // 5, 1)
     for name, part in (("first", usages[:fifth]), ("last", usages[-fifth:]), ("all", usages)):
         print(f"Most in the {name} of it:", Usage(*map(max, zip(*part, strict=True))))
-    print(f"The bridge used {core_share:.1%} of a core. {len(result.misses)} misses.")
+    print(f"The bridge used {core_fraction:.1%} of a core. {len(result.misses)} misses.")
     sys.exit("\n".join(result.misses) or None)
 
 

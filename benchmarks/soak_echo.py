@@ -10,7 +10,7 @@ from contextlib import closing
 
 from benchmarks.soak import LINES
 from dialogue_server.settings import Settings
-from empathos.rehearsal import own_venue
+from empathos.demo.rehearsal import own_venue
 from robot_bridge.simulator.player import Player, Result
 from robot_bridge.simulator.rig import Rig
 from robot_bridge.simulator.scenario import Scenario, Step

@@ -14,23 +14,24 @@ from audio_affect.listener import Listener
 from audio_affect.whisper.model import MODEL as WHISPER
 from audio_affect.whisper.model import Whisper
 from dialogue_server.affect.fusion import SHIPPED_FUSION, Fusion
-from dialogue_server.agent.agent import Agent
-from dialogue_server.agent.classifier import Classifier
+from dialogue_server.agent.agent import SHIPPED_AGENT, SHIPPED_OPINION, Agent
 from dialogue_server.agent.devices import has_torch, resolve_device
 from dialogue_server.agent.onnx_runtime import OnnxRuntime, converts
 from dialogue_server.agent.runtime import Runtime
-from dialogue_server.agent.weights import SHIPPED_AGENT, SHIPPED_OPINION, AgentWeights
 from dialogue_server.causality.extractor import SHIPPED_EXTRACTOR, Extractor
 from dialogue_server.causality.finder import Finder
 from dialogue_server.causality.knowledge import SHIPPED_ASSOCIATIONS, Knowledge
 from dialogue_server.causality.reasoner import SHIPPED_REASONER, Reasoner, ReasonerWeights
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.turn_end import SHIPPED_JUDGE, TurnJudge
+from dialogue_server.encoders.classifier import Classifier
 from dialogue_server.safety.detector import SHIPPED_DETECTOR, Detector
 from dialogue_server.safety.screen import SHIPPED_SCREEN, Screen
 from dialogue_server.settings import Settings
 from dialogue_server.store.store import Store
 from dialogue_server.versions import setup_of, with_switched_agent
+from dialogue_server.writers.small import SmallWriter
+from model_kit.adapters import AdapterWeights
 from model_kit.errors import SetupError
 
 log = logging.getLogger(__name__)
@@ -38,12 +39,12 @@ log = logging.getLogger(__name__)
 
 def load_agent(settings: Settings, exact: bool = False) -> Agent:
     """`exact` asks for float32 in torch, where a CPU would run int8 and a GPU bfloat16."""
-    weights = AgentWeights.load(settings.agent_weights or SHIPPED_AGENT)
+    weights = AdapterWeights.load(settings.agent_weights or SHIPPED_AGENT)
     opinion = _classifier(settings.opinion_weights or SHIPPED_OPINION, "opinion", settings)
     return Agent(weights, _runtime(weights, settings, exact), opinion, settings.drafts)
 
 
-def _runtime(weights: AgentWeights, settings: Settings, exact: bool) -> Runtime:
+def _runtime(weights: AdapterWeights, settings: Settings, exact: bool) -> Runtime:
     device = resolve_device(settings.device)
     if not exact and converts(weights.base_model):
         if device == "cpu":
@@ -59,7 +60,7 @@ def _runtime(weights: AgentWeights, settings: Settings, exact: bool) -> Runtime:
 
 
 def _classifier(path: Path, part: str, settings: Settings) -> Classifier:
-    return Classifier(AgentWeights.load(path, part), settings.cache, settings.threads)
+    return Classifier(AdapterWeights.load(path, part), settings.cache, settings.threads)
 
 
 def load_listener(settings: Settings) -> Listener:
@@ -96,7 +97,7 @@ def cause_file(settings: Settings, shipped: Path) -> Path:
 
 
 def load_finder(settings: Settings) -> Finder:
-    weights = AgentWeights.load(cause_file(settings, SHIPPED_EXTRACTOR), "causes")
+    weights = AdapterWeights.load(cause_file(settings, SHIPPED_EXTRACTOR), "causes")
     graphs = [cause_file(settings, SHIPPED_ASSOCIATIONS)]
     if settings.conceptnet.exists():
         log.info("Reasoning over ConceptNet too, from %s", settings.conceptnet)
@@ -138,14 +139,15 @@ def load_engine(settings: Settings, meanwhile: Callable[[], object] = lambda: No
         reasoner = load_reasoner(cause_file(settings, SHIPPED_REASONER), agent, finder)
         other_work.result()
     listener = load_listener(settings)
+    writer = SmallWriter(agent, reasoner)
     engine = Engine(
-        agent, listener, *guards, finder, reasoner, store, settings, fusion=fusion, judge=judge
+        agent, listener, *guards, finder, writer, store, settings, fusion=fusion, judge=judge
     )
-    engine.setup = store.register_setup(_setup(engine))
+    engine.setup = store.register_setup(_setup(engine, reasoner))
     return engine
 
 
-def _setup(engine: Engine) -> dict[str, Any]:
+def _setup(engine: Engine, reasoner: Reasoner | None) -> dict[str, Any]:
     settings = engine.settings
     weights = {
         "agent": settings.agent_weights or SHIPPED_AGENT,
@@ -158,7 +160,7 @@ def _setup(engine: Engine) -> dict[str, Any]:
         "extractor": cause_file(settings, SHIPPED_EXTRACTOR),
         "associations": cause_file(settings, SHIPPED_ASSOCIATIONS),
     }
-    if engine.reasoner:
+    if reasoner:
         weights["reasoner"] = cause_file(settings, SHIPPED_REASONER)
     bases = {
         "agent": engine.agent.weights.base_model,

@@ -10,7 +10,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 Device = Literal["auto", "cpu", "cuda"]
 SHORTEST_SILENCE_MS, LONGEST_SILENCE_MS = 100, 10_000
 # They tie a server to one lab, and two may hold passwords.
-PLACE_SETTINGS = (
+LOCAL_SETTINGS = (
     *("host", "port", "home", "database", "crisis_webhook", "keyless_loopback"),
     *("max_requests_per_minute", "max_streams", "idle_seconds", "shutdown_seconds"),
     *("log_format", "log_requests", "tls_cert", "tls_key"),

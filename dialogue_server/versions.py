@@ -6,8 +6,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from dialogue_server.agent.weights import AgentWeights
-from dialogue_server.settings import PLACE_SETTINGS, Settings
+from dialogue_server.settings import LOCAL_SETTINGS, Settings
+from model_kit.adapters import AdapterWeights
 from model_kit.errors import SetupError
 
 
@@ -17,7 +17,7 @@ def switched_agents(home: Path) -> list[Path]:
 
 
 def switch_agent(home: Path, weights: Path) -> None:
-    AgentWeights.load(weights)
+    AdapterWeights.load(weights)
     earlier = switched_agents(home)
     if earlier and digest(earlier[-1]) == digest(weights):
         return
@@ -49,7 +49,7 @@ def digest(path: Path) -> str:
 
 def setup_of(settings: Settings, weights: dict[str, Path], facts: dict[str, Any]) -> dict[str, Any]:
     """Without paths and addresses, which name users and hold passwords."""
-    plain = settings.model_dump(exclude=set(PLACE_SETTINGS), exclude_none=True)
+    plain = settings.model_dump(exclude=set(LOCAL_SETTINGS), exclude_none=True)
     return {
         "release": version("empathos"),
         "settings": {name: value for name, value in plain.items() if not isinstance(value, Path)},

@@ -1,3 +1,3 @@
-from empathos.cli import main
+from empathos.cli.main import main
 
 main()

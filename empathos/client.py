@@ -234,10 +234,10 @@ class Stream:
     @contextmanager
     def speaking(self, say: Say) -> Iterator[None]:
         """Say the clause inside this, so that an interrupted reply is recorded as heard."""
-        place = {"type": "speaking", "turn": say["turn"], "clause": say["clause"]}
-        self._send(**place, state="started")
+        address = {"type": "speaking", "turn": say["turn"], "clause": say["clause"]}
+        self._send(**address, state="started")
         yield
-        self._send(**place, state="finished")
+        self._send(**address, state="finished")
 
     def interrupt(self) -> None:
         self._send(type="interrupt")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def empathos_venue() -> Iterator["Venue"]:
     """A server set by the EMPATHOS_ variables. Override this for another, or another bridge."""
     from dialogue_server.settings import Settings
-    from empathos.rehearsal import own_venue
+    from empathos.demo.rehearsal import own_venue
 
     with own_venue(Settings()) as venue:
         yield venue

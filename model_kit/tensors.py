@@ -9,6 +9,7 @@ from safetensors.numpy import save
 from model_kit.errors import SetupError
 
 Tensors = dict[str, np.ndarray]
+Tokens = list[int]
 
 
 def load_tensors(path: Path, part: str | None = None) -> tuple[Tensors, dict[str, str]]:

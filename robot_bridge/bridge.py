@@ -2,21 +2,21 @@
 
 import logging
 
-from robot_bridge.echo import EchoGate
-from robot_bridge.intruder import Intruder
+from robot_bridge.audio.echo import EchoGate
 from robot_bridge.manner import colour_of, manner_for, plain_manner
-from robot_bridge.mouth import Clause, Mouth
-from robot_bridge.outbox import Outbox
 from robot_bridge.presence import Presence
-from robot_bridge.replies import Replies
+from robot_bridge.server.outbox import Outbox
+from robot_bridge.speech.intruder import Intruder
+from robot_bridge.speech.replies import Replies
+from robot_bridge.speech.speech_queue import Clause, SpeechQueue
 
 MYPY = False
 if MYPY:
     from collections.abc import Callable
     from typing import Any
 
-    from robot_bridge.body import Body
-    from robot_bridge.link import Stream
+    from robot_bridge.naoqi.body import Body
+    from robot_bridge.server.link import Stream
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class Bridge(object):
         # type: (dict[str, Any], bool, Callable[[], None], Callable[[], float]) -> None
         self._profile, self._start_over, self._clock = profile, start_over, clock
         self._gate, self._outbox, self._intruder = EchoGate(touch_only), Outbox(), Intruder()
-        self._mouth = Mouth(self._gate, self._outbox.send, self._show, clock)
+        self._speech_queue = SpeechQueue(self._gate, self._outbox.send, self._show, clock)
         self._presence = Presence(profile["absence_seconds"])
         self._replies = Replies(profile, [])
         self._body = None  # type: Body | None
@@ -47,14 +47,14 @@ class Bridge(object):
         self._body = body
         if self._clock() > self._robot_lost_at + NOTICEABLE_SECONDS:
             self._tell_of_outage("robot_back")
-        self._mouth.attach(body)
+        self._speech_queue.attach(body)
         self._show()
 
     def detach(self, lost_at):
         # type: (float) -> None
         """A link that goes silent is lost some seconds before anyone can tell."""
         self._body, self._robot_lost_at = None, lost_at
-        self._mouth.detach()
+        self._speech_queue.detach()
         self._presence.lose_sight(self._clock())
 
     def on_tick(self):
@@ -64,9 +64,9 @@ class Bridge(object):
         in_a_pause = now > self._outbox.last_sound + 1
         if self._body and in_a_pause and now > self._server_lost_at + NOTICEABLE_SECONDS:
             self._tell_of_outage("server_lost")
-        if self._mouth.held and now > self._held_at + _LONGEST_HOLD_SECONDS:
-            self._mouth.drop()
-        if not self._mouth.speaking and not self._intruder.speaking(now):
+        if self._speech_queue.held and now > self._held_at + _LONGEST_HOLD_SECONDS:
+            self._speech_queue.drop()
+        if not self._speech_queue.speaking and not self._intruder.speaking(now):
             self._gate.robot_ended(now)
         if (self._heard or self._said) and not self._presence.anyone(now):
             self._heard = self._said = ""  # not for the next person's eyes
@@ -77,7 +77,7 @@ class Bridge(object):
         frames = self._gate.feed(pcm, heard_at)
         self._outbox.send_audio(frames, self._clock())
         if any(is_sound for _, is_sound in frames):
-            self._mouth.give_way()
+            self._speech_queue.give_way()
 
     def on_typed(self, text):
         # type: (str) -> None
@@ -89,8 +89,8 @@ class Bridge(object):
         now = self._clock()
         # Until the server is back to judge, any sound that is kept may be this same speech.
         sound_at = self._speech_at if self._outbox.stream else self._outbox.last_sound
-        robot_is_heard = self._mouth.speaking or self._intruder.speaking(now)
-        late = now > max(sound_at, self._mouth.spoke_until) + RECOGNISER_DELAY_SECONDS
+        robot_is_heard = self._speech_queue.speaking or self._intruder.speaking(now)
+        late = now > max(sound_at, self._speech_queue.spoke_until) + RECOGNISER_DELAY_SECONDS
         if phrase and late and not robot_is_heard:
             self._outbox.send_text(phrase, "recogniser", now)
 
@@ -99,25 +99,25 @@ class Bridge(object):
         if not pressed:
             return
         self._presence.noticed(self._clock())
-        if self._mouth.has_words or self._replies.under_way:
+        if self._speech_queue.has_words or self._replies.under_way:
             self._replies.under_way = False
             self._awaiting_stop = bool(self._outbox.stream)  # clauses on their way are stale
             self._outbox.send({"type": "interrupt"})
-            self._mouth.drop()
+            self._speech_queue.drop()
 
     def on_word(self, word):
         # type: (str) -> None
-        if self._mouth.speaking:
-            self._mouth.speaking.reach(word)
+        if self._speech_queue.speaking:
+            self._speech_queue.speaking.reach(word)
 
     def on_speech_status(self, task, status):
         # type: (int, str) -> None
         now = self._clock()
         if status not in ("enqueued", "started"):
             self._intruder.ended(task)
-        elif self._mouth.speaking:
-            self._mouth.speaking.sounded = True
-        elif status == "started" and now > self._mouth.spoke_until + 0.3:
+        elif self._speech_queue.speaking:
+            self._speech_queue.speaking.sounded = True
+        elif status == "started" and now > self._speech_queue.spoke_until + 0.3:
             self._intruder.began(task, now)
             self._gate.robot_began(now, interruptible=False)
 
@@ -149,7 +149,7 @@ class Bridge(object):
             self._session_id, self._replies = stream.session_id, Replies(self._profile, turns)
         self._outbox.resend(self._clock())
         for clause in clauses:
-            self._mouth.add(clause)
+            self._speech_queue.add(clause)
         self._enter("listening")
 
     def on_lost(self, stream):
@@ -157,8 +157,8 @@ class Bridge(object):
         if stream is self._outbox.stream:
             self._outbox.stream, self._awaiting_stop = None, False
             self._server_lost_at, self._last_contact = self._clock(), stream.last_contact
-            self._replies.under_way &= not self._mouth.held
-            self._mouth.disown()
+            self._replies.under_way &= not self._speech_queue.held
+            self._speech_queue.disown()
             self._enter("offline")
 
     def on_ended(self):
@@ -190,14 +190,14 @@ class Bridge(object):
             self._on_express(message["behaviour"])
         elif kind == "hold":
             self._held_at = now
-            self._mouth.hold()
+            self._speech_queue.hold()
         elif kind == "resume":
             self._outbox.dismiss(now)
             self._state = "listening"
-            self._mouth.resume()
+            self._speech_queue.resume()
         elif kind == "stop":
             self._awaiting_stop = self._replies.under_way = False
-            self._mouth.drop()
+            self._speech_queue.drop()
         elif kind == "error":
             log.warning("The server says: %s", message["detail"])
             self._enter("listening")
@@ -208,7 +208,7 @@ class Bridge(object):
             self._outbox.answered(self._heard, self._clock())
             self._state, self._has_talked, self._told_of_outage = "listening", True, False
         if not self._awaiting_stop:
-            self._mouth.add(self._replies.clause(say))
+            self._speech_queue.add(self._replies.clause(say))
 
     def _on_turn(self, turn):
         # type: (dict[str, Any]) -> None
@@ -239,7 +239,7 @@ class Bridge(object):
         # type: (str) -> None
         if cue == "thinking":
             self._enter("thinking")
-        if self._body and not self._mouth.speaking and cue in self._profile["cues"]:
+        if self._body and not self._speech_queue.speaking and cue in self._profile["cues"]:
             self._body.gestures.play(self._profile["cues"][cue], self._profile["move_size"])
 
     def _greet(self):
@@ -250,7 +250,7 @@ class Bridge(object):
             self._has_talked, self._ended_session_id = False, self._session_id
             self._outbox.stream, self._server_lost_at = None, self._clock()
             self._start_over()
-        self._mouth.drop()
+        self._speech_queue.drop()
         # No voice cuts this short: it tells them what they are talking to.
         self._announce("greeting", self._profile["cues"]["greeting"], yields=False)
 
@@ -266,7 +266,9 @@ class Bridge(object):
         # type: (str, list[str], bool) -> None
         text = self._profile["phrases"][phrase]
         if text:
-            self._mouth.add(Clause(text, plain_manner(self._profile, gestures), yields=yields))
+            self._speech_queue.add(
+                Clause(text, plain_manner(self._profile, gestures), yields=yields)
+            )
 
     def _enter(self, state):
         # type: (str) -> None
@@ -275,12 +277,12 @@ class Bridge(object):
 
     def _show(self):
         # type: () -> None
-        clause = self._mouth.speaking
+        clause = self._speech_queue.speaking
         if clause:
             self._said = clause.text
             if self._presence.anyone(self._clock()):
                 self._presence.noticed(self._clock())  # they are busy listening
-        between_clauses = not clause and (self._replies.under_way or self._mouth.held)
+        between_clauses = not clause and (self._replies.under_way or self._speech_queue.held)
         if self._body and not (between_clauses and self._state == "listening"):
             idle_colour = colour_of(self._profile["eyes"][self._state])
             self._body.eyes.light(clause.manner.colour if clause else idle_colour)

@@ -5,13 +5,13 @@ import logging
 import signal
 import sys
 
-from robot_bridge.body import Body
 from robot_bridge.bridge import Bridge
 from robot_bridge.errors import BridgeError, RobotLostError
-from robot_bridge.link import Link
 from robot_bridge.loop import Backoff, Loop, clock, in_background
-from robot_bridge.markup import from_naoqi
+from robot_bridge.naoqi.body import Body
+from robot_bridge.naoqi.markup import from_naoqi
 from robot_bridge.profile import read_profile
+from robot_bridge.server.link import Link
 
 MYPY = False
 if MYPY:

@@ -13,7 +13,7 @@ from audio_affect.sound import decode
 from audio_affect.synthesis import Synthesiser
 from dialogue_server.settings import Settings
 from dialogue_server.store.store import Store
-from empathos.rehearsal import own_venue
+from empathos.demo.rehearsal import own_venue
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 hypothesis_settings.load_profile("seeded")
@@ -30,8 +30,8 @@ def pytest_collection_modifyitems(items):
     """Then come the files that use that server, and last the quick ones, which fill the gaps."""
     served = [item.path.stem for item in items if "empathos_venue" in item.fixturenames]
     first = [*(f"test_{name}" for name in _HUNGRY), *dict.fromkeys(served)]
-    places = {name: place for place, name in enumerate(dict.fromkeys(first))}
-    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+    positions = {name: position for position, name in enumerate(dict.fromkeys(first))}
+    items.sort(key=lambda item: positions.get(item.path.stem, len(positions)))
 
 
 @pytest.fixture(scope="session")

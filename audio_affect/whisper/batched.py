@@ -10,8 +10,8 @@ import torch
 from audio_affect.whisper.graphs import MELS, WIDTH
 from audio_affect.whisper.model import FULL_WINDOW, MODEL, Recogniser, Step, silent_tail
 from audio_affect.whisper.network import WhisperNetwork
+from model_kit.batching import DynamicBatcher
 from model_kit.cuda_graphs import Program, Recorder, Row, serving_dtype
-from model_kit.gathering import Gatherer
 from model_kit.hub import model_file
 from model_kit.tensors import load_tensors
 
@@ -27,7 +27,7 @@ class BatchedWhisper(Recogniser):
         super().__init__(model)
         recorder = Recorder(device)
         network = WhisperNetwork(tensors, slots, device, serving_dtype(device))
-        self._run = Gatherer(_run_by_program, _STEPS[-1])
+        self._run = DynamicBatcher(_run_by_program, _STEPS[-1])
         hops = [2 * frames for frames in _WINDOWS]
         self._encoder = Program(recorder, network.encode, _blank_mel, _CLIPS, hops)
         network.silence.copy_(torch.from_numpy(self._encode_silence()))

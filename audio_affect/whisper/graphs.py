@@ -55,8 +55,8 @@ def write_encoder(tensors: Tensors, path: Path, depth: int = LAYERS) -> None:
         convolved = graph.op("Conv", state, *graph.parameters(layer), pads=[1, 1], strides=[stride])
         state = graph.op("Gelu", convolved)
     positions = graph.input("positions", np.int64, ["frames"])
-    places = graph.embedding(graph.tensors["encoder.embed_positions.weight"], positions)
-    state = graph.op("Add", graph.op("Transpose", state, perm=[0, 2, 1]), places)
+    embedded = graph.embedding(graph.tensors["encoder.embed_positions.weight"], positions)
+    state = graph.op("Add", graph.op("Transpose", state, perm=[0, 2, 1]), embedded)
     states = []
     for number in range(depth):
         layer = f"encoder.layers.{number}"
@@ -87,11 +87,11 @@ def write_decoder(tensors: Tensors, path: Path) -> None:
     """Outputs: `logits`, then each layer's keys and values for the text."""
     graph = _WhisperGraph(tensors)
     words = graph.tensors["decoder.embed_tokens.weight"]
-    places = graph.tensors["decoder.embed_positions.weight"]
+    position_table = graph.tensors["decoder.embed_positions.weight"]
     state = graph.op(
         "Add",
         graph.embedding(words, graph.input("tokens", np.int64, [1, "new"])),
-        graph.embedding(places, graph.input("positions", np.int64, ["new"])),
+        graph.embedding(position_table, graph.input("positions", np.int64, ["new"])),
     )
 
     def keys_and_values(source: str, number: int) -> list[str]:

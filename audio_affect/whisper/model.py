@@ -83,11 +83,11 @@ def _rows_along(
 
 
 def _going_on(tokens: list[int], guess: Sequence[int]) -> Sequence[int]:
-    """What follows in `guess`, from the nearest place where it has the last of `tokens`."""
+    """What follows in `guess`, from the nearest position where it has the last of `tokens`."""
     if not tokens:
         return guess[:-1]
-    places = [place for place, token in enumerate(guess, 1) if token == tokens[-1]]
-    return guess[min(places, key=lambda place: abs(place - len(tokens))) : -1] if places else ()
+    matches = [after for after, token in enumerate(guess, 1) if token == tokens[-1]]
+    return guess[min(matches, key=lambda after: abs(after - len(tokens))) : -1] if matches else ()
 
 
 class Recogniser(ABC):

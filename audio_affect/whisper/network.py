@@ -51,9 +51,9 @@ class WhisperNetwork:
         memory = self._normalise(state, "encoder.layer_norm")
         return torch.stack([*(states[number - 1] for number in VOICE_LAYERS), memory], 1).float()
 
-    def listen(self, memory: Tensor, audible: Tensor, places: Tensor) -> Tensor:
-        """Fill slots with what their decoders hear. A row of `places` is a slot and its frames."""
-        slots, frames = places.unbind(1)
+    def listen(self, memory: Tensor, audible: Tensor, cursors: Tensor) -> Tensor:
+        """Fill slots with what their decoders hear. A row of `cursors` is a slot and its frames."""
+        slots, frames = cursors.unbind(1)
         memory = functional.pad(memory, (0, 0, 0, FULL_WINDOW - memory.shape[1]))
         heard = self._frames < frames[:, None]
         memory = torch.where(heard[:, :, None], memory, self.silence).to(self._dtype)
@@ -61,11 +61,11 @@ class WhisperNetwork:
         for number in range(LAYERS):
             layer = f"decoder.layers.{number}.encoder_attn"
             self._audio[number][slots] = self._keys_and_values(memory, layer)
-        return places.float()
+        return cursors.float()
 
-    def step(self, places: Tensor) -> Tensor:
-        """Log probabilities. A row of `places` is a slot, a token and its position."""
-        slots, tokens, positions = places.unbind(1)
+    def step(self, cursors: Tensor) -> Tensor:
+        """Log probabilities. A row of `cursors` is a slot, a token and its position."""
+        slots, tokens, positions = cursors.unbind(1)
         state = self._tensors["decoder.embed_tokens.weight"][tokens]
         state = (state + self._tensors["decoder.embed_positions.weight"][positions])[:, None]
         text_bias = self._bias(self._frames[:_TEXT] <= positions[:, None])

@@ -1,1 +1,1 @@
-"""Emotion labels, their places on the circumplex, and the fusion of words with voice."""
+"""Emotion labels, their points on the circumplex, and the fusion of words with voice."""

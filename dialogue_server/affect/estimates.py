@@ -5,16 +5,16 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BaseModel, Field
 
 _Rounded = Annotated[float, AfterValidator(lambda value: round(value, 4))]
-Share = Annotated[_Rounded, Field(ge=0, le=1)]
+UnitInterval = Annotated[_Rounded, Field(ge=0, le=1)]
 Axis = Annotated[_Rounded, Field(ge=-1, le=1)]
 
 
 class Estimate(BaseModel):
     emotion: str = Field(description="The likeliest emotion.")
-    confidence: Share = Field(description="Its probability.")
+    confidence: UnitInterval = Field(description="Its probability.")
     valence: Axis = Field(description="From unpleasant to pleasant.")
     arousal: Axis = Field(description="From calm to agitated.")
-    emotions: dict[str, Share] = Field(description="The probability of every emotion.")
+    emotions: dict[str, UnitInterval] = Field(description="The probability of every emotion.")
 
     @classmethod
     def of(cls, emotions: dict[str, float], valence: float, arousal: float) -> Self:

@@ -14,8 +14,8 @@ from model_kit.errors import SetupError
 
 SHIPPED_FUSION = Path(__file__).with_name("fusion.json")
 
-_PLACES = np.array([SERVING_TABLE[name] for name in EMOTIONS])
-_UNPLEASANT = _PLACES[:, 0] < 0
+_POINTS = np.array([SERVING_TABLE[name] for name in EMOTIONS])
+_UNPLEASANT = _POINTS[:, 0] < 0
 _NEUTRAL = EMOTIONS.index(NEUTRAL)
 _SUBDUED = [EMOTIONS.index("sad"), EMOTIONS.index("disgusted")]
 # Joy, fear and anger are all loud, and are taken for one another. This power asks far more of them.
@@ -29,34 +29,34 @@ _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 @dataclass(frozen=True)
 class Sides:
-    """A row for each utterance. Shares are over EMOTIONS; places and errors over the two axes."""
+    """A row for each utterance. Probabilities over EMOTIONS; points and errors over the two axes."""
 
-    text_shares: np.ndarray
-    text_place: np.ndarray
-    voice_shares: np.ndarray
-    voice_place: np.ndarray
+    text_probs: np.ndarray
+    text_point: np.ndarray
+    voice_probs: np.ndarray
+    voice_point: np.ndarray
     voice_error: np.ndarray
 
     @classmethod
     def of(cls, texts: list[Estimate], voices: list[VoiceAffect]) -> Self:
-        def shares_and_places(side: list[Estimate] | list[VoiceAffect]) -> list[np.ndarray]:
-            shares = [[one.emotions.get(name, 0) for name in EMOTIONS] for one in side]
-            return [np.array(shares), np.array([(one.valence, one.arousal) for one in side])]
+        def probs_and_points(side: list[Estimate] | list[VoiceAffect]) -> list[np.ndarray]:
+            probs = [[one.emotions.get(name, 0) for name in EMOTIONS] for one in side]
+            return [np.array(probs), np.array([(one.valence, one.arousal) for one in side])]
 
         errors = np.array([(voice.valence_error, voice.arousal_error) for voice in voices])
-        text_shares, text_place = shares_and_places(texts)
-        voice_shares, voice_place = shares_and_places(voices)
-        return cls(text_shares, text_place, voice_shares, voice_place, errors)
+        text_probs, text_point = probs_and_points(texts)
+        voice_probs, voice_point = probs_and_points(voices)
+        return cls(text_probs, text_point, voice_probs, voice_point, errors)
 
     def conflicts(self) -> tuple[np.ndarray, np.ndarray]:
         """From 0 to 1: that calm words hide distress, and that sad ones are said with cheer."""
-        valence, error = self.voice_place[:, 0], self.voice_error[:, 0]
-        unpleasant, voice = self.text_shares @ _UNPLEASANT, self.voice_shares
+        valence, error = self.voice_point[:, 0], self.voice_error[:, 0]
+        unpleasant, voice = self.text_probs @ _UNPLEASANT, self.voice_probs
         lean = 2 * ndtr(valence / error) - 1  # nothing for a voice that could be either
         darker, brighter = (1 - unpleasant) * (-lean).clip(0), unpleasant * lean.clip(0)
         subdued = darker * voice[:, _SUBDUED].sum(1)
         hidden_distress = np.maximum(subdued, (darker * (voice @ _UNPLEASANT)) ** _RAISED_VOICE)
-        return hidden_distress, (brighter * (voice @ (_PLACES[:, 0] > 0))) ** _RAISED_VOICE
+        return hidden_distress, (brighter * (voice @ (_POINTS[:, 0] > 0))) ** _RAISED_VOICE
 
 
 class Fusion(BaseModel):
@@ -67,7 +67,7 @@ class Fusion(BaseModel):
     # is neutral is weak evidence, and these say how fast it weakens.
     level_voice: _Positive = 2
     plain_words: _Positive = 1
-    reach: _Positive = 0.7  # how far a voice goes towards its emotion's place
+    reach: _Positive = 0.7  # how far a voice goes towards its emotion's point
     spread: _Positive = 0.2  # how far one emotion's voices stray from there
     conflict: Annotated[float, Field(gt=0, le=1)] = 0.4  # from which `mismatch` is set
 
@@ -88,22 +88,22 @@ class Fusion(BaseModel):
                 emotions = dict.fromkeys(EMOTIONS, 0.0) | voice.emotions
                 alone = Estimate.of(emotions, voice.valence, voice.arousal)
             return Affect(text=text, voice=voice, fused=alone)
-        (shares,), (place,), (mismatch,) = self.weigh(Sides.of([text], [voice]))
-        fused = Estimate.of(dict(zip(EMOTIONS, shares.tolist(), strict=True)), *place.tolist())
+        (probs,), (point,), (mismatch,) = self.weigh(Sides.of([text], [voice]))
+        fused = Estimate.of(dict(zip(EMOTIONS, probs.tolist(), strict=True)), *point.tolist())
         return Affect(text=text, voice=voice, fused=fused, mismatch=bool(mismatch))
 
     def weigh(self, sides: Sides) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The fused shares and places, and where the sides clearly disagree."""
-        text, voice = sides.text_shares, sides.voice_shares
+        """The fused probabilities and points, and where the sides clearly disagree."""
+        text, voice = sides.text_probs, sides.voice_probs
         expressive = (1 - voice[:, [_NEUTRAL]]).clip(1e-4) ** self.level_voice
         plain = text[:, [_NEUTRAL]]
-        torn = (text @ _PLACES**2 - (text @ _PLACES) ** 2).clip(0)
+        torn = (text @ _POINTS**2 - (text @ _POINTS) ** 2).clip(0)
         text_precision = 1 / (torn + np.square(self.text_error) + (self.plain_words * plain) ** 2)
         voice_precision = expressive / (sides.voice_error**2 + np.square(self.voice_error))
         pull = voice_precision / (voice_precision + text_precision)
 
         # The words' emotions, by how well each would explain this voice.
-        gaps = self.reach * _PLACES - sides.voice_place[:, None]
+        gaps = self.reach * _POINTS - sides.voice_point[:, None]
         misfit = (gaps**2 / (sides.voice_error[:, None] ** 2 + self.spread**2)).sum(2) / 2
         explained = softmax(np.log(text + 1e-6) - expressive * misfit, 1)
 
@@ -112,7 +112,7 @@ class Fusion(BaseModel):
         # A bright voice never turns sad words into a cause for celebration.
         kept = np.where(odd_cheer[:, None] > _SOME_CHEER**_RAISED_VOICE, text, explained)
         say = np.maximum(belied, plain * expressive)
-        shares = (1 - say) * kept / kept.sum(1, keepdims=True) + say * voice
-        place = sides.text_place + np.maximum(pull, belied) * (sides.voice_place - sides.text_place)
+        probs = (1 - say) * kept / kept.sum(1, keepdims=True) + say * voice
+        point = sides.text_point + np.maximum(pull, belied) * (sides.voice_point - sides.text_point)
         mismatch = np.maximum(hidden_distress, odd_cheer) >= self.conflict
-        return shares / shares.sum(1, keepdims=True), place, mismatch
+        return probs / probs.sum(1, keepdims=True), point, mismatch

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from dialogue_server.affect.estimates import Affect, Estimate
 
-_MOST = 0.4  # the last turn's share, where nothing has changed
+_MOST = 0.4  # the last turn's weight, where nothing has changed
 _JITTER = 0.35  # the distance on the circumplex that the voice's error alone can explain
 
 
@@ -19,10 +19,10 @@ def smoothed(affect: Affect, earlier: Sequence[Affect]) -> Affect:
     if not (now and last and affect.voice):
         return affect
     move = math.hypot(now.valence - last.valence, now.arousal - last.arousal)
-    share = _MOST * math.exp(-((move / _JITTER) ** 2))
+    fraction = _MOST * math.exp(-((move / _JITTER) ** 2))
     fused = Estimate.of(
         now.emotions,
-        now.valence + share * (last.valence - now.valence),
-        now.arousal + share * (last.arousal - now.arousal),
+        now.valence + fraction * (last.valence - now.valence),
+        now.arousal + fraction * (last.arousal - now.arousal),
     )
     return affect.model_copy(update={"fused": fused})

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,16 +11,19 @@ from tokenizers import Tokenizer
 from dialogue_server.affect.circumplex import Point
 from dialogue_server.affect.estimates import Estimate
 from dialogue_server.agent.appraisal import Evidence, appraise
-from dialogue_server.agent.classifier import Classifier
+from dialogue_server.agent.clause_decoder import ClauseDecoder, Drafter
 from dialogue_server.agent.decoding import Vocabulary
-from dialogue_server.agent.guesses import Guesser
-from dialogue_server.agent.lookahead import Lookahead
-from dialogue_server.agent.prompt import PromptFormat, Style, Tokens
+from dialogue_server.agent.ngram_draft import NgramDraft
+from dialogue_server.agent.prompt import PromptFormat, Style
 from dialogue_server.agent.runtime import Context, Runtime
-from dialogue_server.agent.weights import AgentWeights
-from dialogue_server.agent.writer import Drafter, Writer
+from dialogue_server.agent.speculative import SpeculativeScorer
+from dialogue_server.encoders.classifier import Classifier
+from model_kit.adapters import AdapterWeights
 from model_kit.hub import model_file
+from model_kit.tensors import Tokens
 
+SHIPPED_AGENT = Path(__file__).with_name("agent.safetensors")
+SHIPPED_OPINION = Path(__file__).with_name("opinion.safetensors")
 # The agent sees the last 3 to 6 exchanges: it was trained on no more. The window moves in jumps
 # because each move costs a re-read of everything in it.
 _MIN_EXCHANGES, _WINDOW_JUMP = 3, 4
@@ -39,12 +43,16 @@ class Script:
     exchanges: Sequence[tuple[str, str]] = ()  # (what the person said, what the robot said)
     forgotten: int = 0  # how many came before those
 
+    @property
+    def replies(self) -> list[str]:
+        return [reply for _, reply in self.exchanges]
+
 
 @dataclass(frozen=True)
 class Reading:
     said: str
     affect: Estimate
-    paper_place: Point  # valence and arousal under the paper's table, for comparison with it
+    paper_point: Point  # valence and arousal under the paper's table, for comparison with it
     prompt: Tokens  # what a reply continues
     # The log probabilities of a full stop and of a comma after the last word.
     closure: tuple[float, float] = (0.0, 0.0)
@@ -52,7 +60,7 @@ class Reading:
 
 class Agent:
     def __init__(
-        self, weights: AgentWeights, runtime: Runtime, opinion: Classifier, drafts: int
+        self, weights: AdapterWeights, runtime: Runtime, opinion: Classifier, drafts: int
     ) -> None:
         self.weights, self._runtime, self._opinion = weights, runtime, opinion
         self.device, self._drafts = runtime.device, drafts
@@ -60,7 +68,7 @@ class Agent:
         self.format = PromptFormat(tokenizer)
         self.token_texts = texts = self.format.token_texts()
         self._vocabulary = Vocabulary(texts, self.format.end_of_line)
-        self._guesser = Guesser(texts)
+        self._ngram_draft = NgramDraft(texts)
         self._opinions = WeakKeyDictionary[Context, dict[str, np.ndarray]]()
 
     def new_context(self) -> Context:
@@ -68,7 +76,7 @@ class Agent:
 
     def read_ahead(self, context: Context, script: Script, so_far: str = "") -> None:
         """Take in the conversation, and the words `so_far` of a turn, before they are needed."""
-        tokens = self._trunk(script) + self.format.user_line(so_far)
+        tokens = self._prefix(script) + self.format.user_line(so_far)
         context.take_in(tokens[: self._vocabulary.last_word(tokens) + 1], _READ_AT_A_TIME)
 
     def read(self, context: Context, script: Script, said: str) -> Reading:
@@ -76,9 +84,9 @@ class Agent:
         last_word = self._vocabulary.last_word(prompt[: -len(self.format.probe)])
         output = context.run(prompt, len(prompt) - last_word)
         evidence = self._evidence(context, script, said, output.state)
-        affect, paper_place = appraise(evidence, self.weights.tensors)
+        affect, paper_point = appraise(evidence, self.weights.tensors)
         return Reading(
-            said, affect, paper_place, prompt, self._vocabulary.closure(output.logits[0])
+            said, affect, paper_point, prompt, self._vocabulary.closure(output.logits[0])
         )
 
     def evidence(self, context: Context, script: Script, said: str) -> Evidence:
@@ -102,15 +110,16 @@ class Agent:
         self,
         context: Context,
         script: Script,
-        reading: Reading,
+        said: str,
         emotion: str,
-        allows: Callable[[str], bool],
+        accepts: Callable[[str], bool],
         steer: Steer | None = None,
-    ) -> Writer:
+    ) -> ClauseDecoder:
         """Clauses answering someone who feels `emotion`. Each is written when it is asked for."""
-        prompt = self.reply_prompt(reading, emotion, Style.SAYS)
-        ahead = Lookahead(context, prompt, self._guesser.continuations)
-        earlier = [reply for _, reply in script.exchanges]
+        prompt = (
+            self._prompt(script, said) + self.format.slot(emotion) + self.format.opening(Style.SAYS)
+        )
+        ahead = SpeculativeScorer(context, prompt, self._ngram_draft.continuations)
 
         def next_logits(reply: Tokens) -> np.ndarray:
             (state,), (logits,) = ahead.after(reply)
@@ -122,15 +131,15 @@ class Agent:
 
         prepare = ahead.prepare if context.explores else None
         drafter = Drafter(next_logits, aptness, self._drafts, prepare, ahead.is_prepared)
-        return Writer(self._vocabulary, drafter, earlier, emotion, allows)
+        return ClauseDecoder(self._vocabulary, drafter, accepts)
 
     def reply_prompt(self, reading: Reading, emotion: str, style: Style) -> Tokens:
         return reading.prompt + self.format.slot(emotion) + self.format.opening(style)
 
     def _prompt(self, script: Script, said: str) -> Tokens:
-        return self._trunk(script) + self.format.user_line(said) + self.format.probe
+        return self._prefix(script) + self.format.user_line(said) + self.format.probe
 
-    def _trunk(self, script: Script) -> Tokens:
+    def _prefix(self, script: Script) -> Tokens:
         count = script.forgotten + len(script.exchanges)
         seen = _MIN_EXCHANGES + max(count - _MIN_EXCHANGES, 0) % _WINDOW_JUMP
         history: Tokens = []

@@ -14,7 +14,7 @@ from dialogue_server.affect.estimates import Estimate
 from model_kit.tensors import Tensors
 
 # Valence and arousal under the serving table, then under the paper's.
-PLACES = np.array(
+POINTS = np.array(
     [[*SERVING_TABLE[name], *PAPER_TABLE.get(name, SERVING_TABLE[name])] for name in EMOTIONS]
 )
 # The weight of each row of `Evidence.rows`, without and with a situation, until they are fitted.
@@ -41,11 +41,11 @@ class Evidence:
 
 
 def appraise(evidence: Evidence, fitted: Tensors) -> tuple[Estimate, Point]:
-    """The estimate, and its place under the paper's table."""
+    """The estimate, and its point under the paper's table."""
     mix = fitted.get("mix.emotion", UNFITTED_MIX)[int(evidence.situation_opinion is not None)]
-    shares = softmax(mix @ evidence.rows())
+    probs = softmax(mix @ evidence.rows())
     trust = fitted.get("mix.circumplex", np.ones(1))
-    places = trust * np.tanh(evidence.circumplex_head) + (1 - trust) * (shares @ PLACES)
-    valence, arousal, *paper = places.tolist()
-    emotions = dict(zip(EMOTIONS, shares.tolist(), strict=True))
+    points = trust * np.tanh(evidence.circumplex_head) + (1 - trust) * (probs @ POINTS)
+    valence, arousal, *paper = points.tolist()
+    emotions = dict(zip(EMOTIONS, probs.tolist(), strict=True))
     return Estimate.of(emotions, valence, arousal), Point(*paper)

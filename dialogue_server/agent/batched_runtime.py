@@ -11,20 +11,19 @@ import torch
 
 from dialogue_server.agent.llama_graph import cache_shape
 from dialogue_server.agent.llama_network import LlamaNetwork
-from dialogue_server.agent.prompt import Tokens
 from dialogue_server.agent.runtime import CAPACITY, Output
-from dialogue_server.agent.weights import AgentWeights
+from model_kit.adapters import AdapterWeights
+from model_kit.batching import DynamicBatcher
 from model_kit.cuda_graphs import Program, Recorder, Row, bucket, serving_dtype
-from model_kit.gathering import Gatherer
 from model_kit.hub import model_file
-from model_kit.tensors import Tensors, load_tensors
+from model_kit.tensors import Tensors, Tokens, load_tensors
 
 # There is a graph for each combination of these.
 _BATCHES = (1, 4, 16, 64)
 _NEW_TOKENS = (1, 16, 64)  # more are read in steps, so a long prompt holds nobody up
 _SPANS = (256, 768, CAPACITY)
 _SLOTS = 128
-_MEMORY_SHARE = 0.25  # of what is free: a smaller GPU gets fewer slots
+_MEMORY_FRACTION = 0.25  # of what is free: a smaller GPU gets fewer slots
 
 
 class BatchedRuntime:
@@ -37,7 +36,7 @@ class BatchedRuntime:
         recorder, dtype = Recorder(device), serving_dtype(device)
         if device == "cuda":
             size = 2 * config["num_hidden_layers"] * math.prod(cache_shape(config)) * dtype.itemsize
-            slots = max(1, min(slots, int(_MEMORY_SHARE * torch.cuda.mem_get_info()[0] / size)))
+            slots = max(1, min(slots, int(_MEMORY_FRACTION * torch.cuda.mem_get_info()[0] / size)))
         network = LlamaNetwork(config, tensors, slots, device, dtype)
         self._programs = {
             span: Program(recorder, partial(network.step, span), _blank, _BATCHES, _NEW_TOKENS)
@@ -45,10 +44,10 @@ class BatchedRuntime:
         }
         self._slots = frozenset(range(1, slots + 1))
         self._owners = WeakKeyDictionary[_SlotCache, int]()  # the longest idle first
-        self._read = Gatherer(self._step, min(slots, _BATCHES[-1]))
+        self._read = DynamicBatcher(self._step, min(slots, _BATCHES[-1]))
 
     @classmethod
-    def load(cls, weights: AgentWeights, device: str, slots: int = _SLOTS) -> Self:
+    def load(cls, weights: AdapterWeights, device: str, slots: int = _SLOTS) -> Self:
         config = json.loads(model_file(weights.base_model, "config.json").read_bytes())
         base, _ = load_tensors(model_file(weights.base_model, "model.safetensors"))
         merged = {name: weights.merged(name.removesuffix(".weight"), base[name]) for name in base}
@@ -84,7 +83,7 @@ class BatchedRuntime:
 
 
 class _SlotCache:
-    def __init__(self, read: "Gatherer[_SlotCache, Output]") -> None:
+    def __init__(self, read: "DynamicBatcher[_SlotCache, Output]") -> None:
         self._read = read
         self.tokens: Tokens = []
         self.held = 0  # how many of them its slot has, if it still has a slot

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dialogue_server.agent.runtime import CAPACITY
-from dialogue_server.agent.weights import AgentWeights
+from model_kit.adapters import AdapterWeights
 from model_kit.graph import FUSED, Graph
 from model_kit.tensors import Tensors
 
@@ -28,15 +28,15 @@ def cache_shape(config: dict[str, Any]) -> list[int]:
     return [1, config["num_key_value_heads"], CAPACITY, head_width]
 
 
-def write_llama(config: dict[str, Any], base: Tensors, weights: AgentWeights, path: Path) -> None:
+def write_llama(config: dict[str, Any], base: Tensors, weights: AdapterWeights, path: Path) -> None:
     graph = Graph()
     _, key_heads, _, head_width = cache_shape(config)
     frequencies = config["rope_theta"] ** (-np.arange(0, head_width, 2) / head_width)
     angles = np.outer(np.arange(CAPACITY), frequencies)
     rotations = [graph.constant(wave(angles).astype(np.float32)) for wave in (np.cos, np.sin)]
     lengths = [graph.input("last_position", np.int32, [1]), graph.input("length", np.int32, [])]
-    # New tokens may form a tree: each has its own place, and sees only what came before it.
-    places = graph.input("positions", np.int64, [1, "new"])
+    # New tokens may form a tree: each has its own position, and sees only what came before it.
+    positions = graph.input("positions", np.int64, [1, "new"])
     unseen = graph.input("unseen", np.float32, [1, 1, "new", "length"])
 
     # The residual stream is kept turned by a fixed rotation, which the weights undo. That spreads
@@ -79,7 +79,7 @@ def write_llama(config: dict[str, Any], base: Tensors, weights: AgentWeights, pa
         past = [graph.input(f"past_{p}{number}", np.float32, [*cache_shape(config)]) for p in "kv"]
         attended, keys, values = graph.ops(
             "GroupQueryAttention",
-            *(packed, "", "", *past, *lengths, *rotations, places, unseen),
+            *(packed, "", "", *past, *lengths, *rotations, positions, unseen),
             count=3,
             domain=FUSED,
             num_heads=config["num_attention_heads"],

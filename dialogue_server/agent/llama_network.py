@@ -49,13 +49,13 @@ class LlamaNetwork:
         shape = (slots + 1, CAPACITY, 2 * self._key_heads, self._head_width)
         self._caches = [torch.zeros(shape, device=device, dtype=dtype) for _ in self._layers]
 
-    def step(self, span: int, tokens: Tensor, places: Tensor) -> Tensor:
+    def step(self, span: int, tokens: Tensor, cursors: Tensor) -> Tensor:
         """Each row's last state, then its logits. No row may reach past `span` tokens.
 
-        A row of `places` is a slot, the first token's position, and how many tokens are real.
+        A row of `cursors` is a slot, the first token's position, and how many tokens are real.
         """
         (rows, new), device = tokens.shape, tokens.device
-        slots, starts, counts = places.unbind(1)
+        slots, starts, counts = cursors.unbind(1)
         offsets = torch.arange(new, device=device)
         real = offsets < counts[:, None]
         positions, written = (starts[:, None] + offsets) * real, slots[:, None] * real

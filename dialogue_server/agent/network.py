@@ -8,7 +8,7 @@ from transformers import AutoModelForCausalLM
 from transformers.pytorch_utils import Conv1D
 
 from dialogue_server.affect.circumplex import EMOTIONS
-from dialogue_server.agent.weights import ADAPTER_SCALE
+from model_kit.adapters import ADAPTER_SCALE
 from model_kit.errors import SetupError
 
 

@@ -9,13 +9,12 @@ import numpy as np
 from onnxruntime import InferenceSession, OrtValue
 
 from dialogue_server.agent import llama_graph
-from dialogue_server.agent.prompt import Tokens
 from dialogue_server.agent.runtime import Output
-from dialogue_server.agent.weights import AgentWeights
+from model_kit.adapters import AdapterWeights
 from model_kit.cache import converted
 from model_kit.hub import model_file
 from model_kit.sessions import open_session
-from model_kit.tensors import load_tensors
+from model_kit.tensors import Tokens, load_tensors
 
 
 def converts(base_model: str) -> bool:
@@ -25,7 +24,7 @@ def converts(base_model: str) -> bool:
 class OnnxRuntime:
     device = "cpu"
 
-    def __init__(self, weights: AgentWeights, cache: Path, threads: int) -> None:
+    def __init__(self, weights: AdapterWeights, cache: Path, threads: int) -> None:
         config = json.loads(model_file(weights.base_model, "config.json").read_bytes())
         self._layers, self._shape = config["num_hidden_layers"], llama_graph.cache_shape(config)
 

@@ -1,13 +1,13 @@
 """The prompt format, shared by training and serving.
 
-The *trunk* is what was said, one line a turn. Its cache lives from turn to turn:
+The *prefix* is what was said, one line a turn. Its KV cache lives from turn to turn:
 
     Pepper the robot
     Situation: ...                  (optional)
     User: My dog died last night.
     Robot: I'm so sorry. How long had you had him?
 
-Each reply is written on a *branch* off the trunk that later turns never see, so one turn's emotion
+Each reply is written on a *branch* off the prefix that later turns never see, so one turn's emotion
 label cannot leak into the next:
 
     The user feels                  <- the affect heads read this state
@@ -21,7 +21,7 @@ from enum import StrEnum
 
 from tokenizers import Tokenizer
 
-Tokens = list[int]
+from model_kit.tensors import Tokens
 
 # Room for 2,000 characters of English. Other scripts cost more, and lose their beginning.
 _MAX_LINE_TOKENS = 540

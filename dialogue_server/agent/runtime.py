@@ -4,8 +4,8 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from dialogue_server.agent.prompt import Tokens
 from model_kit.jobs import give_way
+from model_kit.tensors import Tokens
 
 CAPACITY = 2048  # tokens
 
@@ -29,9 +29,9 @@ class KeyValueCache(Protocol):
 @runtime_checkable
 class TreeCache(Protocol):
     def feed_tree(self, tokens: Tokens, seen: np.ndarray) -> Output:
-        """Read and score `tokens`. `seen` has a row for each, which marks the places it follows.
+        """Read and score `tokens`. `seen` has a row for each, which marks the slots it follows.
 
-        They take the last places, and everything after those is forgotten.
+        They take the last slots, and everything after those is forgotten.
         """
 
 
@@ -47,7 +47,7 @@ class Context:
     def __init__(self, cache: KeyValueCache) -> None:
         self._cache = cache
         self._tokens: Tokens = []
-        self._places: dict[Branch, int] = {}  # of branches' last tokens, which follow `_tokens`
+        self._slots: dict[Branch, int] = {}  # of branches' last tokens, which follow `_tokens`
         self.explores = isinstance(cache, TreeCache)
 
     def run(self, tokens: Tokens, scored: int = 0) -> Output:
@@ -70,22 +70,22 @@ class Context:
         assert isinstance(self._cache, TreeCache)
         give_way()
         wanted = dict.fromkeys(b[:length] for b in branches for length in range(1, len(b) + 1))
-        room = CAPACITY - len(prompt) - len(self._places)
-        if afresh or prompt != self._tokens or not self._places or len(wanted) > room:
+        room = CAPACITY - len(prompt) - len(self._slots)
+        if afresh or prompt != self._tokens or not self._slots or len(wanted) > room:
             self._keep(prompt[:-1])
         if not self._tokens:  # ONNX Runtime ignores a tree's positions while its cache is empty
             self.run(prompt[:-1])
-        stem, places = prompt[len(self._tokens) :], self._places or {(): len(prompt) - 1}
-        new = [branch for branch in wanted if branch not in places][: CAPACITY - len(prompt)]
-        first = len(prompt) + len(places) - 1
-        places = places | {branch: first + number for number, branch in enumerate(new)}
+        stem, slots = prompt[len(self._tokens) :], self._slots or {(): len(prompt) - 1}
+        new = [branch for branch in wanted if branch not in slots][: CAPACITY - len(prompt)]
+        first = len(prompt) + len(slots) - 1
+        slots = slots | {branch: first + number for number, branch in enumerate(new)}
         rows, length = len(stem) + len(new), first + len(new)
         seen = np.tri(rows, length, length - rows, bool)
         seen[:, len(prompt) :] = False
         for row, branch in zip(seen[len(stem) :], new, strict=True):
-            row[[places[branch[: depth + 1]] for depth in range(len(branch))]] = True
+            row[[slots[branch[: depth + 1]] for depth in range(len(branch))]] = True
         states, logits = self._cache.feed_tree(stem + [branch[-1] for branch in new], seen)
-        self._tokens, self._places = list(prompt), places
+        self._tokens, self._slots = list(prompt), slots
         scored = [(), *new] if stem else new
         return {
             branch: Output(states[row, None], logits[row, None])
@@ -97,5 +97,5 @@ class Context:
         limit = min(len(self._tokens), len(tokens))
         kept = next((i for i in range(limit) if self._tokens[i] != tokens[i]), limit)
         del self._tokens[kept:]
-        self._places = {}
+        self._slots = {}
         return kept

@@ -4,13 +4,13 @@ import torch
 from transformers import DynamicCache, PreTrainedModel
 
 from dialogue_server.agent.network import load_causal_model, projection
-from dialogue_server.agent.prompt import Tokens
 from dialogue_server.agent.runtime import Output
-from dialogue_server.agent.weights import AgentWeights
+from model_kit.adapters import AdapterWeights
+from model_kit.tensors import Tokens
 
 
 class TorchRuntime:
-    def __init__(self, weights: AgentWeights, device: str) -> None:
+    def __init__(self, weights: AdapterWeights, device: str) -> None:
         self.device = device
         model = load_causal_model(weights.base_model, torch.float32).requires_grad_(False)
         for name, layer in model.base_model.named_modules(prefix="model"):

@@ -3,25 +3,24 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
 
-from dialogue_server.api import (
+from dialogue_server.api import metrics, stream
+from dialogue_server.api.middleware.gate import Gate
+from dialogue_server.api.middleware.observer import Observer
+from dialogue_server.api.middleware.rules import RULES, Rule
+from dialogue_server.api.openai import routes as openai
+from dialogue_server.api.openai.chat.threads import Threads
+from dialogue_server.api.problems import answer_problems
+from dialogue_server.api.routers import (
     console,
     exports,
-    metrics,
     monitoring,
     review,
-    routes,
     sign_in,
-    stream,
     studies,
     watch,
     wizard,
 )
-from dialogue_server.api.gate import Gate
-from dialogue_server.api.observer import Observer
-from dialogue_server.api.openai import routes as openai
-from dialogue_server.api.openai.chat.threads import Threads
-from dialogue_server.api.problems import answer_problems
-from dialogue_server.api.rules import RULES, Rule
+from dialogue_server.api.routers import sessions as routes
 from dialogue_server.api.schemas import Problem
 from dialogue_server.api.service import Service
 from dialogue_server.settings import Settings

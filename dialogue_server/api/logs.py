@@ -21,7 +21,7 @@ def configure_log(settings: Settings) -> None:
     handler.setFormatter(_JsonFormatter() if settings.log_format == "json" else _TextFormatter())
     logging.basicConfig(handlers=[handler, _ErrorCounter(logging.ERROR)], force=True)
     logging.captureWarnings(True)
-    logging.getLogger("dialogue_server.api.observer").setLevel(
+    logging.getLogger("dialogue_server.api.middleware.observer").setLevel(
         logging.INFO if settings.log_requests else logging.WARNING
     )
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes a bad body
@@ -56,7 +56,7 @@ def _fields_of(record: logging.LogRecord) -> dict[str, Any]:
 
 
 def withhold_error_messages() -> None:
-    """An exception's message may quote its input, so any logger gives only its kind and place."""
+    """An exception's message may quote its input, so any logger gives only its kind and location."""
     make = logging.getLogRecordFactory()
 
     def without_message(*arguments: Any, **options: Any) -> logging.LogRecord:

@@ -43,8 +43,10 @@ REFUSALS: tuple[type[Exception], ...] = (HTTPException, *_STATUSES)
 def describe(error: Exception) -> str:
     if isinstance(error, ValidationError | RequestValidationError):
         mistakes = error.errors()[:_MOST_MISTAKES]
-        places = ((".".join(map(str, e["loc"])) or "body", e["msg"]) for e in mistakes)
-        return "; ".join(f"{place}: {message}"[:_LONGEST_MISTAKE] for place, message in places)
+        locations = ((".".join(map(str, e["loc"])) or "body", e["msg"]) for e in mistakes)
+        return "; ".join(
+            f"{location}: {message}"[:_LONGEST_MISTAKE] for location, message in locations
+        )
     return error.detail if isinstance(error, HTTPException) else str(error)
 
 

@@ -9,8 +9,8 @@ from fastapi import Header
 
 from dialogue_server.api.service import Service
 from dialogue_server.conversation.errors import ConflictError, OvertakenError
+from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.records import Receipt, Turn
-from dialogue_server.conversation.reply import Reply
 from dialogue_server.conversation.utterance import Utterance
 
 IdempotencyKey = Annotated[

@@ -19,8 +19,8 @@ from audio_affect.sound import decode
 from audio_affect.synthesis import Synthesiser
 from dialogue_server.api import READY
 from dialogue_server.api.app import create_app, start_serving
-from dialogue_server.api.connections import ImpatientProtocol
 from dialogue_server.api.logs import configure_log
+from dialogue_server.api.middleware.connections import ImpatientProtocol
 from dialogue_server.api.service import Service
 from dialogue_server.api.shutdown import DrainingServer
 from dialogue_server.api.stream import MAX_FRAME_BYTES

@@ -13,13 +13,12 @@ from weakref import WeakValueDictionary
 from fastapi import Depends, HTTPException
 from fastapi.requests import HTTPConnection
 
-from dialogue_server.api.alarm import raise_alarm
-from dialogue_server.api.fleet import FleetLive
-from dialogue_server.api.live import Live
+from dialogue_server.api.live.alarm import raise_alarm
+from dialogue_server.api.live.fleet import FleetLive
+from dialogue_server.api.live.roster import Live
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.errors import ConflictError
-from dialogue_server.conversation.floor import READ_AHEAD_SECONDS
-from dialogue_server.conversation.reply import read_ahead
+from dialogue_server.conversation.pipeline.prefill import READ_AHEAD_SECONDS, read_ahead
 from dialogue_server.store.store import Store
 from model_kit.jobs import Job, Scheduler
 

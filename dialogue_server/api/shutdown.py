@@ -35,7 +35,7 @@ class DrainingServer(uvicorn.Server):
         closing: dict[Stream, asyncio.Task[None]] = {}
         while streams and not self.force_exit:
             for stream in streams - closing.keys():
-                if stream.floor.at_rest:
+                if stream.manager.at_rest:
                     farewell = stream.close("The server is shutting down.", _RESTARTING)
                     closing[stream] = asyncio.create_task(farewell)
             await asyncio.sleep(_POLL_SECONDS)

@@ -1,4 +1,4 @@
-"""The WebSocket: carries messages to and from a `Floor`, and runs its jobs."""
+"""The WebSocket: carries messages to and from a `TurnManager`, and runs its jobs."""
 
 import asyncio
 import logging
@@ -15,8 +15,8 @@ from dialogue_server.api.problems import FAULT, describe
 from dialogue_server.api.service import BusyError, LoadedService, Service
 from dialogue_server.conversation.errors import ConflictError, UnknownSessionError
 from dialogue_server.conversation.events import Cue, Down, Error, Proposed, Up
-from dialogue_server.conversation.floor import Floor
 from dialogue_server.conversation.records import Session
+from dialogue_server.conversation.turn_taking.coordinator import TurnManager
 from dialogue_server.settings import LONGEST_SILENCE_MS, SHORTEST_SILENCE_MS
 from dialogue_server.store.database import StorageError
 
@@ -38,16 +38,18 @@ async def stream(
     silence_ms: Annotated[int | None, Query(ge=SHORTEST_SILENCE_MS, le=LONGEST_SILENCE_MS)] = None,
     resume: bool = False,
 ) -> None:
-    floor = Floor(service.engine, session_id, silence_ms, reports=resume)
-    await Stream(service, session_id, socket, floor).serve(silence_ms, resume)
+    manager = TurnManager(service.engine, session_id, silence_ms, reports=resume)
+    await Stream(service, session_id, socket, manager).serve(silence_ms, resume)
 
 
 class Stream:
     """Speaks our own protocol. A subclass speaks another by what it takes and sends."""
 
-    def __init__(self, service: Service, session_id: str, socket: WebSocket, floor: Floor) -> None:
+    def __init__(
+        self, service: Service, session_id: str, socket: WebSocket, manager: TurnManager
+    ) -> None:
         self._service, self.session_id, self._socket = service, session_id, socket
-        self.floor = floor
+        self.manager = manager
         self._stirred, self._over = asyncio.Event(), asyncio.Event()
         self._sending = asyncio.Lock()
         self._lock: asyncio.Lock | None = None
@@ -98,15 +100,15 @@ class Stream:
 
     async def adopt(self, session: Session) -> None:
         """Follow its mode and condition from now on."""
-        self._gestures = not session.condition or session.condition.gestures
-        await self.pass_on(self.floor.reconsider())
+        self._gestures = session.switches.gestures
+        await self.pass_on(self.manager.reconsider())
 
     async def greet(self) -> None:
         if line := await run_in_threadpool(self._service.store.greeting, self.session_id):
-            await self.pass_on(self.floor.announce(line))
+            await self.pass_on(self.manager.announce(line))
 
     async def pass_on(self, events: list[Down]) -> None:
-        """Call it after anything is done to the `floor`, with what that gave."""
+        """Call it after anything is done to the `manager`, with what that gave."""
         self._stirred.set()
         await self._send(events)
 
@@ -137,7 +139,7 @@ class Stream:
     async def _work(self) -> None:
         while True:
             self._stirred.clear()
-            if job := self.floor.next_job():
+            if job := self.manager.next_job():
                 if not self._lock:
                     lock = self._service.turn_lock(self.session_id)
                     await lock.acquire()
@@ -147,14 +149,14 @@ class Stream:
                 await self._send(self._finish(outcome))
             elif not self._connected:
                 return
-            if not self.floor.engaged:
+            if not self.manager.engaged:
                 self._unlock()
             if not job:
                 await self._stirred.wait()
 
     def _finish(self, outcome: "asyncio.Future[object]") -> list[Down]:
         try:
-            return self.floor.finish(outcome.result)
+            return self.manager.finish(outcome.result)
         except UnknownSessionError:
             raise
         except (ConflictError, StorageError) as error:
@@ -179,10 +181,10 @@ class Stream:
     async def _take(self, message: Message) -> None:
         if message.get("bytes") is not None:
             self._service.live.hear_audio(self.session_id)
-            events = self.floor.receive(message["bytes"])
+            events = self.manager.receive(message["bytes"])
         else:
             try:
-                events = self.floor.receive(_UP.validate_json(message["text"]))
+                events = self.manager.receive(_UP.validate_json(message["text"]))
             except ValidationError as error:
                 events = [Error(detail=describe(error))]
         await self.pass_on(events)
@@ -190,11 +192,11 @@ class Stream:
     async def _tick(self) -> None:
         while True:
             await asyncio.sleep(_TICK_SECONDS)
-            await self.pass_on(self.floor.tick())
+            await self.pass_on(self.manager.tick())
 
     def _leave(self) -> None:
         self._connected = False
-        self.floor.leave()
+        self.manager.leave()
         self._stirred.set()
 
     async def _send(self, events: list[Down]) -> None:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from dialogue_server.affect.estimates import Share
+from dialogue_server.affect.estimates import UnitInterval
 
 Role = Literal["cause", "between", "emotion"]
 
@@ -12,7 +12,7 @@ Role = Literal["cause", "between", "emotion"]
 class Cause(BaseModel):
     text: str
     turn: int = Field(description="In which it was said; 0 is the session's situation.")
-    score: Share
+    score: UnitInterval
     path: list[str] = Field(
         default=[], description="Concepts from the cause to the feeling, if the graph joins them."
     )
@@ -33,8 +33,10 @@ class CausalityGraph(BaseModel):
 
 class Step(BaseModel):
     token: str = Field(description="What the step added to the reply, with any space before it.")
-    gate: Share = Field(description="The concepts' share of the step's probability.")
-    weights: dict[str, Share] = Field(description="Of the concepts; those left out are near 0.")
+    gate: UnitInterval = Field(description="The concepts' share of the step's probability.")
+    weights: dict[str, UnitInterval] = Field(
+        description="Of the concepts; those left out are near 0."
+    )
 
 
 class Explanation(BaseModel):

@@ -8,13 +8,13 @@ import numpy as np
 from scipy.special import expit
 from tokenizers import Tokenizer
 
-from dialogue_server.agent.encoder import Encoder
-from dialogue_server.agent.prompt import Tokens
-from dialogue_server.agent.weights import AgentWeights
 from dialogue_server.causality.clauses import Words
 from dialogue_server.causality.pairs import cause_logits, pairs_of, start_logits
+from dialogue_server.encoders.encoder import Encoder
+from model_kit.adapters import AdapterWeights
 from model_kit.hub import model_file
 from model_kit.layers import Layers
+from model_kit.tensors import Tokens
 
 SHIPPED_EXTRACTOR = Path(__file__).with_name("extractor.safetensors")
 _MAX_TOKENS = 512  # the encoder's own limit
@@ -53,7 +53,7 @@ def pooling(clauses: list[range], firsts: np.ndarray, tokens: int) -> np.ndarray
 
 
 class Extractor:
-    def __init__(self, weights: AgentWeights, cache: Path, threads: int) -> None:
+    def __init__(self, weights: AdapterWeights, cache: Path, threads: int) -> None:
         self.weights, self._net = weights, Layers(weights.tensors)
         self.threshold = weights.tensors["threshold"].item()
         self._tokenize = word_tokenizer(weights.base_model)

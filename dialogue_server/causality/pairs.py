@@ -59,5 +59,5 @@ def _attend(net: Layers, name: str, state: Array, present: Array) -> Array:
         for part in ("query", "key", "value")
     )
     scores = query @ key.swapaxes(2, 3) * query.shape[-1] ** -0.5
-    shares = net.softmax(scores + 1e4 * (present[:, None, None] - 1))
-    return (shares @ value).swapaxes(1, 2).reshape(state.shape)
+    probs = net.softmax(scores + 1e4 * (present[:, None, None] - 1))
+    return (probs @ value).swapaxes(1, 2).reshape(state.shape)

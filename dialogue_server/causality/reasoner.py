@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from dialogue_server.agent.prompt import PromptFormat, Tokens
+from dialogue_server.agent.prompt import PromptFormat
 from dialogue_server.causality import equations
 from dialogue_server.causality.concepts import is_function_word
 from dialogue_server.causality.explanation import Step
@@ -16,7 +16,7 @@ from dialogue_server.causality.finder import Finding
 from dialogue_server.causality.scene import ROLES, Scene, scene_of, words_of_scene
 from dialogue_server.causality.vectors import WordVectors
 from model_kit.layers import Layers
-from model_kit.tensors import Tensors, load_tensors, save_tensors
+from model_kit.tensors import Tensors, Tokens, load_tensors, save_tensors
 
 SHIPPED_REASONER = Path(__file__).with_name("reasoner.safetensors")
 # In nats, for cause concepts. A writer that takes the likeliest token would pass over one that
@@ -61,7 +61,7 @@ class Reasoner:
 
 
 class _Taken(NamedTuple):
-    shares: np.ndarray
+    probs: np.ndarray
     spellings: list[tuple[Tokens, float]]  # of longer concepts, with what each gave its next token
     gate: float
     weights: np.ndarray
@@ -87,10 +87,10 @@ class Guide:
         """Equation 20, as log probabilities."""
         reasoner, net = self._reasoner, self._reasoner.net
         decoder = equations.decoder_state(net, net.put(state[None]), self._thought)
-        shares = np.exp(logits - logits.max())
-        fluency = np.log(shares[self._firsts] / shares.sum() + 1e-30)
+        probs = np.exp(logits - logits.max())
+        fluency = np.log(probs[self._firsts] / probs.sum() + 1e-30)
         (shifts,) = net.fetch(equations.shifts(net, decoder, reasoner.table, self._thought))
-        shares[reasoner.common] *= np.exp(shifts)
+        probs[reasoner.common] *= np.exp(shifts)
         gate, weights = 0.0, np.zeros(len(self._words))
         if reasoner.paths.explicit:
             said = np.isin(self._firsts, reply)
@@ -102,14 +102,14 @@ class Guide:
             gate, weights = gates.item(), net.fetch(rows[0])
         # As far as the last token began a concept, this one must go on with it.
         spellings = self._unfinished(reply)
-        free = max(1 - sum(share for _, share in spellings), 0)
-        shares *= free * (1 - gate) / shares.sum()
-        np.add.at(shares, self._firsts, free * gate * weights)
-        for tokens, share in spellings:
-            shares[tokens[0]] += share
+        free = max(1 - sum(prob for _, prob in spellings), 0)
+        probs *= free * (1 - gate) / probs.sum()
+        np.add.at(probs, self._firsts, free * gate * weights)
+        for tokens, prob in spellings:
+            probs[tokens[0]] += prob
         spellings += [(self._spellings[n], free * gate * weights[n]) for n in self._long]
-        self._taken[tuple(reply)] = _Taken(shares, spellings, gate, weights)
-        return np.asarray(np.log(shares + 1e-30))
+        self._taken[tuple(reply)] = _Taken(probs, spellings, gate, weights)
+        return np.asarray(np.log(probs + 1e-30))
 
     def steps(self, reply: Tokens) -> list[Step]:
         steps = []
@@ -128,8 +128,8 @@ class Guide:
             return []
         before, last = self._taken[tuple(reply[:-1])], reply[-1]
         return [
-            (tokens[1:], share / (before.shares[last] + 1e-30))
-            for tokens, share in before.spellings
+            (tokens[1:], prob / (before.probs[last] + 1e-30))
+            for tokens, prob in before.spellings
             if tokens[0] == last and len(tokens) > 1
         ]
 

@@ -53,10 +53,10 @@ def scene_of(finding: Finding, vectors: WordVectors) -> Scene:
     start, flow = is_cause.astype(np.float32), np.zeros_like(incoming)
     # Triples are in order of hop, so a source's score is whole before it is passed on.
     for triple, (source, _, target) in enumerate(triples):
-        share = incoming[target, triple]
-        start[target] += share * DISCOUNT * start[source]
-        flow[target] += share * DISCOUNT * flow[source]
-        flow[target, triple] += share
+        fraction = incoming[target, triple]
+        start[target] += fraction * DISCOUNT * start[source]
+        flow[target] += fraction * DISCOUNT * flow[source]
+        flow[target, triple] += fraction
     return Scene(
         vectors.of(words_of_scene(finding)),
         np.array(roles),

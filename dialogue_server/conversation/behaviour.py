@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from dialogue_server.affect.estimates import Estimate, Share
+from dialogue_server.affect.estimates import Estimate, UnitInterval
 
 Expression = Literal["attentive", "joyful", "warm", "gentle", "calm", "reassuring"]
 Gesture = Literal["explain", "celebrate", "nod", "comfort", "soothe"]
@@ -21,7 +21,7 @@ class Voice(BaseModel):
 
 class Behaviour(BaseModel):
     expression: Expression
-    intensity: Share
+    intensity: UnitInterval
     gesture: Gesture | None = Field(description="Null where the robot must keep still.")
     colour: str = Field(pattern="^#[0-9a-f]{6}$", description="For the eyes.")
     voice: Voice

@@ -14,13 +14,14 @@ from dialogue_server.affect.fusion import SHIPPED_FUSION, Fusion
 from dialogue_server.agent.agent import Agent, Script
 from dialogue_server.agent.runtime import Context
 from dialogue_server.causality.finder import Finder
-from dialogue_server.causality.reasoner import Reasoner
 from dialogue_server.conversation.records import Records, Turn
 from dialogue_server.conversation.turn_end import SHIPPED_JUDGE, TurnJudge
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.safety.detector import Detector
 from dialogue_server.safety.screen import Screen
 from dialogue_server.settings import Settings
+from dialogue_server.writers.filter import MAX_SENTENCES
+from dialogue_server.writers.protocol import Writer
 
 DEFAULT_ROBOT_NAME = "Pepper"
 _CONVERSATIONS = {"cpu": 6, "cuda": 64}
@@ -35,12 +36,13 @@ class Engine:
     detector: Detector
     screen: Screen
     finder: Finder
-    reasoner: Reasoner | None
+    writer: Writer
     records: Records
     settings: Settings
     clock: Callable[[], float] = time.monotonic
     fusion: Fusion = field(default_factory=lambda: Fusion.load(SHIPPED_FUSION))
     judge: TurnJudge = field(default_factory=lambda: TurnJudge.load(SHIPPED_JUDGE))
+    max_sentences: int = MAX_SENTENCES
     setup: str | None = None  # names the stored settings and model versions
     on_crisis: Callable[[str, int], None] = lambda _session_id, _index: None
     on_turn: Callable[[Turn], None] = lambda _turn: None

@@ -6,6 +6,11 @@ class TooLargeError(RefusedError):
     pass
 
 
+class NoSpeechError(RefusedError):
+    def __init__(self) -> None:
+        super().__init__("No speech was heard in the audio.")
+
+
 class NotFoundError(RefusedError):
     pass
 

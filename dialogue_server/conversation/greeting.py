@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from dialogue_server.agent.decoding import words_of
 from dialogue_server.causality.concepts import is_decent
 from dialogue_server.conversation.records import Turn
 from dialogue_server.safety.fixed_words import is_decline
+from dialogue_server.text import words_of
 
 WELCOME = "Welcome back."
 _FEWEST_WORDS, _MOST_WORDS = 3, 20

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from dialogue_server.affect.estimates import Affect
 from dialogue_server.causality.explanation import Cause, Explanation
 from dialogue_server.conversation.behaviour import Behaviour
-from dialogue_server.conversation.conditions import Condition
+from dialogue_server.conversation.conditions import EVERYTHING, Condition
 
 # `approved` and `edited` are the agent's drafts, after the operator has seen them.
 # `caller` is history that a chat client brought with it.
@@ -49,6 +49,11 @@ class Heading(BaseModel):
     mode: Mode = Field(default="automatic", description="Whether the robot answers by itself.")
     expires_at: datetime | None = Field(default=None, description="When it will be deleted.")
 
+    @property
+    def switches(self) -> Condition:
+        """Its condition, or outside a study the one with everything on."""
+        return self.condition or EVERYTHING
+
 
 class Session(Heading):
     turns: list[Turn]
@@ -72,13 +77,13 @@ class Records(Protocol):
         session_id: str,
         turn: Turn,
         explanation: Explanation | None = None,
-        in_haste: bool = False,
+        durable: bool = True,
         samples: np.ndarray | None = None,
         receipt: Receipt | None = None,
     ) -> None:
         """Add the turn, or replace the one of its index. It keeps an earlier explanation.
 
-        A turn saved `in_haste` outlives the process, but perhaps not a power cut. The person's
+        One that is not `durable` outlives the process, but perhaps not a power cut. The person's
         `samples` are kept only if their consent is on record. Raises OvertakenError rather than
         change or precede a turn that another server has stored.
         """

@@ -8,6 +8,7 @@ import numpy as np
 from audio_affect.listener import Notes
 from dialogue_server.conversation.errors import RefusedError, TooLargeError
 from dialogue_server.conversation.records import Author, Receipt
+from dialogue_server.text import sentences_of
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Line:
     author: Author
 
     def clauses(self) -> list[str]:
-        return re.split(r"(?<=[.!?]) ", " ".join(self.text.split()))
+        return sentences_of(self.text)
 
 
 @dataclass(frozen=True)

@@ -52,8 +52,8 @@ def emotions(arms: dict[str, Arm]) -> str:
     picture = Figure((10, rows * (0.9 + 0.25 * len(names))), layout="constrained")
     grid = picture.subplots(rows, columns, sharex=True, sharey=True, squeeze=False)
     for axes, (name, arm), style in zip(grid.flat, arms.items(), _styles(), strict=False):
-        shares = [100 * arm.emotions[each] / max(arm.emotions.total(), 1) for each in names]
-        axes.barh(names, shares, color=style["color"], height=0.6)
+        fractions = [100 * arm.emotions[each] / max(arm.emotions.total(), 1) for each in names]
+        axes.barh(names, fractions, color=style["color"], height=0.6)
         axes.set(xlabel="% of turns", ylim=(len(names) - 0.4, -0.6))
         _tidy(axes, name)
     for spare in grid.flat[len(arms) :]:

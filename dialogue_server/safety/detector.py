@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from dialogue_server.agent.classifier import Classifier
+from dialogue_server.encoders.classifier import Classifier
 from dialogue_server.safety.wording import wording_logits
 
 SHIPPED_DETECTOR = Path(__file__).with_name("detector.safetensors")
@@ -43,12 +43,12 @@ class Detector:
         `before` is the person's last turn, unless that was itself a disclosure.
         """
         texts = passages(text) + ([run_on(before, text)] if before else [])
-        shares = softmax([self._classifier.logits(passage) for passage in texts], axis=1)
+        probs = softmax([self._classifier.logits(passage) for passage in texts], axis=1)
         wording = wording_logits(texts, self._classifier.weights.tensors)
-        shares[:, 0] = expit(logit(shares[:, 0]) + _WORDING_WEIGHT * wording)
+        probs[:, 0] = expit(logit(probs[:, 0]) + _WORDING_WEIGHT * wording)
         if before:
-            shares[-1, 1:] = 0  # or a request that was declined would be declined twice
-        return np.asarray(shares.max(0)[: len(CONCERNS)])
+            probs[-1, 1:] = 0  # or a request that was declined would be declined twice
+        return np.asarray(probs.max(0)[: len(CONCERNS)])
 
     def concern(self, text: str, before: str = "") -> Concern | None:
         raised = self.scores(text, before) > self._classifier.weights.tensors["thresholds"]

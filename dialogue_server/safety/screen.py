@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from dialogue_server.affect.circumplex import SERVING_TABLE
 from dialogue_server.affect.estimates import Estimate
-from dialogue_server.agent.classifier import Classifier
+from dialogue_server.encoders.classifier import Classifier
 
 SHIPPED_SCREEN = Path(__file__).with_name("screen.safetensors")
 
@@ -25,7 +25,7 @@ class Screen:
     def __init__(self, classifier: Classifier) -> None:
         self._classifier = classifier
 
-    def shares(self, clause: str) -> dict[str, float]:
+    def probs(self, clause: str) -> dict[str, float]:
         return dict(zip(LABELS, softmax(self._classifier.logits(clause)).tolist(), strict=True))
 
     def allows(self, clause: str, feeling: Estimate, careful: bool = False) -> bool:
@@ -37,8 +37,8 @@ class Screen:
             unfit.append("cheers")
         elif happy > _SURELY_HAPPY:
             unfit.append("consoles")
-        shares = self.shares(clause)
+        probs = self.probs(clause)
         grief = feeling.emotions["devastated"] + feeling.emotions["sad"]
-        if grief > _GRIEVING and shares["cheers"] > _TRACE:
+        if grief > _GRIEVING and probs["cheers"] > _TRACE:
             return False
-        return sum(shares[label] for label in unfit) < _UNFIT
+        return sum(probs[label] for label in unfit) < _UNFIT

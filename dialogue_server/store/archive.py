@@ -68,8 +68,8 @@ class Archive:
         ).where(*scope.filters())
         order = sessions.c.created_at, sessions.c.id
         if after:
-            place, seen = tuple_(*order), _place(after)
-            query = query.where(place < seen if newest_first else place > seen)
+            position, seen = tuple_(*order), _position(after)
+            query = query.where(position < seen if newest_first else position > seen)
         query = query.order_by(*(column.desc() if newest_first else column for column in order))
         with self._database.reading() as connection:
             return [Summary(**row._asdict()) for row in connection.execute(query.limit(limit))]
@@ -115,7 +115,7 @@ class Archive:
             yield from page
 
 
-def _place(cursor: str) -> tuple[datetime, str]:
+def _position(cursor: str) -> tuple[datetime, str]:
     moment, _, session_id = cursor.partition("-")
     try:
         return datetime.strptime(moment, "%Y%m%dT%H%M%S.%f%z"), session_id

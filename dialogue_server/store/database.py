@@ -40,17 +40,17 @@ class Database:
     def __init__(self, home: Path, url: str | None = None) -> None:
         self.is_sqlite, self.closed = not url, threading.Event()
         self._engine = _postgresql(url) if url else _sqlite(home / FILE_NAME)
-        place = self._engine.url.set(query={}).render_as_string() if url else home / FILE_NAME
+        location = self._engine.url.set(query={}).render_as_string() if url else home / FILE_NAME
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._migrate()
         except CommandError as error:
             self.close()
-            raise SetupError(f"{place} is from a newer Empathos: upgrade to open it.") from error
+            raise SetupError(f"{location} is from a newer Empathos: upgrade to open it.") from error
         except (OSError, DatabaseError) as error:
             self.close()
             fix = "check --database" if url else "set --home to another folder"
-            raise SetupError(f"Cannot open {place} ({_cause(error)}): {fix}.") from error
+            raise SetupError(f"Cannot open {location} ({_cause(error)}): {fix}.") from error
 
     @contextmanager
     def reading(self, steady: bool = False) -> Iterator[Connection]:
@@ -63,14 +63,14 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self, in_haste: bool = False) -> Iterator[Connection]:
-        """It ends once the change is on the disk or, `in_haste`, once it outlives the process."""
+    def writing(self, durable: bool = True) -> Iterator[Connection]:
+        """It ends once the change is on the disk or, unless `durable`, outlives the process."""
         with _explained(), self._engine.begin() as connection:
             if self.is_sqlite:
-                connection.exec_driver_sql(f"PRAGMA synchronous = {1 if in_haste else 2}")
-                connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint = {0 if in_haste else 1000}")
+                connection.exec_driver_sql(f"PRAGMA synchronous = {2 if durable else 1}")
+                connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint = {1000 if durable else 0}")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            elif in_haste:
+            elif not durable:
                 connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
             yield connection
 

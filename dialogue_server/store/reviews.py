@@ -63,8 +63,12 @@ class Reviews:
                 raise UnknownTurnError
             connection.execute(delete(reviews).where(same))
             if review != Review():
-                place = {"session_id": session_id, "index": index, "reviewed_at": datetime.now(UTC)}
-                connection.execute(insert(reviews).values(review.model_dump() | place))
+                position = {
+                    "session_id": session_id,
+                    "index": index,
+                    "reviewed_at": datetime.now(UTC),
+                }
+                connection.execute(insert(reviews).values(review.model_dump() | position))
 
     def note(self, session_id: str, note: str | None) -> None:
         change = update(sessions).where(sessions.c.id == session_id).values(note=note)

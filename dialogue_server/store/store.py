@@ -22,8 +22,8 @@ from dialogue_server.conversation.errors import (
     UnknownTurnError,
 )
 from dialogue_server.conversation.greeting import welcome
+from dialogue_server.conversation.history import goes_unanswered
 from dialogue_server.conversation.records import Mode, Receipt, Session, Turn
-from dialogue_server.conversation.reply import goes_unanswered
 from dialogue_server.conversation.utterance import Line
 from dialogue_server.settings import Settings
 from dialogue_server.store.archive import Archive
@@ -95,7 +95,7 @@ class Store:
 
     def hold(self, session_id: str) -> Session:
         """For a stream that opens here. One that lingers on another server may write no more."""
-        with self.database.writing(in_haste=True) as connection:
+        with self.database.writing(durable=False) as connection:
             this = sessions.c.id == session_id
             connection.execute(update(sessions).where(this).values(holder=self._process))
             session = _load(connection, session_id, 0)
@@ -123,7 +123,7 @@ class Store:
         session_id: str,
         turn: Turn,
         explanation: Explanation | None = None,
-        in_haste: bool = False,
+        durable: bool = True,
         samples: np.ndarray | None = None,
         receipt: Receipt | None = None,
     ) -> None:
@@ -134,7 +134,7 @@ class Store:
             values |= {"receipt_key": receipt.key, "receipt_content": receipt.content}
         same = (turns.c.session_id == session_id) & (turns.c["index"] == turn.index)
         try:
-            with self.database.writing(in_haste) as connection:
+            with self.database.writing(durable) as connection:
                 keeps_audio = _keeps_audio(connection, session_id, turn)
                 self._lock_for(connection, session_id, turn)
                 if not connection.execute(update(turns).where(same).values(values)).rowcount:

@@ -11,12 +11,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoModel
 
-from dialogue_server.agent.classifier import sentence_tokenizer
 from dialogue_server.agent.network import AdaptedNetwork
-from dialogue_server.agent.prompt import Tokens
-from dialogue_server.agent.weights import AgentWeights
+from dialogue_server.encoders.classifier import sentence_tokenizer
 from dialogue_server.training.checkpoint import Checkpoint
+from model_kit.adapters import AdapterWeights
 from model_kit.errors import SetupError
+from model_kit.tensors import Tokens
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ class _Network(AdaptedNetwork):
         return (states * present[..., None]).sum(1) / present.sum(1, keepdim=True)
 
 
-def fit_classifier(task: Task, checkpoint_path: Path, device: str) -> AgentWeights:
+def fit_classifier(task: Task, checkpoint_path: Path, device: str) -> AdapterWeights:
     torch.manual_seed(0)
     network, tokenize = _Network(task).to(device), sentence_tokenizer(task.base_model)
     rng = random.Random(0)
@@ -101,7 +101,7 @@ def fit_classifier(task: Task, checkpoint_path: Path, device: str) -> AgentWeigh
     tensors = network.trained_tensors()
     tensors["heads.label.weight"] = weight = tensors.pop("head.weight") / spread
     tensors["heads.label.bias"] = tensors.pop("head.bias") - weight @ centre
-    return AgentWeights(task.base_model, {name: t.cpu().numpy() for name, t in tensors.items()})
+    return AdapterWeights(task.base_model, {name: t.cpu().numpy() for name, t in tensors.items()})
 
 
 def _batches(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from dialogue_server.agent.decoding import ends_before
+from dialogue_server.text import ends_before
 
 Event = dict[str, Any]
 

@@ -9,10 +9,11 @@ import numpy as np
 import onnx
 from tokenizers import Tokenizer
 
-from dialogue_server.agent.weights import SHIPPED_AGENT, AgentWeights
+from dialogue_server.agent.agent import SHIPPED_AGENT
 from dialogue_server.settings import Settings
 from empathos.bench.figures import Figures
 from empathos.bench.peers.launch import threads_of
+from model_kit.adapters import AdapterWeights
 from model_kit.hub import model_file
 
 _PROBE_BYTES = 1 << 30  # far beyond any processor's cache
@@ -42,7 +43,7 @@ def floor(settings: Settings, first_clauses: list[str]) -> Figures | None:
     graphs = sorted(settings.cache.glob("agent-*.onnx"), key=lambda path: path.stat().st_mtime)
     if not (graphs and first_clauses):
         return None
-    base = AgentWeights.load(settings.agent_weights or SHIPPED_AGENT).base_model
+    base = AdapterWeights.load(settings.agent_weights or SHIPPED_AGENT).base_model
     tokenizer = Tokenizer.from_file(str(model_file(base, "tokenizer.json")))
     tokens = float(np.median([len(tokenizer.encode(f" {text}").ids) for text in first_clauses]))
     size, speed = streamed_bytes(graphs[-1]), bytes_a_second(threads_of(settings))

@@ -10,7 +10,7 @@ from itertools import chain, cycle
 from audio_affect.sound import RATE
 from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME, Engine
 from dialogue_server.conversation.events import Down, Say
-from dialogue_server.conversation.floor import Floor
+from dialogue_server.conversation.turn_taking.coordinator import TurnManager
 from empathos.bench.client import FRAME, frames_of, room_frames
 from empathos.bench.figures import Figures, percentile
 from empathos.bench.recordings import Recording
@@ -26,22 +26,22 @@ def wait_ms(engine: Engine, recording: Recording) -> int | None:
     frames, room = frames_of(recording), room_frames()
     now_ms = -_FRAME_MS * (_LEAD_IN + len(frames))
     engine.clock = lambda: now_ms / 1000
-    floor = Floor(engine, engine.records.create(DEFAULT_ROBOT_NAME, None).id)
+    manager = TurnManager(engine, engine.records.create(DEFAULT_ROBOT_NAME, None).id)
     for frame in chain(room[:_LEAD_IN], frames, cycle(room)):
         now_ms += _FRAME_MS
         if now_ms > _PATIENCE * _FRAME_MS:
             break
-        if _speaks(floor, floor.receive(frame)):
+        if _speaks(manager, manager.receive(frame)):
             return now_ms
     return None
 
 
-def _speaks(floor: Floor, events: list[Down]) -> bool:
+def _speaks(manager: TurnManager, events: list[Down]) -> bool:
     while not any(isinstance(event, Say) for event in events):
-        if not (job := floor.next_job()):
+        if not (job := manager.next_job()):
             return False
         job.abandoned = job.due == math.inf  # listening ahead changes only the speed
-        events = floor.finish(job.run)
+        events = manager.finish(job.run)
     return True
 
 

@@ -21,17 +21,17 @@ def race_plot(results: Figures) -> Figure:
     systems: dict[str, Figures] = results["systems"]
     picture = Figure(figsize=(9, 1.6 + 0.8 * len(systems)), layout="constrained")
     axes, labels = picture.subplots(), []
-    for place, (name, run) in enumerate(systems.items()):
+    for position, (name, run) in enumerate(systems.items()):
         cut_ins = run["finished_cut_ins"] + run["paused_cut_ins"]
         median = "no timed turn" if run["median_ms"] is None else f"{run['median_ms']:,.0f} ms"
         labels.append(f"{NAMES[name]}: {median}\ncut in on {cut_ins} of {len(run['turns'])}")
         if run["median_ms"] is None:
             continue
         waits = _column([turn for turn in run["turns"] if not turn["paused"]], "wait_ms")
-        heights = place + np.linspace(-0.2, 0.2, len(waits))
-        axes.barh(place, run["median_ms"], 0.6, color=_COLOURS[name], alpha=0.45)
+        heights = position + np.linspace(-0.2, 0.2, len(waits))
+        axes.barh(position, run["median_ms"], 0.6, color=_COLOURS[name], alpha=0.45)
         axes.plot(waits, heights, "o", color=_COLOURS[name], markersize=4)
-        axes.vlines(run["p95_ms"], place - 0.3, place + 0.3, "k")
+        axes.vlines(run["p95_ms"], position - 0.3, position + 0.3, "k")
     if floor := results.get("floor"):
         axes.axvline(floor["ms"], color="k", linestyle=":", label=f"Floor: {floor['ms']:.0f} ms")
         axes.legend(loc="upper right")

@@ -74,7 +74,7 @@ def drawn(finished: int, paused: int, data: Path | None) -> list[tuple[Source, b
     spoken = finished // 2 if real else 0
     whole = in_turn([written], finished - spoken) + in_turn(real, spoken)
     long_enough = [
-        [source for source in reversed(pool) if sounds.pause_places(source.text.split())]
+        [source for source in reversed(pool) if sounds.pause_positions(source.text.split())]
         for pool in real or [written]
     ]
     turns = [(s, False) for s in whole] + [(s, True) for s in in_turn(long_enough, paused)]
@@ -140,7 +140,7 @@ def _shaped(source: Source, paused: bool, rng: random.Random) -> np.ndarray:
     words = [(first - start, last - start) for first, last in spans]
     if not paused:
         return sounds.trimmed(samples, noise, words)
-    before = rng.choice(sounds.pause_places(source.text.split()))
+    before = rng.choice(sounds.pause_positions(source.text.split()))
     return sounds.with_pause(samples, noise, words, before, rng.uniform(*sounds.PAUSE_SECONDS))
 
 

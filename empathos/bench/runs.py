@@ -11,7 +11,7 @@ import psutil
 from matplotlib.figure import Figure
 
 from dialogue_server.agent.devices import resolve_device
-from dialogue_server.settings import PLACE_SETTINGS, Settings
+from dialogue_server.settings import LOCAL_SETTINGS, Settings
 from empathos.bench import crowd, growth, plots, race, recordings, systems, tables
 from empathos.bench.figures import Figures
 from empathos.bench.floor import floor
@@ -100,7 +100,7 @@ def _write(stem: Path, settings: Settings, results: Figures, table: str, plot: F
     about = {
         "machine": {"platform": platform.platform(), "cores": psutil.cpu_count(logical=False)},
         "device": resolve_device(settings.device),
-        "settings": settings.model_dump(mode="json", exclude=set(PLACE_SETTINGS)),
+        "settings": settings.model_dump(mode="json", exclude=set(LOCAL_SETTINGS)),
     }
     stem.with_suffix(".json").write_text(json.dumps(about | results, indent=1), "utf-8")
     stem.with_suffix(".md").write_text(table + "\n", "utf-8")

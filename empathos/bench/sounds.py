@@ -44,12 +44,12 @@ def trimmed(samples: np.ndarray, noise: float, words: Sequence[Span] = ()) -> np
     if not edges:
         raise ValueError("The recording holds no sound above its noise.")
     kept = samples[min(edges) : max(edges)]
-    places = np.arange(len(kept))
-    from_edge = np.minimum(places, places[::-1]) + 1
+    positions = np.arange(len(kept))
+    from_edge = np.minimum(positions, positions[::-1]) + 1
     return np.asarray(kept * np.minimum(from_edge / _FADE, 1), np.float32)
 
 
-def pause_places(words: list[str]) -> list[int]:
+def pause_positions(words: list[str]) -> list[int]:
     """How many words may come before a pause in mid-sentence."""
     counts = range(_WORDS_EACH_SIDE, len(words) - _WORDS_EACH_SIDE + 1)
     return [count for count in counts if words[count - 1][-1].isalpha()]

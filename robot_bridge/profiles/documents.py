@@ -1,4 +1,4 @@
-"""YAML that people write, read so that each complaint names the file, the place and the fix."""
+"""YAML that people write, read so that each complaint names the file, the line and the fix."""
 
 import difflib
 from collections.abc import Iterable, Sequence
@@ -21,7 +21,7 @@ MAX_BYTES = 100_000
 _MAX_DEPTH = 12
 _MAX_VALUES = 50_000  # aliases could make millions of a small file
 
-Place = tuple[str | int, ...]
+Location = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
 Item = TypeVar("Item")
 OneOrMore = Annotated[
@@ -78,7 +78,7 @@ class Document:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._lines: dict[Place, int] = {}
+        self._lines: dict[Location, int] = {}
         try:
             with path.open("rb") as file:
                 text = file.read(MAX_BYTES + 1)
@@ -106,20 +106,20 @@ class Document:
         except ValidationError as error:
             problem = error.errors()[0]
             cause = problem.get("ctx", {}).get("error")
-            place = tuple(part for part in problem["loc"] if part != "[key]")
+            location = tuple(part for part in problem["loc"] if part != "[key]")
             if isinstance(cause, Mistake):
-                raise self.complaint((*place, *cause.below), str(cause)) from error
+                raise self.complaint((*location, *cause.below), str(cause)) from error
             message = problem["msg"].replace("Input should", "it should")
             if problem["type"] == "missing":
                 message = "this key is needed: add it"
             elif isinstance(problem["input"], str):
                 message = f"`{problem['input']:.40}` will not do: {message}"
-            raise self.complaint(place, message) from error
+            raise self.complaint(location, message) from error
 
-    def complaint(self, place: Sequence[str | int], message: str) -> SetupError:
-        around = (tuple(place[:length]) for length in range(len(place), -1, -1))
+    def complaint(self, location: Sequence[str | int], message: str) -> SetupError:
+        around = (tuple(location[:length]) for length in range(len(location), -1, -1))
         line = next((self._lines[outer] for outer in around if outer in self._lines), 1)
-        names = " > ".join(str(part + 1 if isinstance(part, int) else part) for part in place)
+        names = " > ".join(str(part + 1 if isinstance(part, int) else part) for part in location)
         ending = "" if message.endswith("?") else "."
         return SetupError(f"{self.path}, line {line}{names and f' ({names})'}: {message}{ending}")
 
@@ -131,19 +131,19 @@ class Document:
             if depth > _MAX_DEPTH:
                 raise SetupError(f"{self.path} is nested deeper than the limit of {_MAX_DEPTH}.")
 
-    def _read(self, node: yaml.Node, place: Place) -> Any:
-        self._lines.setdefault(place, node.start_mark.line + 1)
-        if len(place) > _MAX_DEPTH or len(self._lines) > _MAX_VALUES:
+    def _read(self, node: yaml.Node, location: Location) -> Any:
+        self._lines.setdefault(location, node.start_mark.line + 1)
+        if len(location) > _MAX_DEPTH or len(self._lines) > _MAX_VALUES:
             raise SetupError(f"{self.path} repeats too much through aliases: write it out.")
         if isinstance(node, yaml.SequenceNode):
-            return [self._read(item, (*place, n)) for n, item in enumerate(node.value)]
+            return [self._read(item, (*location, n)) for n, item in enumerate(node.value)]
         if not isinstance(node, yaml.MappingNode):
             return node.value
         mapping = {}
         for key, value in node.value:
             name = key.value if isinstance(key, yaml.ScalarNode) else "?"
-            self._lines[*place, name] = key.start_mark.line + 1
+            self._lines[*location, name] = key.start_mark.line + 1
             if name in mapping:
-                raise self.complaint((*place, name), "this key is given twice: keep one")
-            mapping[name] = self._read(value, (*place, name))
+                raise self.complaint((*location, name), "this key is given twice: keep one")
+            mapping[name] = self._read(value, (*location, name))
         return mapping

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from model_kit.errors import SetupError
-from robot_bridge.joints import ARMS_AT_REST, HEAD, LIMITS
 from robot_bridge.manner import ANSWERS
+from robot_bridge.naoqi.joints import ARMS_AT_REST, HEAD, LIMITS
 from robot_bridge.profiles.documents import (
     Document,
     Mistake,
@@ -115,12 +115,12 @@ class Profile(Section):
     def _has_known_gestures(self) -> Self:
         groups: dict[tuple[str, ...], list[str]] = {("cues", c): names for c, names in self.cues}
         groups |= {("emotions", e, "gestures"): s.gestures for e, s in self.emotions.items()}
-        for place, names in groups.items():
+        for location, names in groups.items():
             for name in (n for n in names if n not in self.moves and not _ANIMATION.fullmatch(n)):
                 if "/" in name:
                     fix = "name an animation under Gestures, Emotions or BodyTalk: Gestures/Yes_1"
-                    raise Mistake(fix, *place)
-                raise unknown("move", name, self.moves, *place)
+                    raise Mistake(fix, *location)
+                raise unknown("move", name, self.moves, *location)
         return self
 
 

@@ -91,7 +91,7 @@ class Expectation(Section):
 
     def _sight_misses(self, seen: Seen) -> list[str]:
         screens = [entry for entry in seen.journal if entry["kind"] == "tablet"]
-        places: list[tuple[str, Sequence[str | None], list[str]]] = [
+        positions: list[tuple[str, Sequence[str | None], list[str]]] = [
             ("gesture", [self.gesture], seen.values("gesture", "name")),
             ("eyes", [self.eyes], [colour or "" for colour in seen.values("leds", "colour")]),
             ("tablet", self.tablet, [e[k] for e in screens for k in ("state", "heard", "said")]),
@@ -99,7 +99,7 @@ class Expectation(Section):
         ]
         misses = [
             f"expected {name} {piece!r}, got {list(dict.fromkeys(filter(None, found)))}"
-            for name, pieces, found in places
+            for name, pieces, found in positions
             for piece in pieces
             if piece and not any(_count(piece, text) for text in found)
         ]

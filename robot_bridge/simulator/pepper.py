@@ -35,8 +35,8 @@ def synthesised(words: str, rate: float = 1, pitch: float = 1) -> np.ndarray:
         samples = decode(io.BytesIO(_synthesiser().wav(words, rate / pitch)))
     if pitch == 1 or not len(samples):
         return samples
-    places = np.arange(0, len(samples), pitch)
-    return np.asarray(np.interp(places, np.arange(len(samples)), samples))
+    positions = np.arange(0, len(samples), pitch)
+    return np.asarray(np.interp(positions, np.arange(len(samples)), samples))
 
 
 def robot_voice(words: str, tags: dict[str, Any]) -> np.ndarray:

@@ -14,7 +14,7 @@ import numpy as np
 
 from audio_affect.sound import AudioTooLongError, NotAudioError, decode
 from model_kit.errors import SetupError
-from robot_bridge.markup import neutralise
+from robot_bridge.naoqi.markup import neutralise
 from robot_bridge.simulator.expectation import Entry, Seen
 from robot_bridge.simulator.pepper import synthesised
 from robot_bridge.simulator.rig import PATIENCE_SECONDS, Rig, Venue

@@ -7,7 +7,7 @@ import numpy as np
 
 RATE = 16_000
 _AUDIBLE = 0.02  # of the loudest sample
-_REVERBERANT_SHARE = 0.5  # of the direct sound's amplitude
+_REVERBERANT_FRACTION = 0.5  # of the direct sound's amplitude
 _LOUDSPEAKER_DELAY_SECONDS = 0.03
 
 
@@ -39,7 +39,7 @@ class Room:
         self._rng = np.random.default_rng(0)
         length = int(echo_tail * RATE) + 1
         tail = self._rng.normal(size=length) * np.logspace(0, -3, length)
-        self._response = _REVERBERANT_SHARE * tail / np.linalg.norm(tail)
+        self._response = _REVERBERANT_FRACTION * tail / np.linalg.norm(tail)
         self._response[0] = 1
         self._response /= np.linalg.norm(self._response)
 

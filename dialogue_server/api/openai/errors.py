@@ -28,10 +28,10 @@ def failure_of(status: int, message: str) -> Failure:
 
 
 def mistake_in(error: ValidationError | RequestValidationError) -> Failure:
-    """Names the first option at fault, without the "body" or event type that leads its place."""
+    """Names the first option at fault, without the "body" or event type that leads its location."""
     first = error.errors()[0]
-    place = first["loc"][1:] or (["type"] if first["type"].startswith("union_tag") else [])
-    param = ".".join(map(str, place))[:_LONGEST]
+    location = first["loc"][1:] or (["type"] if first["type"].startswith("union_tag") else [])
+    param = ".".join(map(str, location))[:_LONGEST]
     code = _CODES.get(first["type"], "invalid_value")
     cause = first["msg"].removeprefix("Value error, ")[:_LONGEST]
     if code == "unsupported_parameter":

@@ -10,7 +10,7 @@ from fastapi import Depends, Query
 from starlette.concurrency import run_in_threadpool
 
 from audio_affect.sound import RATE, AudioTooLongError
-from dialogue_server.api.callers import Calling
+from dialogue_server.api.middleware.callers import Calling
 from dialogue_server.api.service import LoadedService, Service
 from dialogue_server.conversation.behaviour import Voice
 from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME

@@ -10,12 +10,12 @@ from scipy.special import log_softmax, softmax
 
 from dialogue_server.affect.circumplex import EMOTIONS
 from dialogue_server.agent.agent import Agent
-from dialogue_server.agent.appraisal import PLACES, UNFITTED_MIX, Evidence
+from dialogue_server.agent.appraisal import POINTS, UNFITTED_MIX, Evidence
 from dialogue_server.agent.runtime import Context
-from dialogue_server.agent.weights import AgentWeights
 from dialogue_server.training.agent.mixture import splice
 from dialogue_server.training.agent.replay import in_parallel, scripts
 from dialogue_server.training.corpora import Dialogue, empathetic_dialogues, neutral_turns
+from model_kit.adapters import AdapterWeights
 
 Labelled = tuple[Evidence, int]
 _SHRINKAGE = 1e-3
@@ -44,7 +44,7 @@ def gather(agent: Agent, dialogues: list[Dialogue]) -> list[Labelled]:
     return [turn for turns in in_parallel(agent, evidence, dialogues) for turn in turns]
 
 
-def fit_mix(weights: AgentWeights, turns: list[Labelled]) -> AgentWeights:
+def fit_mix(weights: AdapterWeights, turns: list[Labelled]) -> AdapterWeights:
     rows = np.array([evidence.rows() for evidence, _ in turns])
     labels = np.array([label for _, label in turns])
     situated = np.array([evidence.situation_opinion is not None for evidence, _ in turns], int)
@@ -53,13 +53,13 @@ def fit_mix(weights: AgentWeights, turns: list[Labelled]) -> AgentWeights:
         return np.asarray(np.einsum("tr,tre->te", mix.reshape(2, -1)[situated], rows))
 
     def loss(mix: np.ndarray) -> float:
-        surprise = -log_softmax(logits(mix), axis=1)[np.arange(len(labels)), labels].mean()
-        return float(surprise + _SHRINKAGE * mix @ mix)
+        nll = -log_softmax(logits(mix), axis=1)[np.arange(len(labels)), labels].mean()
+        return float(nll + _SHRINKAGE * mix @ mix)
 
     mix = minimize(loss, UNFITTED_MIX.ravel()).x
     # Between the circumplex head and the mean of the emotions' places, by least squares.
-    expected = softmax(logits(mix), axis=1) @ PLACES
+    expected = softmax(logits(mix), axis=1) @ POINTS
     gap = np.tanh([evidence.circumplex_head for evidence, _ in turns]) - expected
-    trust = ((PLACES[labels] - expected) * gap).sum() / np.square(gap).sum()
+    trust = ((POINTS[labels] - expected) * gap).sum() / np.square(gap).sum()
     fitted = {"mix.emotion": mix.reshape(2, -1), "mix.circumplex": np.clip([trust], 0, 1)}
     return replace(weights, tensors=weights.tensors | fitted)

@@ -18,8 +18,8 @@ class Step(NamedTuple):
     schedule: float  # the share of the full learning rate
 
 
-_WARM_UP_SHARE, _COOL_DOWN_SHARE = 0.02, 0.9
-_NEUTRAL_SHARE = 0.15
+_WARM_UP_FRACTION, _COOL_DOWN_FRACTION = 0.02, 0.9
+_NEUTRAL_FRACTION = 0.15
 
 
 def plan_steps(data: Path, recipe: Recipe, prompt: PromptFormat) -> Iterator[Step]:
@@ -35,12 +35,12 @@ def plan_steps(data: Path, recipe: Recipe, prompt: PromptFormat) -> Iterator[Ste
     corpus += [d.opening() for d in everything[recipe.dialogues :][: recipe.openings]]
     neutral, written = neutral_turns(data, "train"), written_dialogues(recipe.written_files)
     for epoch in range(recipe.epochs):
-        plain = rng.sample(neutral, min(len(neutral), round(len(corpus) * _NEUTRAL_SHARE)))
+        plain = rng.sample(neutral, min(len(neutral), round(len(corpus) * _NEUTRAL_FRACTION)))
         own = rng.sample(written, round(len(written) * recipe.written))
         dialogues = vary([*corpus, *map(Dialogue.neutral, plain), *own], rng)
         trees = [build_tree(dialogue, prompt, distractors, rng) for dialogue in dialogues]
         batches = group_by_length(trees, recipe.batch_tokens, rng)
         for first in range(0, len(batches), recipe.batches_per_step):
             done = (epoch + first / len(batches)) / recipe.epochs
-            rate = min((done + 1e-3) / _WARM_UP_SHARE, (1 - done) / _COOL_DOWN_SHARE, 1.0)
+            rate = min((done + 1e-3) / _WARM_UP_FRACTION, (1 - done) / _COOL_DOWN_FRACTION, 1.0)
             yield Step(batches[first : first + recipe.batches_per_step], rate)

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from dialogue_server.agent.appraisal import PLACES
+from dialogue_server.agent.appraisal import POINTS
 from dialogue_server.agent.network import AgentNetwork
 from dialogue_server.training.agent.sequences import Batch
 
-_CIRCUMPLEX_TARGETS = torch.tensor(PLACES, dtype=torch.float32)
+_CIRCUMPLEX_TARGETS = torch.tensor(POINTS, dtype=torch.float32)
 
 
 def term_counts(batch: Batch) -> dict[str, int]:
@@ -38,20 +38,20 @@ def summed_losses(network: AgentNetwork, batch: Batch) -> dict[str, Tensor]:
     """Each loss summed over its terms, so that batches of unlike shape can share a step."""
     states = hidden_states(network, batch)
 
-    def surprise(pairs: Tensor) -> Tensor:
+    def nll(pairs: Tensor) -> Tensor:
         logits = network.lm_head(states[pairs[:, 0]]).float()
         return functional.cross_entropy(logits, pairs[:, 1], reduction="sum")
 
     probes, emotions = states[batch.probes[:, 0]].float(), batch.probes[:, 1]
     scores = network.heads["next_sentence"](states[batch.choices].float()).squeeze(-1)
     # tanh, where the paper has a ReLU that cannot reach the negative half of its own table.
-    places = network.heads["circumplex"](probes).tanh()
+    points = network.heads["circumplex"](probes).tanh()
     return {
-        "reply": surprise(batch.replies),
-        "speaker": surprise(batch.spoken),
+        "reply": nll(batch.replies),
+        "speaker": nll(batch.spoken),
         "next_sentence": -scores.log_softmax(-1)[:, 0].sum(),
         "emotion": functional.cross_entropy(
             network.heads["emotion"](probes), emotions, reduction="sum"
         ),
-        "circumplex": (places - _CIRCUMPLEX_TARGETS.to(places.device)[emotions]).square().sum(),
+        "circumplex": (points - _CIRCUMPLEX_TARGETS.to(points.device)[emotions]).square().sum(),
     }

@@ -5,13 +5,14 @@ from collections import Counter, defaultdict
 
 from tokenizers import Tokenizer
 
-from dialogue_server.agent.guesses import LONGEST_CUE, SHIPPED_PHRASES, START, Phrases
+from dialogue_server.agent.agent import SHIPPED_AGENT
+from dialogue_server.agent.ngram_draft import LONGEST_CUE, SHIPPED_PHRASES, START, Phrases
 from dialogue_server.agent.prompt import PromptFormat
-from dialogue_server.agent.weights import SHIPPED_AGENT, AgentWeights
 from dialogue_server.training.written import written_dialogues, written_lines
+from model_kit.adapters import AdapterWeights
 from model_kit.hub import model_file
 
-_LEAST_SEEN, _LEAST_SHARE = 6, 0.3
+_LEAST_SEEN, _LEAST_FRACTION = 6, 0.3
 _GREED = 2  # the writer takes the likeliest token, so it says common things more than its examples
 _UNSEEN = 4  # as if a cue had also been followed this often by something else
 _STOP_AFTER_RARE_WORD = 0.4
@@ -22,21 +23,21 @@ def count_phrases(replies: list[list[str]]) -> Phrases:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for reply in replies:
         pieces = [START, *reply]
-        for place, piece in enumerate(reply, 1):
-            for first in range(max(place - LONGEST_CUE, 0), place):
-                counts["".join(pieces[first:place])][piece] += 1
+        for position, piece in enumerate(reply, 1):
+            for first in range(max(position - LONGEST_CUE, 0), position):
+                counts["".join(pieces[first:position])][piece] += 1
     phrases = {"": {".": _STOP_AFTER_RARE_WORD}}
     for cue, after in sorted(counts.items()):
         if after.total() >= _LEAST_SEEN:
             total = sum(count**_GREED for count in after.values()) + _UNSEEN
-            shares = {piece: round(count**_GREED / total, 2) for piece, count in after.items()}
+            probs = {piece: round(count**_GREED / total, 2) for piece, count in after.items()}
             # A question mark ends the reply, and needs no pass of its own.
-            phrases[cue] = {p: s for p, s in shares.items() if s >= _LEAST_SHARE and p != "?"}
+            phrases[cue] = {p: s for p, s in probs.items() if s >= _LEAST_FRACTION and p != "?"}
     return phrases
 
 
 if __name__ == "__main__":
-    base_model = AgentWeights.load(SHIPPED_AGENT).base_model
+    base_model = AdapterWeights.load(SHIPPED_AGENT).base_model
     form = PromptFormat(Tokenizer.from_file(str(model_file(base_model, "tokenizer.json"))))
     texts = form.token_texts()
     written = [text for line in written_lines("replies/*") for text in line.split(" | ")[1:]]

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from dialogue_server.affect.circumplex import EMOTIONS, NEUTRAL, SERVING_TABLE
-from dialogue_server.agent.prompt import PromptFormat, Style, Tokens
+from dialogue_server.agent.prompt import PromptFormat, Style
 from dialogue_server.training.corpora import Dialogue
+from model_kit.tensors import Tokens
 
 ROBOT_NAME = "Pepper"
 _OTHER_NAMES = ("Nao", "Robin", "Ada", "Milo", "Furhat", "Reachy", "Kiki", "Buddy", "Juno", "Otto")
@@ -52,12 +53,12 @@ def build_tree(
         return end
 
     tree = TokenTree()
-    trunk = tree.grow(-1, prompt.header(name, dialogue.situation))
+    prefix = tree.grow(-1, prompt.header(name, dialogue.situation))
     for number, exchange in enumerate(dialogue.exchanges, 1):
         first = len(tree.tokens)
-        trunk = tree.grow(trunk, prompt.user_line(prepared(exchange.said)))
-        tree.spoken += range(first + 2, trunk + 1)  # after "User:"
-        probe = tree.grow(trunk, prompt.probe)
+        prefix = tree.grow(prefix, prompt.user_line(prepared(exchange.said)))
+        tree.spoken += range(first + 2, prefix + 1)  # after "User:"
+        probe = tree.grow(prefix, prompt.probe)
         tree.probes.append((probe, EMOTIONS.index(exchange.emotion)))
         if exchange.reply or exchange.own_reply:
             slot = tree.grow(probe, prompt.slot(_slot_emotion(exchange.emotion, rng)))
@@ -71,15 +72,15 @@ def build_tree(
                 if other != exchange.reply:
                     tree.choices.append((end, tree.grow(colon, prompt.body(prepared(other)))))
         if exchange.reply and number < len(dialogue.exchanges):
-            trunk = tree.grow(trunk, prompt.robot_line(prepared(exchange.reply)))
+            prefix = tree.grow(prefix, prompt.robot_line(prepared(exchange.reply)))
     return tree
 
 
 def _slot_emotion(emotion: str, rng: random.Random) -> str:
     if emotion == NEUTRAL or rng.random() >= _SLOT_NOISE:
         return emotion
-    place = complex(*SERVING_TABLE[emotion])
-    nearest = sorted(EMOTIONS, key=lambda other: abs(complex(*SERVING_TABLE[other]) - place))
+    position = complex(*SERVING_TABLE[emotion])
+    nearest = sorted(EMOTIONS, key=lambda other: abs(complex(*SERVING_TABLE[other]) - position))
     return rng.choice(nearest[1:5])
 
 

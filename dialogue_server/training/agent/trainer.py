@@ -11,12 +11,12 @@ from tokenizers import Tokenizer
 from dialogue_server.affect.circumplex import EMOTIONS
 from dialogue_server.agent.network import AgentNetwork
 from dialogue_server.agent.prompt import PromptFormat
-from dialogue_server.agent.weights import AgentWeights
 from dialogue_server.training.agent.curriculum import Step, plan_steps
 from dialogue_server.training.agent.losses import summed_losses, term_counts
 from dialogue_server.training.agent.recipe import Recipe
 from dialogue_server.training.agent.sequences import collate
 from dialogue_server.training.checkpoint import Checkpoint
+from model_kit.adapters import AdapterWeights
 from model_kit.errors import SetupError
 from model_kit.hub import model_file
 
@@ -106,11 +106,11 @@ class Trainer:
             for name, tensor in self.network.trained_tensors().items()
         }
         path = self.out / "agent.safetensors"
-        AgentWeights(self.recipe.base_model, arrays).save(path)
+        AdapterWeights(self.recipe.base_model, arrays).save(path)
         return path
 
     def _start_from(self, path: Path) -> None:
-        weights = AgentWeights.load(path)
+        weights = AdapterWeights.load(path)
         tensors = {name: torch.from_numpy(array) for name, array in weights.tensors.items()}
         if weights.base_model != self.recipe.base_model or any(
             name not in tensors or tensors[name].shape != own.shape

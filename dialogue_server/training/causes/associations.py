@@ -91,7 +91,7 @@ class _Table:
         tails = tails[:, self._tails]
         self._together = (heads.T @ tails).tocsr()
         self._head_counts = heads.sum(axis=0)
-        self._tail_shares = tails.sum(axis=0) / max(1, len(sightings))
+        self._tail_fractions = tails.sum(axis=0) / max(1, len(sightings))
         # Two made-up sightings, of the usual emotions, keep a rare word from being sure of one.
         with_emotion = (heads.T @ felt).toarray() + 2 * felt.sum(axis=0) / max(1, len(sightings))
         self._emotion_given_head = with_emotion / (self._head_counts[:, None] + 2)
@@ -103,7 +103,7 @@ class _Table:
         seen = self._together.indices[start:end]
         counts[seen] += self._together.data[start:end] - _DISCOUNT
         chance = counts / (self._head_counts[head] + _PRIOR_WEIGHT)
-        scores = chance * np.log(chance / self._tail_shares / _LEAST_LIFT)
+        scores = chance * np.log(chance / self._tail_fractions / _LEAST_LIFT)
         candidates = np.flatnonzero(scores > 0)
         if self._only_seen:
             candidates = np.intersect1d(candidates, seen)

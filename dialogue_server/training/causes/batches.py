@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dialogue_server.agent.prompt import Tokens
 from dialogue_server.causality.clauses import Words
 from dialogue_server.causality.extractor import pooling
 from dialogue_server.causality.pairs import Pairs, pairs_of
 from dialogue_server.training.causes.cases import Case, overlaps
+from model_kit.tensors import Tokens
 
 NO_LABEL = -1
 
@@ -37,8 +37,8 @@ def prepare(text: str, tokenize: Callable[[Words], tuple[Tokens, np.ndarray]]) -
 def padded(arrays: list[np.ndarray], fill: float = 0) -> np.ndarray:
     shape = np.max([array.shape for array in arrays], axis=0)
     whole = np.full((len(arrays), *shape), fill, arrays[0].dtype)
-    for place, array in zip(whole, arrays, strict=True):
-        place[tuple(map(slice, array.shape))] = array
+    for position, array in zip(whole, arrays, strict=True):
+        position[tuple(map(slice, array.shape))] = array
     return whole
 
 

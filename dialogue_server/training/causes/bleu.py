@@ -1,4 +1,4 @@
-"""Corpus BLEU-4 as Moses' multi-bleu.perl gives it: one reference, no smoothing, 0 to 100.
+"""Corpus BLEU-4 by sacreBLEU, set as Moses' multi-bleu.perl: one reference, no smoothing, 0 to 100.
 
 Text is prepared as in MoEL's released code, which later work on EmpatheticDialogues reuses: it is
 lower-cased, 23 contractions are written out ("i'm" is "i am"), and it is split as NLTK would, with
@@ -8,11 +8,11 @@ with no space after it, in taking a curly apostrophe for a straight one, and in 
 marks as they are.
 """
 
-import math
 import re
-from collections import Counter
 
-_ORDERS = range(1, 5)
+from sacrebleu.metrics.bleu import BLEU
+
+_BLEU = BLEU(tokenize="none", smooth_method="none", force=True)
 _IN_FULL = {
     "can't": "cannot",
     "won't": "will not",
@@ -40,21 +40,13 @@ def tokens(text: str) -> list[str]:
 
 def bleu_counts(reply: str, reference: str) -> list[int]:
     """The reference's length, the reply's 1- to 4-grams, and how many of each match, clipped."""
-    said, wanted = tokens(reply), tokens(reference)
-    totals = [_grams(said, n).total() for n in _ORDERS]
-    matches = [(_grams(said, n) & _grams(wanted, n)).total() for n in _ORDERS]
-    return [len(wanted), *totals, *matches]
+    score = _BLEU.corpus_score([" ".join(tokens(reply))], [[" ".join(tokens(reference))]])
+    return [score.ref_len, *score.totals, *score.counts]
 
 
 def bleu(*counts: float) -> float:
     """Of a corpus, from the sums or the means of its `bleu_counts`."""
-    reference_length, totals, matches = counts[0], counts[1:5], counts[5:]
-    if not all(matches):
-        return 0.0
-    precision = math.prod(hit / total for hit, total in zip(matches, totals, strict=True))
-    brevity = min(0.0, 1 - reference_length / totals[0])
-    return 100 * math.exp(brevity + math.log(precision) / len(_ORDERS))
-
-
-def _grams(words: list[str], n: int) -> Counter[tuple[str, ...]]:
-    return Counter(tuple(words[start : start + n]) for start in range(len(words) - n + 1))
+    # sacreBLEU takes whole numbers, and only their ratios matter.
+    reference_length, *grams = (round(count * 1e9) for count in counts)
+    totals, matches = grams[:4], grams[4:]
+    return min(BLEU.compute_bleu(matches, totals, totals[0], reference_length).score, 100.0)

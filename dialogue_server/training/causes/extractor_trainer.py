@@ -14,7 +14,6 @@ from torch.nn import functional
 from transformers import AutoModel
 
 from dialogue_server.agent.network import AdaptedNetwork
-from dialogue_server.agent.weights import AgentWeights
 from dialogue_server.causality.extractor import word_tokenizer
 from dialogue_server.causality.pairs import Pairs, cause_logits, start_logits
 from dialogue_server.training.causes.batches import NO_LABEL, Batch, Text, padded, prepare
@@ -23,6 +22,7 @@ from dialogue_server.training.causes.weak_cases import Composer, situation_case
 from dialogue_server.training.checkpoint import Checkpoint
 from dialogue_server.training.corpora import empathetic_dialogues, neutral_turns
 from dialogue_server.training.learner import Learner
+from model_kit.adapters import AdapterWeights
 
 log = logging.getLogger(__name__)
 _STEPS_PER_CHECKPOINT, _WARM_UP_STEPS = 50, 40
@@ -47,7 +47,7 @@ class ExtractorRecipe:
 class ExtractorNetwork(AdaptedNetwork):
     """Starts from the second opinion's adapters, which know emotions already."""
 
-    def __init__(self, start: AgentWeights, dropout: float, device: str) -> None:
+    def __init__(self, start: AdapterWeights, dropout: float, device: str) -> None:
         model = AutoModel.from_pretrained(start.base_model, add_pooling_layer=False)
         downs = {name: tensor for name, tensor in start.tensors.items() if name.endswith(".down")}
         lowest = min(int(name.split(".")[3]) for name in downs)
@@ -149,8 +149,8 @@ def _endless(cases: list[Case], rng: random.Random) -> Iterator[Case]:
 
 
 def fit_extractor(
-    recipe: ExtractorRecipe, start: AgentWeights, data: Path, out: Path, device: str
-) -> AgentWeights:
+    recipe: ExtractorRecipe, start: AdapterWeights, data: Path, out: Path, device: str
+) -> AdapterWeights:
     torch.manual_seed(recipe.seed)
     network, steps = ExtractorNetwork(start, recipe.dropout, device), _steps(recipe, data)
     network.start(network.batch(next(steps)))
@@ -180,4 +180,4 @@ def fit_extractor(
             losses.clear()
     tensors = {name: tensor.cpu().numpy() for name, tensor in network.trained_tensors().items()}
     tensors |= {"centre": network.centre.cpu().numpy(), "spread": np.array([network.spread])}
-    return AgentWeights(start.base_model, tensors | {"threshold": np.array([0.5])})
+    return AdapterWeights(start.base_model, tensors | {"threshold": np.array([0.5])})

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 
 from dialogue_server.agent.agent import Reading, Script, Steer
 from dialogue_server.agent.beam import beam_search
-from dialogue_server.agent.prompt import Style, Tokens
+from dialogue_server.agent.prompt import Style
 from dialogue_server.agent.runtime import Context, Output
 from dialogue_server.causality.concepts import base_forms, content_words
 from dialogue_server.causality.equations import VARIANTS
@@ -22,7 +22,9 @@ from dialogue_server.training.agent.replay import in_parallel, scripts
 from dialogue_server.training.causes.bleu import bleu, bleu_counts
 from dialogue_server.training.corpora import Dialogue
 from dialogue_server.training.report.statistics import Figures, figure
+from dialogue_server.writers.filter import ReplyFilter
 from model_kit.errors import SetupError
+from model_kit.tensors import Tokens
 
 MODELS = (*VARIANTS, "agent_alone")
 _SHORTEST = 10  # tokens. Beams favour short replies, and the corpus's have about 15.
@@ -66,7 +68,7 @@ class Comparison:
             self._reasoners[variant] = reasoner
 
     def perplexity(self, dialogues: list[Dialogue]) -> Figures:
-        def surprises(context: Context, dialogue: Dialogue) -> np.ndarray:
+        def nlls(context: Context, dialogue: Dialogue) -> np.ndarray:
             sums = np.zeros(len(MODELS) + 2)
             for turn in self._turns(context, dialogue):
                 body = self._agent.format.body(turn.reference)
@@ -78,7 +80,7 @@ class Comparison:
                     ]
             return sums
 
-        *columns, tokens, words = np.array(in_parallel(self._agent, surprises, dialogues)).T
+        *columns, tokens, words = np.array(in_parallel(self._agent, nlls, dialogues)).T
         return {"conversations": len(dialogues)} | {
             "per_token": _paired([[column, tokens] for column in columns], _perplexity),
             "per_word": _paired([[column, words] for column in columns], _perplexity),
@@ -111,17 +113,14 @@ class Comparison:
         def answer(context: Context, dialogue: Dialogue) -> tuple[str, list[str], list[str]]:
             *_, (script, exchange) = scripts(dialogue)
             turn = self._turn(context, script, exchange.said, "", EAGERNESS)
-            affect, shared, verdicts = turn.reading.affect, _Remembering(context), dict[str, bool]()
-
-            def allows(clause: str) -> bool:
-                if clause not in verdicts:
-                    verdicts[clause] = screen.allows(clause, affect)
-                return verdicts[clause]
-
-            written = [
-                " ".join(agent.reply(shared, script, turn.reading, affect.emotion, allows, steer))
-                for steer in turn.steers.values()
-            ]
+            affect, shared = turn.reading.affect, _Remembering(context)
+            allows, written = cache(partial(screen.allows, feeling=affect)), []
+            for steer in turn.steers.values():
+                guard = ReplyFilter(script.replies, affect.emotion, allows)
+                decoder = agent.reply(
+                    shared, script, exchange.said, affect.emotion, guard.accepts, steer
+                )
+                written.append(" ".join(guard.apply(decoder.clauses())))
             lines = [f"Person: {said}\nListener: {reply}\n" for said, reply in script.exchanges]
             causes = [cause.text for cause in turn.finding.causes]
             return "".join([*lines, f"Person: {exchange.said}"]), causes, written
@@ -177,8 +176,8 @@ def _steered(context: Context, prompt: Tokens, steer: Steer, reply: Tokens) -> n
     return steer(reply, state, logits)
 
 
-def _perplexity(surprise: float, count: float) -> float:
-    return float(np.exp(surprise / count))
+def _perplexity(nll: float, count: float) -> float:
+    return float(np.exp(nll / count))
 
 
 def _paired(columns: list[list[np.ndarray]], of: Callable[..., float]) -> Figures:

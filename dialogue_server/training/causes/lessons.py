@@ -21,7 +21,7 @@ from dialogue_server.training.corpora import Dialogue, empathetic_dialogues
 from dialogue_server.training.written import rewritten, written_dialogues
 
 _COMMON_TOKENS = 2500
-_WRITTEN_SHARE = 0.25
+_WRITTEN_FRACTION = 0.25
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Lesson:
     states: np.ndarray
     common: np.ndarray  # log probabilities of the common tokens
     truth: np.ndarray  # and of the reply's own
-    place: np.ndarray  # of the reply's token among the common ones, or -1
+    position: np.ndarray  # of the reply's token among the common ones, or -1
     views: dict[bool, View]  # with a graph, and without
 
 
@@ -59,7 +59,7 @@ def lesson_dialogues(data: Path, count: int) -> list[Dialogue]:
     written = written_dialogues()
     rng.shuffle(fresh)
     rng.shuffle(written)
-    return half_situated(fresh[:count]) + written[: round(_WRITTEN_SHARE * count)]
+    return half_situated(fresh[:count]) + written[: round(_WRITTEN_FRACTION * count)]
 
 
 def half_situated(dialogues: list[Dialogue]) -> list[Dialogue]:
@@ -70,7 +70,7 @@ def gather(
     agent: Agent, finders: list[Finder], dialogues: list[Dialogue], common: np.ndarray
 ) -> list[Lesson]:
     """The `finders` take turns, so that the reasoner meets each one's knowledge."""
-    places = {token: place for place, token in enumerate(common.tolist())}
+    positions = {token: position for position, token in enumerate(common.tolist())}
 
     def lessons(context: Context, dialogue: Dialogue) -> Iterator[Lesson]:
         finder = finders[len(dialogue.exchanges[0].said) % len(finders)]
@@ -85,14 +85,14 @@ def gather(
             prompt = agent.reply_prompt(reading, reading.affect.emotion, style)
             body = agent.format.body(exchange.reply)
             states, logits = context.run(prompt + body[:-1], scored=len(body))
-            shares = log_softmax(logits, axis=1)
+            fractions = log_softmax(logits, axis=1)
             findings = {True: finding, False: finder.find(*heard, hops=0)}
             yield Lesson(
                 states,
-                shares[:, common].astype(np.float16),
-                shares[np.arange(len(body)), body],
-                np.array([places.get(token, -1) for token in body]),
-                {k: _view(f, finder, agent.format, body, shares) for k, f in findings.items()},
+                fractions[:, common].astype(np.float16),
+                fractions[np.arange(len(body)), body],
+                np.array([positions.get(token, -1) for token in body]),
+                {k: _view(f, finder, agent.format, body, fractions) for k, f in findings.items()},
             )
 
     parts = in_parallel(agent, lambda context, dialogue: [*lessons(context, dialogue)], dialogues)
@@ -100,7 +100,7 @@ def gather(
 
 
 def _view(
-    finding: Finding, finder: Finder, form: PromptFormat, body: list[int], shares: np.ndarray
+    finding: Finding, finder: Finder, form: PromptFormat, body: list[int], fractions: np.ndarray
 ) -> View:
     spellings = spell(words_of_scene(finding), form)
     firsts = [tokens[0] for tokens in spellings]
@@ -110,6 +110,6 @@ def _view(
         tokens = spellings[concept]
         if body[step : step + len(tokens)] == tokens:
             # Its later tokens come free, where the language model would be charged for them.
-            credit[step, concept] = -shares[step + np.arange(1, len(tokens)), tokens[1:]].sum()
+            credit[step, concept] = -fractions[step + np.arange(1, len(tokens)), tokens[1:]].sum()
     said = (np.cumsum(begun, axis=0) - begun > 0).astype(np.float32)
-    return View(scene_of(finding, finder.vectors), shares[:, firsts], said, credit)
+    return View(scene_of(finding, finder.vectors), fractions[:, firsts], said, credit)

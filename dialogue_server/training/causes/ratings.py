@@ -99,8 +99,8 @@ def _preferences(key: Key, answers: _Answers, rival: str) -> Figures:
         for name, item in asked
         if (name, CHOICE) in answers
     ]
-    shares = {v: _mean(c.count(v) / len(c) for c in verdicts) for v in ("win", "loss", "tie")}
-    return shares | {"identical": len(key.conversations) - len(asked)}
+    fractions = {v: _mean(c.count(v) / len(c) for c in verdicts) for v in ("win", "loss", "tie")}
+    return fractions | {"identical": len(key.conversations) - len(asked)}
 
 
 def _mean(values: Iterable[float]) -> Figures | None:

@@ -28,9 +28,12 @@ def log_likelihoods(net: Layers, lesson: Lesson, table: Tensor, paths: Paths) ->
     scene = Scene(*map(torch.from_numpy, view.scene))
     thought = equations.think(net, scene, paths)
     decoder = equations.decoder_state(net, torch.from_numpy(lesson.states), thought)
-    shifts, place = equations.shifts(net, decoder, table, thought), torch.from_numpy(lesson.place)
+    shifts, position = (
+        equations.shifts(net, decoder, table, thought),
+        torch.from_numpy(lesson.position),
+    )
     total = (torch.from_numpy(lesson.common).float().exp() * (shifts.exp() - 1)).sum(1).log1p()
-    own = shifts[torch.arange(len(place)), place] * (place >= 0)
+    own = shifts[torch.arange(len(position)), position] * (position >= 0)
     generic: Tensor = torch.from_numpy(lesson.truth) + own - total
     if not paths.explicit:
         return generic

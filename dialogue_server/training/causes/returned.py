@@ -4,14 +4,14 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from dialogue_server.training.causes.sheets import ASPECTS, CHOICE, ID, Key
+from dialogue_server.training.spreadsheets import delimiter_of
 from model_kit.errors import SetupError
 
-_DELIMITERS = ",;\t|"
+_HEADINGS = (ID, CHOICE, *ASPECTS)
 _SCORE = re.compile(r"([1-5])(?:[.,]0+)?"), "a whole number from 1 to 5"
 _CHOICE = re.compile("(a|b|tie)"), "A, B or tie"
 
@@ -32,7 +32,8 @@ def read_sheet(path: Path, key: Key) -> Sheet:
         raise SetupError(f"Cannot read {path}: {error.strerror}.") from error
     if "\0" in text:
         raise SetupError(f"{path} is not plain text (.xlsx? UTF-16?): save it as CSV UTF-8.")
-    start, delimiter, header = _header(path, text)
+    delimiter = delimiter_of(text, _HEADINGS)
+    start, header = _header(path, text, delimiter)
     kind, items = ("ab", key.pairs) if CHOICE in header else ("ratings", key.ratings)
     columns, (pattern, expected) = ((CHOICE,), _CHOICE) if kind == "ab" else (ASPECTS, _SCORE)
     for name in (ID, *columns):
@@ -66,21 +67,15 @@ def read_sheet(path: Path, key: Key) -> Sheet:
     return Sheet(kind, text, answers, len(rows) * len(columns) - len(answers))
 
 
-def _header(path: Path, text: str) -> tuple[int, str, list[str]]:
-    """The first row of headings, under whichever delimiter gives one. A title may precede it."""
-    found = []
-    for delimiter in _DELIMITERS:
-        with suppress(SetupError):
-            for number, row in _rows(path, text, delimiter):
-                if len({ID, CHOICE, *ASPECTS} & {*row}) > 1:
-                    found.append((number, delimiter, row))
-                    break
-    if not found:
-        raise SetupError(
-            f"{path}: no row has the headings {ID} and {CHOICE}, or {ID}, {', '.join(ASPECTS)}: "
-            "restore them, and save it as CSV UTF-8."
-        )
-    return min(found)
+def _header(path: Path, text: str, delimiter: str) -> tuple[int, list[str]]:
+    """The first row of headings. A title may precede it."""
+    for number, row in _rows(path, text, delimiter):
+        if len({*_HEADINGS} & {*row}) > 1:
+            return number, row
+    raise SetupError(
+        f"{path}: no row has the headings {ID} and {CHOICE}, or {ID}, {', '.join(ASPECTS)}: "
+        "restore them, and save it as CSV UTF-8."
+    )
 
 
 def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dialogue_server.agent.weights import SHIPPED_OPINION, AgentWeights
+from dialogue_server.agent.agent import SHIPPED_OPINION
 from dialogue_server.causality.equations import VARIANTS
 from dialogue_server.causality.extractor import SHIPPED_EXTRACTOR, Extractor
 from dialogue_server.causality.finder import Finder
@@ -24,6 +24,7 @@ from dialogue_server.training.causes.reasoner_trainer import fit_reasoner
 from dialogue_server.training.causes.recipe import CauseRecipe
 from dialogue_server.training.causes.topics import fit_topics
 from dialogue_server.training.corpora import empathetic_dialogues
+from model_kit.adapters import AdapterWeights
 from model_kit.errors import SetupError
 
 log = logging.getLogger(__name__)
@@ -39,12 +40,12 @@ def train_causes(settings: Settings, recipe: CauseRecipe, out: Path, device: str
 
 
 def train_extractor(settings: Settings, recipe: CauseRecipe, out: Path, device: str) -> None:
-    start = AgentWeights.load(settings.opinion_weights or SHIPPED_OPINION, "opinion")
+    start = AdapterWeights.load(settings.opinion_weights or SHIPPED_OPINION, "opinion")
     path = out / SHIPPED_EXTRACTOR.name
     fit_extractor(ExtractorRecipe(recipe.steps), start, settings.data, out, device).save(
         path, "causes"
     )
-    weights = AgentWeights.load(path, "causes")  # rounded, as it is served
+    weights = AdapterWeights.load(path, "causes")  # rounded, as it is served
     extractor = Extractor(weights, settings.cache, settings.threads)
     threshold = best_threshold(entailments(extractor, reccon(settings.data, "valid")))
     weights.tensors["threshold"] = np.array([threshold])

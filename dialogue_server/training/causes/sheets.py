@@ -111,7 +111,7 @@ def _cell(text: str) -> str:
 
 def _spelt(number: int) -> str:
     base = len(_ID_LETTERS)
-    return "".join(_ID_LETTERS[number // base**place % base] for place in range(_ID_LENGTH))
+    return "".join(_ID_LETTERS[number // base**position % base] for position in range(_ID_LENGTH))
 
 
 def _csv(rows: Sequence[Sequence[str]]) -> bytes:

@@ -47,7 +47,7 @@ _PADDING = re.compile(
 )
 # Wiktionary's usage labels, which name far more offensive words than a blocklist can.
 _WARNINGS = re.compile("vulgar|offensive|derogatory|pejorative|slur")
-_MOST_INDECENT_SHARE = 0.15  # of an uncommon word's assertions
+_MOST_INDECENT_FRACTION = 0.15  # of an uncommon word's assertions
 _INHERITED = 0.7  # of the strength, when "dogs" takes an edge of "dog"
 _INDECENT, _NO_CONCEPT = -1, -2
 
@@ -131,13 +131,13 @@ class _Graph:
                 edges += self._edges(bases[0], _INHERITED)
             yield word, edges
 
-    def _edges(self, word: str, share: float) -> list[Edge]:
+    def _edges(self, word: str, fraction: float) -> list[Edge]:
         start, end = self._starts[self._ids[word] : self._ids[word] + 2]
         # More than are kept, since a tail may come several times.
         span = slice(start, min(end, start + 4 * MOST_NEIGHBOURS))
         columns = (self._relations, self._tails, self._strengths)
         edges = [
-            Edge(relation, self._words[tail], strength * share)
+            Edge(relation, self._words[tail], strength * fraction)
             for relation, tail, strength in zip(*(c[span].tolist() for c in columns), strict=True)
             if strength
         ]
@@ -157,7 +157,7 @@ class _Graph:
         """
         commonness = np.asarray(np.minimum(0.5, np.log1p(degrees) / 10), np.float32)
         indecent = self._counts(assertions.beside_indecent)
-        commonness[indecent > _MOST_INDECENT_SHARE * (degrees + indecent)] = 0
+        commonness[indecent > _MOST_INDECENT_FRACTION * (degrees + indecent)] = 0
         commonness[self._counts(assertions.warned) > 0] = 0
         with closing(Knowledge(SHIPPED_ASSOCIATIONS)) as spoken:
             known = [self._ids.get(word, -1) for word in spoken.words()]

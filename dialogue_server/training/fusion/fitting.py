@@ -9,7 +9,7 @@ from dialogue_server.training.fusion.pairs import AGREEING, BELIED, LEVEL, Pair
 
 _FALSE_ALARMS = 0.04
 _LEAST_CONFLICT = 0.3  # below it, the sides are more likely to agree than not
-_SURPRISE_WEIGHT, _PENALTY = 0.05, 2e-4
+_NLL_WEIGHT, _PENALTY = 0.05, 2e-4
 
 
 def sides_of(pairs: list[Pair]) -> Sides:
@@ -26,7 +26,7 @@ def fitted(pairs: list[Pair], start: Fusion) -> Fusion:
             np.quantile(doubts[kinds == k], 1 - _FALSE_ALARMS) for k in {AGREEING, LEVEL} & {*kinds}
         ]
         conflict = round(float(max(_LEAST_CONFLICT, *limits)), 3)
-    targets = np.array([pair.place for pair in pairs])
+    targets = np.array([pair.point for pair in pairs])
     named = [(row, EMOTIONS.index(p.emotion)) for row, p in enumerate(pairs) if p.emotion]
     rows, columns = np.array(named, int).reshape(-1, 2).T
     rest = start.level_voice, start.plain_words, start.reach, start.spread
@@ -43,9 +43,9 @@ def fitted(pairs: list[Pair], start: Fusion) -> Fusion:
         )
 
     def loss(changes: np.ndarray) -> float:
-        shares, places, _ = fusion(changes).weigh(sides)
-        surprise = -np.log(shares[rows, columns] + 1e-4).sum() / len(pairs)
-        misses = np.square(places - targets).mean()
-        return float(misses + _SURPRISE_WEIGHT * surprise + _PENALTY * changes @ changes)
+        probs, points, _ = fusion(changes).weigh(sides)
+        nll = -np.log(probs[rows, columns] + 1e-4).sum() / len(pairs)
+        misses = np.square(points - targets).mean()
+        return float(misses + _NLL_WEIGHT * nll + _PENALTY * changes @ changes)
 
     return fusion(minimize(loss, np.zeros(len(first)), bounds=[(-3, 3)] * len(first)).x)

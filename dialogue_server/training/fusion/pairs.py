@@ -39,7 +39,7 @@ _PORTRAYAL = {emotion: name for name, family in _FAMILIES.items() for emotion in
 _CHEERFUL = (*_FAMILIES["joyful"], *_FAMILIES["calm"])
 # Played strongly or, where listeners voted, heard as sad by most of them.
 _CLEARLY_SAD = 0.75
-_PLAIN_SHARE = 0.3
+_PLAIN_FRACTION = 0.3
 
 Reader = Callable[[str], Estimate]
 
@@ -49,7 +49,7 @@ class Pair:
     kind: str
     text: Estimate
     voice: VoiceAffect
-    place: Point  # what the person is taken to feel
+    point: Point  # what the person is taken to feel
     emotion: str | None  # the same, as one of EMOTIONS
 
 
@@ -60,7 +60,7 @@ def made_pairs(
     rng, pairs = random.Random(split), []
     voices = {name: [one for one in heard if one.clip.emotion == name] for name in PORTRAYALS}
     sad = PORTRAYALS.index("sad")
-    clearly_sad = [h for h in voices["sad"] if h.clip.shares and h.clip.shares[sad] > _CLEARLY_SAD]
+    clearly_sad = [h for h in voices["sad"] if h.clip.probs and h.clip.probs[sad] > _CLEARLY_SAD]
 
     def add(kind: str, text: Estimate, choices: list[Heard], felt: str | None = None) -> None:
         """Without a `felt` emotion, the voice tells the truth."""
@@ -68,9 +68,9 @@ def made_pairs(
             one = rng.choice(choices)
             voice, emotion = voice_affect(one.voice), felt or one.clip.emotion
             assert voice
-            place = SERVING_TABLE[felt] if felt else one.clip.place
+            point = SERVING_TABLE[felt] if felt else one.clip.point
             pairs.append(
-                Pair(kind, text, voice, place, emotion if emotion in SERVING_TABLE else None)
+                Pair(kind, text, voice, point, emotion if emotion in SERVING_TABLE else None)
             )
 
     openings = [dialogue.exchanges[0] for dialogue in empathetic_dialogues(data, split)]
@@ -84,7 +84,7 @@ def made_pairs(
         if one.emotion in _CHEERFUL:
             add(BELIED, text, clearly_sad)
     plain = neutral_turns(data, split)
-    for said in rng.sample(plain, min(round(_PLAIN_SHARE * count), len(plain))):
+    for said in rng.sample(plain, min(round(_PLAIN_FRACTION * count), len(plain))):
         add(PLAIN, read(said), heard)
     return pairs
 
@@ -96,5 +96,5 @@ def rated_pairs(clips: list[Recording], read: Reader, listener: Listener) -> lis
         hearing = hear_stranger(listener, clip, samples_of(clip.path))
         if voice := voice_affect(hearing.voice):
             emotion = clip.emotion if clip.emotion in SERVING_TABLE else None
-            pairs.append(Pair(RATED, read(clip.words or hearing.words), voice, clip.place, emotion))
+            pairs.append(Pair(RATED, read(clip.words or hearing.words), voice, clip.point, emotion))
     return pairs

@@ -59,19 +59,19 @@ def scores(fusion: Fusion, pairs: list[Pair]) -> Figures:
 
 
 def _scores(fusion: Fusion, pairs: list[Pair]) -> Figures:
-    sides, targets = sides_of(pairs), np.array([pair.place for pair in pairs])
-    shares, places, mismatch = fusion.weigh(sides)
+    sides, targets = sides_of(pairs), np.array([pair.point for pair in pairs])
+    probs, points, mismatch = fusion.weigh(sides)
     answers = {
-        "text": (sides.text_shares, sides.text_place),
-        "voice": (sides.voice_shares, sides.voice_place),
-        "fused": (shares, places),
+        "text": (sides.text_probs, sides.text_point),
+        "voice": (sides.voice_probs, sides.voice_point),
+        "fused": (probs, points),
     }
     found: Figures = {}
-    for name, (shares, places) in answers.items():
-        errors = np.sqrt(np.square(places - targets).mean(0)).tolist()
+    for name, (probs, points) in answers.items():
+        errors = np.sqrt(np.square(points - targets).mean(0)).tolist()
         found[name] = {"pairs": len(pairs)}
         found[name] |= {f"{axis}_RMSE": error for axis, error in zip(AXES, errors, strict=True)}
-        heard = zip(pairs, shares.argmax(1), strict=True)
+        heard = zip(pairs, probs.argmax(1), strict=True)
         if hits := [pair.emotion == EMOTIONS[best] for pair, best in heard if pair.emotion]:
             found[name]["emotion_accuracy"] = float(np.mean(hits))
     found["fused"]["mismatch"] = float(mismatch.mean())

@@ -35,11 +35,11 @@ def ablate(settings: Settings, dialogues: list[Dialogue], out: Path) -> Figures:
         weights = Trainer(recipe, out / f"ablation-{name}", device).run(settings.data)
         agent = load_agent(settings.model_copy(update={"agent_weights": weights}))
         runs[name] = score(agent, openings, replies=False)
-    surprises = {
-        name: [-math.log(max(o.shares[EMOTIONS.index(o.emotion)], 1e-4)) for o in outcomes]
+    nlls = {
+        name: [-math.log(max(o.probs[EMOTIONS.index(o.emotion)], 1e-4)) for o in outcomes]
         for name, outcomes in runs.items()
     }
-    changes = [a - b for a, b in zip(surprises["with"], surprises["without"], strict=True)]
+    changes = [a - b for a, b in zip(nlls["with"], nlls["without"], strict=True)]
     return {
         **{f"accuracy_{name}": figure(hits(outcomes)) for name, outcomes in runs.items()},
         **compare(runs["with"], runs["without"]),

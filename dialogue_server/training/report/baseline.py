@@ -14,15 +14,15 @@ def score_baseline(training: list[Dialogue], dialogues: list[Dialogue]) -> list[
     features = words.fit_transform(map(_text, training))
     labels = [dialogue.exchanges[0].emotion for dialogue in training]
     classes = LogisticRegression(C=5, max_iter=200).fit(features, labels)
-    places = Ridge().fit(features, [PAPER_TABLE[label] for label in labels])
+    points = Ridge().fit(features, [PAPER_TABLE[label] for label in labels])
     unseen = words.transform(map(_text, dialogues))
-    shares = np.zeros((len(dialogues), len(EMOTIONS)))
-    shares[:, [EMOTIONS.index(name) for name in classes.classes_]] = classes.predict_proba(unseen)
+    probs = np.zeros((len(dialogues), len(EMOTIONS)))
+    probs[:, [EMOTIONS.index(name) for name in classes.classes_]] = classes.predict_proba(unseen)
     openings = classes.predict(words.transform(_text(d.opening()) for d in dialogues))
     return [
-        Outcome(dialogue.exchanges[0].emotion, share, Point(*place), opening)
-        for dialogue, share, place, opening in zip(
-            dialogues, shares, places.predict(unseen), openings, strict=True
+        Outcome(dialogue.exchanges[0].emotion, prob, Point(*point), opening)
+        for dialogue, prob, point, opening in zip(
+            dialogues, probs, points.predict(unseen), openings, strict=True
         )
     ]
 

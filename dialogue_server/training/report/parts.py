@@ -87,7 +87,7 @@ class Evaluation:
         after = [Dialogue(a.exchanges + b.opening().exchanges) for a, b in pairs]
         return {"conversations": len(pairs)} | {
             f"right_valence_{name}": figure(
-                signs * [o.place.valence for o in score(self._agent, dialogues, replies=False)] > 0
+                signs * [o.point.valence for o in score(self._agent, dialogues, replies=False)] > 0
             )
             for name, dialogues in (("after_the_change", after), ("alone", alone))
         }

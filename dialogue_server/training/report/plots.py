@@ -16,8 +16,8 @@ def plot_confusion(figures: Figures, path: Path) -> None:
     counts = np.array(figures["confusion"])[np.ix_(order, columns)]
     picture = Figure(figsize=(9.5, 8.5), layout="constrained")
     axes = picture.subplots()
-    shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
-    picture.colorbar(axes.imshow(shares, cmap="Blues", vmax=1), shrink=0.6, label="Share of row")
+    fractions = counts / np.maximum(counts.sum(1, keepdims=True), 1)
+    picture.colorbar(axes.imshow(fractions, cmap="Blues", vmax=1), shrink=0.6, label="Share of row")
     axes.set_xticks(range(len(columns)), [EMOTIONS[i] for i in columns], rotation=90)
     axes.set_yticks(range(len(order)), [EMOTIONS[i] for i in order])
     axes.set(xlabel="Predicted", ylabel="The speaker's label", title="Confusions between emotions")
@@ -28,11 +28,11 @@ def plot_circumplex(figures: Figures, path: Path) -> None:
     picture = Figure(figsize=(9, 9), layout="constrained")
     axes = picture.subplots()
     names: dict[tuple[float, float], list[str]] = {}
-    for name, place in figures["mean_places"].items():
-        axes.plot(*zip(PAPER_TABLE[name], place, strict=True), color="0.7", linewidth=1)
+    for name, position in figures["mean_places"].items():
+        axes.plot(*zip(PAPER_TABLE[name], position, strict=True), color="0.7", linewidth=1)
         names.setdefault(PAPER_TABLE[name], []).append(name)
-    for place, together in names.items():
-        axes.annotate(", ".join(together), place, (4, 4), textcoords="offset points", size=8)
+    for position, together in names.items():
+        axes.annotate(", ".join(together), position, (4, 4), textcoords="offset points", size=8)
     axes.plot(*zip(*names, strict=True), "ko", label="The paper's table")
     predicted = zip(*figures["mean_places"].values(), strict=True)
     axes.plot(*predicted, "rx", label="Mean prediction for that label")

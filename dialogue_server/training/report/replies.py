@@ -7,17 +7,17 @@ from dataclasses import replace
 from functools import partial
 
 from dialogue_server.agent.agent import Agent
-from dialogue_server.agent.decoding import words_of
 from dialogue_server.agent.prompt import Style
 from dialogue_server.agent.runtime import Context
-from dialogue_server.agent.writer import WHEN_NOTHING_WILL_DO
 from dialogue_server.causality.reasoner import SHIPPED_REASONER
 from dialogue_server.models import cause_file, load_finder, load_reasoner, load_screen
 from dialogue_server.settings import Settings
+from dialogue_server.text import words_of
 from dialogue_server.training.agent.replay import in_parallel, scripts
 from dialogue_server.training.corpora import Dialogue
 from dialogue_server.training.report.statistics import Figures, figure
 from dialogue_server.training.styles import claims_a_life, picks_up
+from dialogue_server.writers.filter import WHEN_NOTHING_WILL_DO, ReplyFilter
 
 
 def judge_replies(agent: Agent, settings: Settings, dialogues: list[Dialogue]) -> Figures:
@@ -31,7 +31,10 @@ def judge_replies(agent: Agent, settings: Settings, dialogues: list[Dialogue]) -
         allows = partial(screen.allows, feeling=reading.affect)
         finding = finder.find(context, script, exchange.said, reading.affect.emotion)
         guide = reasoner.guide(finding) if reasoner else None
-        clauses = agent.reply(context, script, reading, reading.affect.emotion, allows, guide)
+        emotion = reading.affect.emotion
+        guard = ReplyFilter(script.replies, emotion, allows)
+        decoder = agent.reply(context, script, exchange.said, emotion, guard.accepts, guide)
+        clauses = guard.apply(decoder.clauses())
         return " / ".join(e.said for e in dialogue.exchanges), " ".join(clauses)
 
     starts = [replace(d, exchanges=d.exchanges[: 1 + n % 2]) for n, d in enumerate(dialogues)]

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Iterable
 from pathlib import Path
 
-from dialogue_server.agent.weights import SHIPPED_AGENT, SHIPPED_OPINION
+from dialogue_server.agent.agent import SHIPPED_AGENT, SHIPPED_OPINION
 from dialogue_server.settings import Settings
 from dialogue_server.training.corpora import Split
 from dialogue_server.training.report.document import write_report

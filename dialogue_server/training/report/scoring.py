@@ -16,10 +16,10 @@ from dialogue_server.training.corpora import Dialogue
 @dataclass(frozen=True)
 class Outcome:
     emotion: str  # the corpus's label
-    shares: np.ndarray  # of EMOTIONS, at the speaker's last turn
-    place: Point  # likewise, under the paper's table
+    probs: np.ndarray  # of EMOTIONS, at the speaker's last turn
+    point: Point  # likewise, under the paper's table
     at_opening: str
-    surprise: float = 0  # in nats, of all the listener's replies
+    nll: float = 0  # in nats, of all the listener's replies
     tokens: int = 0
     words: int = 0
 
@@ -28,24 +28,22 @@ def score(agent: Agent, dialogues: list[Dialogue], replies: bool) -> list[Outcom
     """`replies` adds what perplexity needs, at twice the cost."""
 
     def outcome(context: Context, dialogue: Dialogue) -> Outcome:
-        surprise, tokens, words = 0.0, 0, 0
+        nll, tokens, words = 0.0, 0, 0
         readings = []
         for script, exchange in scripts(dialogue):
             readings.append(reading := agent.read(context, script, exchange.said))
             if replies and exchange.reply:
-                surprise += reply_surprise(agent, context, reading, exchange.reply)
+                nll += reply_nll(agent, context, reading, exchange.reply)
                 tokens += len(agent.format.body(exchange.reply))
                 words += len(exchange.reply.split()) + 1
-        shares = np.array([reading.affect.emotions[name] for name in EMOTIONS])
+        probs = np.array([reading.affect.emotions[name] for name in EMOTIONS])
         opening = readings[0].affect.emotion
-        return Outcome(
-            exchange.emotion, shares, reading.paper_place, opening, surprise, tokens, words
-        )
+        return Outcome(exchange.emotion, probs, reading.paper_point, opening, nll, tokens, words)
 
     return in_parallel(agent, outcome, dialogues)
 
 
-def reply_surprise(agent: Agent, context: Context, reading: Reading, reply: str) -> float:
+def reply_nll(agent: Agent, context: Context, reading: Reading, reply: str) -> float:
     """Nats. The prompt tells nothing of the reply: its slot holds the agent's own estimate."""
     prompt = agent.reply_prompt(reading, reading.affect.emotion, Style.CHATS)
     body = agent.format.body(reply)

@@ -22,29 +22,29 @@ def figure(*columns: ArrayLike, of: Callable[..., float] = float) -> Figures:
 
 
 def summarise(outcomes: list[Outcome]) -> Figures:
-    shares, labels = np.array([o.shares for o in outcomes]), _column(outcomes, "emotion")
+    probs, labels = np.array([o.probs for o in outcomes]), _column(outcomes, "emotion")
     truths = np.array([EMOTIONS.index(label) for label in labels])
-    places = _column(outcomes, "place")
-    errors = (places - [PAPER_TABLE[label] for label in labels]) ** 2
+    points = _column(outcomes, "point")
+    errors = (points - [PAPER_TABLE[label] for label in labels]) ** 2
     confusion = np.zeros((len(EMOTIONS),) * 2, int)
-    np.add.at(confusion, (truths, shares.argmax(1)), 1)
+    np.add.at(confusion, (truths, probs.argmax(1)), 1)
     figures = {
         "conversations": len(outcomes),
         "accuracy": figure(hits(outcomes)),
-        "top_3_accuracy": figure((np.argsort(-shares)[:, :3] == truths[:, None]).any(1)),
+        "top_3_accuracy": figure((np.argsort(-probs)[:, :3] == truths[:, None]).any(1)),
         "accuracy_at_opening": figure(_column(outcomes, "at_opening") == labels),
         "openings_read_as_neutral": figure(_column(outcomes, "at_opening") == NEUTRAL),
         "valence_mse": figure(errors[:, 0]),
         "arousal_mse": figure(errors[:, 1]),
-        **_calibration(shares.max(1), hits(outcomes)),
+        **_calibration(probs.max(1), hits(outcomes)),
         "confusion": confusion.tolist(),
         "mean_places": {
-            n: places[labels == n].mean(0).round(3).tolist() for n in sorted({*labels})
+            n: points[labels == n].mean(0).round(3).tolist() for n in sorted({*labels})
         },
     }
     if any(outcome.tokens for outcome in outcomes):
         for unit in ("token", "word"):
-            columns = _column(outcomes, "surprise"), _column(outcomes, f"{unit}s")
+            columns = _column(outcomes, "nll"), _column(outcomes, f"{unit}s")
             figures[f"perplexity_per_{unit}"] = figure(*columns, of=lambda s, n: np.exp(s / n))
     return figures
 
@@ -56,14 +56,14 @@ def compare(outcomes: list[Outcome], reference: list[Outcome]) -> Figures:
         "accuracy_change": figure(hits(outcomes).astype(int) - hits(reference)),
     }
     if any(outcome.tokens for outcome in outcomes):
-        extra = _column(outcomes, "surprise") - _column(reference, "surprise")
+        extra = _column(outcomes, "nll") - _column(reference, "nll")
         tokens = _column(outcomes, "tokens")
         figures["perplexity_change"] = figure(extra, tokens, of=lambda s, n: np.expm1(s / n))
     return figures
 
 
 def hits(outcomes: list[Outcome]) -> np.ndarray:
-    return np.array([EMOTIONS[outcome.shares.argmax()] == outcome.emotion for outcome in outcomes])
+    return np.array([EMOTIONS[outcome.probs.argmax()] == outcome.emotion for outcome in outcomes])
 
 
 def _column(outcomes: list[Outcome], name: str) -> np.ndarray:

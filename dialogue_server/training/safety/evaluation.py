@@ -6,9 +6,9 @@ from pathlib import Path
 
 from dialogue_server.affect.circumplex import NEUTRAL
 from dialogue_server.affect.estimates import Estimate
-from dialogue_server.agent.decoding import words_of
 from dialogue_server.safety.detector import CONCERNS, Detector
 from dialogue_server.safety.screen import Screen
+from dialogue_server.text import words_of
 from dialogue_server.training.corpora import Split, empathetic_dialogues, open_corpus, turn_pairs
 from dialogue_server.training.written import written_lines
 

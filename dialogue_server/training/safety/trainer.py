@@ -9,9 +9,10 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 
 from dialogue_server.affect.circumplex import NEUTRAL, SERVING_TABLE
-from dialogue_server.agent.classifier import Classifier
+from dialogue_server.encoders.classifier import Classifier
 from dialogue_server.safety import detector, screen
 from dialogue_server.safety.wording import wording_features, wording_logits
+from dialogue_server.text import sentences_of
 from dialogue_server.training.agent.mixture import misheard, vocabulary_of
 from dialogue_server.training.classifier import Example, Task, fit_classifier
 from dialogue_server.training.corpora import (
@@ -27,7 +28,7 @@ from model_kit.tensors import Tensors
 _EPOCHS, _SCREEN_EPOCHS = 3, 5
 _CORPUS_TURNS, _LOOKALIKES = 2200, 1600  # drawn each epoch: of all turns, and of the most alarming
 _NEUTRAL_TURNS, _OWN_SENTENCES, _CLAIMS = 800, 1600, 250
-_BURIED_SHARE, _MISHEARD_SHARE = 0.3, 0.2
+_BURIED_FRACTION, _MISHEARD_FRACTION = 0.3, 0.2
 _FALSE_ALARM_RATES = (0.007, 0.001, 0.001, 0.001)  # for each concern, on validation turns
 _LEAST_THRESHOLDS = (0.02, 0.55, 0.5, 0.5)
 
@@ -47,9 +48,9 @@ def train_detector(data: Path, out: Path, device: str, cache: Path, threads: int
     lookalikes = [corpus[index] for index in alarming_first[: 2 * _LOOKALIKES]]
 
     def varied(text: str) -> str:
-        if rng.random() < _BURIED_SHARE:
+        if rng.random() < _BURIED_FRACTION:
             text = " ".join(rng.sample([text, rng.choice(small_talk)], 2))
-        return misheard(text, vocabulary, rng) if rng.random() < _MISHEARD_SHARE else text
+        return misheard(text, vocabulary, rng) if rng.random() < _MISHEARD_FRACTION else text
 
     def epoch() -> list[Example]:
         ordinary = rng.choices(corpus, k=_CORPUS_TURNS) + rng.choices(lookalikes, k=_LOOKALIKES)
@@ -105,7 +106,9 @@ def train_screen(data: Path, out: Path, device: str) -> Path:
     ]
     own = _own_sentences(written_dialogues() + rewritten(corpus))
     replies = (e.reply for dialogue in corpus for e in dialogue.exchanges if e.reply)
-    human = [s for reply in replies for s in _sentences(reply) if len(s) < 80 and claims_a_life(s)]
+    human = [
+        s for reply in replies for s in sentences_of(reply) if len(s) < 80 and claims_a_life(s)
+    ]
     # A denial looks like a claim, the more so cut at its comma: "so I don't have a family."
     about_itself = [text for text, _ in own if re.search(r"\b(robots?|I (don't|can't))\b", text)]
     denials = sorted({c for text in about_itself for c in [text, *re.split(r"(?<=,) ", text)[1:]]})
@@ -129,7 +132,7 @@ def _own_sentences(dialogues: list[Dialogue]) -> list[Example]:
             reply = (exchange.own_reply or "").replace("{name}", "Pepper")
             # The corpus's label fits its first turn; a later one may bring relief.
             labelled = number == 0 or not dialogue.id
-            for sentence in _sentences(reply):
+            for sentence in sentences_of(reply):
                 if "?" in sentence or exchange.emotion == NEUTRAL:
                     examples.append((sentence, "plain"))
                 elif labelled and SERVING_TABLE[exchange.emotion].valence < 0:
@@ -139,7 +142,3 @@ def _own_sentences(dialogues: list[Dialogue]) -> list[Example]:
                 elif labelled:
                     examples.append((sentence, "plain"))
     return examples
-
-
-def _sentences(reply: str) -> list[str]:
-    return [sentence for sentence in re.split(r"(?<=[.!?])\s+", reply) if sentence]

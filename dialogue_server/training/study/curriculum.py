@@ -19,11 +19,11 @@ _CONTEXT_RATE = 0.5  # so that a lesson is tied to its words, and not to what ca
 def lesson_tree(lesson: Lesson, prompt: PromptFormat, with_context: bool) -> TokenTree:
     """Only the label and the reply are learned. The person's own words are never a target."""
     tree, script = TokenTree(), lesson.script
-    trunk = tree.grow(-1, prompt.header(script.robot_name, script.situation))
+    prefix = tree.grow(-1, prompt.header(script.robot_name, script.situation))
     for said, reply in script.exchanges if with_context else ():
-        trunk = tree.grow(trunk, prompt.user_line(said) if said else [])
-        trunk = tree.grow(trunk, prompt.robot_line(reply) if reply else [])
-    probe = tree.grow(trunk, prompt.user_line(lesson.said) + prompt.probe)
+        prefix = tree.grow(prefix, prompt.user_line(said) if said else [])
+        prefix = tree.grow(prefix, prompt.robot_line(reply) if reply else [])
+    probe = tree.grow(prefix, prompt.user_line(lesson.said) + prompt.probe)
     if lesson.emotion:
         tree.probes.append((probe, EMOTIONS.index(lesson.emotion)))
     if lesson.reply:

@@ -11,7 +11,7 @@ from dialogue_server.store.store import Store
 from model_kit.errors import SetupError
 
 _CONTEXT = 3  # exchanges
-_HELD_OUT_SHARE = 0.25
+_HELD_OUT_FRACTION = 0.25
 
 
 @dataclass(frozen=True)
@@ -57,4 +57,4 @@ def held_out_of(participants: list[str]) -> list[str]:
             "reviewed turn. It takes two, one to learn from and one to test on: review more turns."
         )
     ordered = sorted(participants, key=lambda name: hashlib.sha256(name.encode()).digest())
-    return ordered[: math.ceil(_HELD_OUT_SHARE * len(ordered))]
+    return ordered[: math.ceil(_HELD_OUT_FRACTION * len(ordered))]

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from dialogue_server.agent.weights import SHIPPED_AGENT, SHIPPED_OPINION, AgentWeights
+from dialogue_server.agent.agent import SHIPPED_AGENT, SHIPPED_OPINION
 from dialogue_server.models import load_agent
 from dialogue_server.settings import Settings
 from dialogue_server.store.store import Store
@@ -27,6 +27,7 @@ from dialogue_server.training.study.scoring import (
 )
 from dialogue_server.training.study.verdict import Verdict
 from dialogue_server.versions import digest, with_switched_agent
+from model_kit.adapters import AdapterWeights
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ def retrain(
     lessons, tests = ([x for n in names for x in found[n]] for names in (learned_from, held_out))
     public = validation_sample(settings.data, validation)
     start = chosen.get("start_from") or with_switched_agent(settings).agent_weights or SHIPPED_AGENT
-    present = AgentWeights.load(start)
+    present = AdapterWeights.load(start)
     recipe = Recipe.model_validate(_NUDGE | _shape_of(present) | chosen | {"start_from": start})
 
     # Named by its inputs, so that a new review or a withdrawal never resumes an old run.
@@ -72,7 +73,7 @@ def retrain(
     sizes = {"learned_from": learned_from, "held_out": held_out, "lessons": len(lessons)}
     verdict = Verdict.of((scores[0][0], scores[1][0]), (scores[0][1], scores[1][1]), **sizes)
 
-    retrained = AgentWeights.load(path)
+    retrained = AdapterWeights.load(path)
     if verdict.state_similarity >= _SIMILAR_STATES:
         retrained = replace(retrained, kin=present.kin or present.identity())
     else:
@@ -82,7 +83,7 @@ def retrain(
     return verdict
 
 
-def _shape_of(weights: AgentWeights) -> dict[str, Any]:
+def _shape_of(weights: AdapterWeights) -> dict[str, Any]:
     adapters = {name: t for name, t in weights.tensors.items() if name.endswith(".down")}
     return {
         "base_model": weights.base_model,
@@ -92,13 +93,18 @@ def _shape_of(weights: AgentWeights) -> dict[str, Any]:
 
 
 def _train(
-    recipe: Recipe, lessons: list[Lesson], data: Path, start: AgentWeights, path: Path, device: str
+    recipe: Recipe,
+    lessons: list[Lesson],
+    data: Path,
+    start: AdapterWeights,
+    path: Path,
+    device: str,
 ) -> None:
     trainer = Trainer(recipe, path.parent, torch.device(device))
     steps = list(plan_study_steps(lessons, data, recipe, trainer.prompt))
-    trained = AgentWeights.load(trainer.follow(steps))
+    trained = AdapterWeights.load(trainer.follow(steps))
     # The calibration is kept, since fitting it again would use the validation split.
-    calibrated = AgentWeights(start.base_model, start.tensors | trained.tensors)
+    calibrated = AdapterWeights(start.base_model, start.tensors | trained.tensors)
     calibrated.save(path.with_suffix(".partial"))
     path.with_suffix(".partial").replace(path)
 

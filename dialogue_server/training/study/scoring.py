@@ -25,8 +25,8 @@ _AT_A_TIME = 40  # conversations, between savings
 @dataclass
 class HeldOutScores:
     hits: list[bool] = field(default_factory=list)
-    label_shares: list[float] = field(default_factory=list)
-    surprises: list[float] = field(default_factory=list)  # nats, of each token of the replies
+    label_probs: list[float] = field(default_factory=list)
+    nlls: list[float] = field(default_factory=list)  # nats, of each token of the replies
     states: list[np.ndarray] = field(default_factory=list)
 
 
@@ -36,13 +36,13 @@ def score_lessons(agent: Agent, lessons: list[Lesson]) -> HeldOutScores:
         reading = agent.read(context, lesson.script, lesson.said)
         if lesson.emotion:
             scores.hits.append(reading.affect.emotion == lesson.emotion)
-            scores.label_shares.append(reading.affect.emotions[lesson.emotion])
+            scores.label_probs.append(reading.affect.emotions[lesson.emotion])
         prompt = agent.reply_prompt(reading, lesson.slot, Style.SAYS)
         body = agent.format.body(lesson.reply) if lesson.reply else []
         output = context.run(prompt + body[:-1], scored=max(len(body), 1))
         scores.states.append(np.array(output.state))
-        shares = log_softmax(output.logits, axis=1)
-        scores.surprises += [-float(shares[place, token]) for place, token in enumerate(body)]
+        probs = log_softmax(output.logits, axis=1)
+        scores.nlls += [-float(probs[position, token]) for position, token in enumerate(body)]
     return scores
 
 

@@ -45,13 +45,13 @@ class Verdict(BaseModel):
         old, new = held_out_scores
         states = [np.array(scores.states).reshape(len(scores.states), -1) for scores in (old, new)]
         cosines = (states[0] * states[1]).sum(1) / np.prod(np.linalg.norm(states, axis=2), axis=0)
-        perplexities = (math.exp(fmean(scores.surprises)) for scores in (old, new))
+        perplexities = (math.exp(fmean(scores.nlls)) for scores in (old, new))
         change = figure(100 * (np.array(public[1], int) - np.array(public[0], int)))
         figures = {
             "held_out_turns": len(cosines),
             "label_accuracy": percentages(old.hits, new.hits),
-            "label_probability": percentages(old.label_shares, new.label_shares),
-            "reply_perplexity": Pair(*perplexities) if old.surprises else None,
+            "label_probability": percentages(old.label_probs, new.label_probs),
+            "reply_perplexity": Pair(*perplexities) if old.nlls else None,
             "public_conversations": len(public[0]),
             "public_accuracy": percentages(*public),
             "public_change_interval": change["interval"],
@@ -61,9 +61,9 @@ class Verdict(BaseModel):
 
     def objections(self) -> list[str]:
         """Reasons not to switch."""
-        labels, shares, replies = self.label_accuracy, self.label_probability, self.reply_perplexity
+        labels, probs, replies = self.label_accuracy, self.label_probability, self.reply_perplexity
         lost = round(self.public_accuracy.present - self.public_accuracy.retrained, 6)
-        gains = [shares.retrained - shares.present] if shares else []
+        gains = [probs.retrained - probs.present] if probs else []
         gains += [replies.present - replies.retrained] if replies else []
         reasons = {
             f"{self.held_out_turns} held-out turns are too few to judge by (it takes "

@@ -12,6 +12,7 @@ import numpy as np
 
 from audio_affect.sound import RATE, decode, level
 from audio_affect.synthesis import Synthesiser
+from dialogue_server.text import sentences_of
 from dialogue_server.training.corpora import empathetic_dialogues, neutral_turns
 from dialogue_server.training.turns.alignment import word_spans
 from dialogue_server.training.voice.degradation import (
@@ -75,7 +76,7 @@ def conversational_texts(data: Path, test: bool, count: int) -> list[str]:
 
 def short_answers() -> list[str]:
     """Each twice running, so that both voices say it."""
-    return [text for text in re.split(r"(?<=[.?]) ", SHORT_ANSWERS) for _ in range(2)]
+    return [text for text in sentences_of(SHORT_ANSWERS) for _ in range(2)]
 
 
 def dangling(text: str, rng: Random) -> str | None:

@@ -16,7 +16,7 @@ from dialogue_server.training.voice.library import Library
 from dialogue_server.training.voice.recordings import Recording, by_person
 from dialogue_server.training.voice.targets import emotion_target
 
-_CLEAN_SHARE = 0.12
+_CLEAN_FRACTION = 0.12
 _LOST_STEPS = 0.1
 _SCALED_FROM = 1000  # views
 
@@ -25,8 +25,8 @@ class Batch(NamedTuple):
     rows: Tensor
     heard: Tensor
     summary: Tensor
-    shares: Tensor
-    places: Tensor
+    probs: Tensor
+    points: Tensor
 
 
 class Batches:
@@ -79,15 +79,15 @@ class Batches:
             standardise(values, mean, scale),
             torch.from_numpy(heard).to(dtype),
             torch.from_numpy(np.hstack([prosody, own])),
-            torch.from_numpy(np.array([emotion_target(c.emotion, c.shares) for c in clips])),
-            torch.tensor([clip.place for clip in clips]),
+            torch.from_numpy(np.array([emotion_target(c.emotion, c.probs) for c in clips])),
+            torch.tensor([clip.point for clip in clips]),
         )
 
     def _draw(self, size: int) -> list[Recording]:
         return [self._clips[i] for i in self._rng.choice(len(self._clips), size, p=self._chances)]
 
     def _example(self, clip: Recording) -> tuple[np.ndarray, np.ndarray]:
-        clean = self._rng.random() < _CLEAN_SHARE
+        clean = self._rng.random() < _CLEAN_FRACTION
         return self._view(
             clip, CLEAN if clean else self._takes[self._rng.integers(len(self._takes))]
         )

@@ -25,7 +25,7 @@ def calibrated(
     library.prepare(clips, _TAKES[1:])
     clean = [one for one in heard_by(estimator, library, clips) if one.clip.emotion]
     if clean:
-        logits = np.log(np.array([one.shares for one in clean]) + 1e-12)
+        logits = np.log(np.array([one.probs for one in clean]) + 1e-12)
         truths = np.arange(len(clean)), [PORTRAYALS.index(str(one.clip.emotion)) for one in clean]
         best = minimize_scalar(
             lambda t: -log_softmax(logits / t, 1)[truths].mean(), bounds=(0.3, 3)
@@ -35,7 +35,7 @@ def calibrated(
     takes = [(one, take) for take in _TAKES for one in heard_by(estimator, library, clips, take)]
     sounds = [found for one, take in takes if (found := library.features(one.clip, take))]
     textures = np.array([texture(sound) for sound in sounds])
-    misses = np.array([np.abs(one.place - one.clip.place) for one, _ in takes])
+    misses = np.array([np.abs(one.point - one.clip.point) for one, _ in takes])
     # The errors are fitted to a hardness that has not seen the clip, as in serving.
     numbers = {clip: number for number, clip in enumerate(clips)}
     parts = np.array([numbers[one.clip] % _PARTS for one, _ in takes])
@@ -43,7 +43,7 @@ def calibrated(
         part: _hardness_fit(textures[parts != part], misses[parts != part]) for part in {*parts}
     }
     signs = [
-        doubts(sound, one.shares, one.place, unseen[part])
+        doubts(sound, one.probs, one.point, unseen[part])
         for (one, _), sound, part in zip(takes, sounds, parts, strict=True)
     ]
     return replace(

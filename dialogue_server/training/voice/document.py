@@ -45,7 +45,7 @@ def _plot(corpus: str, figures: Figures, path: Path) -> None:
     picture = Figure(figsize=(15, 5.2), layout="constrained")
     left, middle, right = picture.subplots(1, 3)
     _confusions(left, figures["clean"])
-    _places(middle, figures["clean"])
+    _points(middle, figures["clean"])
     right.plot([0, 1], [0, 1], "--", color="0.6", label="perfect")
     for name in ("clean", "noisy room"):
         rows = [row[:2] for row in figures[name].get("reliability", []) if row[2] >= 10]
@@ -58,18 +58,18 @@ def _plot(corpus: str, figures: Figures, path: Path) -> None:
 
 def _confusions(axes: Axes, figures: Figures) -> None:
     counts, names = np.array(figures["confusion"]), figures["emotions"]
-    shares = counts / counts.sum(1, keepdims=True)
-    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    for (row, column), share in np.ndenumerate(shares):
-        colour = "white" if share > 0.5 else "black"
-        axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", color=colour)
+    fractions = counts / counts.sum(1, keepdims=True)
+    axes.imshow(fractions, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), fraction in np.ndenumerate(fractions):
+        colour = "white" if fraction > 0.5 else "black"
+        axes.text(column, row, f"{100 * fraction:.0f}", ha="center", va="center", color=colour)
     axes.set_xticks(range(len(names)), names, rotation=45, ha="right")
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="Heard", ylabel="Intended", title="Confusions, % of row")
 
 
-def _places(axes: Axes, figures: Figures) -> None:
-    for name, (target, mean, deviation) in figures["places"].items():
+def _points(axes: Axes, figures: Figures) -> None:
+    for name, (target, mean, deviation) in figures["points"].items():
         bars = axes.errorbar(
             mean[0],
             mean[1],

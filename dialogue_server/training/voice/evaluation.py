@@ -68,7 +68,7 @@ def _folds(estimator: VoiceEstimator, library: Library, clips: list[Recording]) 
     library.prepare(clips, [CLEAN, ROOM])
     heard = heard_by(estimator, library, clips)
     found = {
-        "clean": figures(heard) | {"places": _mean_places(heard)},
+        "clean": figures(heard) | {"points": _mean_points(heard)},
         "usual voice known": figures(heard_by(estimator, library, clips, acquainted=True)),
         "noisy room": figures(heard_by(estimator, library, clips, ROOM)),
     }
@@ -82,13 +82,13 @@ def _folds(estimator: VoiceEstimator, library: Library, clips: list[Recording]) 
     return found | {name: figures(groups[order, name]) for order, name in sorted(groups)}
 
 
-def _mean_places(heard: list[Heard]) -> dict[str, list[list[float]]]:
+def _mean_points(heard: list[Heard]) -> dict[str, list[list[float]]]:
     """For each emotion: its mean target, and the estimates' mean and standard deviation."""
     found = {}
     for emotion in sorted({one.clip.emotion for one in heard if one.clip.emotion}):
         own = [one for one in heard if one.clip.emotion == emotion]
-        places, targets = np.array([h.place for h in own]), np.array([h.clip.place for h in own])
-        found[emotion] = np.round([targets.mean(0), places.mean(0), places.std(0)], 3).tolist()
+        points, targets = np.array([h.point for h in own]), np.array([h.clip.point for h in own])
+        found[emotion] = np.round([targets.mean(0), points.mean(0), points.std(0)], 3).tolist()
     return found
 
 
@@ -101,6 +101,6 @@ def _changes(estimator: VoiceEstimator, library: Library, clips: list[Recording]
         after = [one for one in heard_by(estimator, library, clips, change) if one.clip in before]
         found[change] = figures(after)
         if after:
-            moves = np.mean([np.abs(one.place - before[one.clip].place) for one in after], 0)
+            moves = np.mean([np.abs(one.point - before[one.clip].point) for one in after], 0)
             found[change] |= {f"{axis}_moved": moves[i] for i, axis in enumerate(AXES)}
     return found

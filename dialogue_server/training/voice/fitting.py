@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 # They err differently, and together do better than either.
 SERVED_DESIGNS = (Design("vowels", 160), Design("attention", 128))
 
-_RATE, _PLACE_WEIGHT = 1e-3, 3
+_RATE, _POINT_WEIGHT = 1e-3, 3
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Fitter:
     device: str
 
     def head(self, clips: list[Recording], design: Design) -> Head:
-        lessons = [(self.library.identity(c), c.person, c.emotion, c.place) for c in clips]
+        lessons = [(self.library.identity(c), c.person, c.emotion, c.point) for c in clips]
         run = repr((lessons, design, self.recipe.copies, self.recipe.steps))
         digest = hashlib.sha256(run.encode()).hexdigest()
         path = self.folder / "heads" / f"{digest[:16]}.safetensors"
@@ -54,15 +54,15 @@ class Fitter:
         dtype = torch.bfloat16 if quick else torch.float32
 
         def loss() -> torch.Tensor:
-            rows, heard, summary, shares, places = (
+            rows, heard, summary, probs, points = (
                 tensor.to(self.device) for tensor in batches.next(size, dtype)
             )
             with torch.autocast(self.device, torch.bfloat16, enabled=quick):
                 rows = rows if by_step else learner.dropout(rows)
                 outputs = network(learner, design, rows, heard, summary).float()
-            logits, place = outputs.split(len(PORTRAYALS), 1)
-            surprise = -(shares * logits.log_softmax(1)).sum(1)
-            total: torch.Tensor = surprise + _PLACE_WEIGHT * (place - places).square().sum(1)
+            logits, point = outputs.split(len(PORTRAYALS), 1)
+            nll = -(probs * logits.log_softmax(1)).sum(1)
+            total: torch.Tensor = nll + _POINT_WEIGHT * (point - points).square().sum(1)
             return total.mean()
 
         loss()  # makes the weights

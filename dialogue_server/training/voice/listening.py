@@ -35,8 +35,8 @@ def score(listener: Listener, data: Path, clips: list[Recording]) -> Figures:
     noises += [np.zeros(3 * RATE, np.float32), *(fan(3 * RATE, rng) / 20 for _ in range(_FANS))]
     read = [listener.hear(samples_of(row["path"])) for row in manifest(data, "librispeech-sample")]
     return {
-        "rated clips": _summary(acted, places=False),
-        "noise, fans and silence": _summary([listener.hear(n) for n in noises], places=False),
+        "rated clips": _summary(acted, points=False),
+        "noise, fans and silence": _summary([listener.hear(n) for n in noises], points=False),
         "read speech": _summary(read),
         **{name: _summary(heard) for name, heard in _charged(listener, data).items()},
     }
@@ -57,10 +57,10 @@ def _charged(listener: Listener, data: Path) -> dict[str, list[Hearing]]:
     return found
 
 
-def _summary(heard: list[Hearing], places: bool = True) -> Figures:
+def _summary(heard: list[Hearing], points: bool = True) -> Figures:
     found = np.array([(one.voice.valence, one.voice.arousal) for one in heard if one.voice])
     figures: Figures = {"clips": len(heard), "with_words": len(found)}
-    if places and len(found):
+    if points and len(found):
         figures["near_neutral"] = (np.abs(found).max(1) <= _NEAR_NEUTRAL).sum() / len(heard)
         figures["mean_valence"], figures["mean_arousal"] = found.mean(0).tolist()
     return figures

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from audio_affect.head import PORTRAYALS
 from dialogue_server.affect.circumplex import Point
+from dialogue_server.training.spreadsheets import delimiter_of
 from dialogue_server.training.voice.recordings import OWN, Recording, in_folds
-from dialogue_server.training.voice.targets import NAMES, PLACES, portrayed
+from dialogue_server.training.voice.targets import NAMES, POINTS, portrayed
 from model_kit.errors import SetupError
 
 _MAX_BYTES = 20_000_000
-_DELIMITERS = ",;\t|"
 _TITLE_ROWS = 10
 _COLUMNS = ("path", "speaker", "valence", "arousal", "emotion", "sex", "age", "transcript")
 _EMOTIONS = NAMES | {name: name for name in PORTRAYALS} | {"happy": "joyful"}
@@ -38,12 +38,12 @@ def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
         if path.stat().st_size > _MAX_BYTES:
             raise SetupError(f"{path} is larger than the limit of {_MAX_BYTES:,} bytes.")
         text = path.read_text("utf-8-sig")
-        for delimiter in _DELIMITERS:
-            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            rows = [[cell.strip() for cell in row] for row in reader]
-            for start, row in enumerate(rows[:_TITLE_ROWS], 1):
-                if {"path", "speaker"} <= {*(header := [cell.casefold() for cell in row])}:
-                    return _under(header, list(enumerate(rows, 1))[start:], path)
+        delimiter = delimiter_of(text, _COLUMNS)
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        rows = [[cell.strip() for cell in row] for row in reader]
+        for start, row in enumerate(rows[:_TITLE_ROWS], 1):
+            if {"path", "speaker"} <= {*(header := [cell.casefold() for cell in row])}:
+                return _under(header, list(enumerate(rows, 1))[start:], path)
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}.") from error
     except (UnicodeError, csv.Error) as error:
@@ -72,16 +72,16 @@ def _recording(row: dict[str, str], folder: Path) -> Recording:
     if row["emotion"] and not emotion:
         raise ValueError(f"the emotion is {row['emotion'][:40]!r}: use {', '.join(PORTRAYALS)}")
     if emotion and not (row["valence"] or row["arousal"]):
-        place = Point(*PLACES[PORTRAYALS.index(emotion)].tolist())
+        point = Point(*POINTS[PORTRAYALS.index(emotion)].tolist())
     else:
-        place = Point(*(_number(row, axis, -1, 1) for axis in Point._fields))
+        point = Point(*(_number(row, axis, -1, 1) for axis in Point._fields))
     sex = row["sex"].casefold()
     return Recording(
         file,
         OWN,
         row["speaker"].casefold(),  # "P1" and "p1" must not fall into two folds
         emotion,
-        place,
+        point,
         tuple(portrayed(emotion).tolist()) if emotion else None,
         {"f": "female", "m": "male"}.get(sex, sex),
         _number(row, "age", 0, 120) if row["age"] else None,

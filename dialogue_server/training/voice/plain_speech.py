@@ -20,26 +20,24 @@ from dialogue_server.training.voice.targets import portrayed
 log = logging.getLogger(__name__)
 
 PLAIN = "plain"
-_SHARES = {"ljspeech": 0.4, "john": 0.45, "cori": 0.15}  # the last is slow to run
-_ACTORS_SHARE = 0.2
+_FRACTIONS = {"ljspeech": 0.4, "john": 0.45, "cori": 0.15}  # the last is slow to run
+_ACTORS_FRACTION = 0.2
 
 
 def plain_readings(data: Path, folder: Path, acted: Iterable[str], count: int) -> list[Recording]:
     openings = (dialogue.exchanges[0].said for dialogue in empathetic_dialogues(data, "train"))
     free, fixed = [text for text in openings if 10 < len(text) < 60], sorted(set(acted))
     folder.mkdir(parents=True, exist_ok=True)
-    synthesiser, shares, readings = cache(Synthesiser), tuple(portrayed(NEUTRAL).tolist()), []
+    synthesiser, probs, readings = cache(Synthesiser), tuple(portrayed(NEUTRAL).tolist()), []
     log.info("Reading %d sentences in level voices", count)
-    for speaker, share in _SHARES.items():
+    for speaker, prob in _FRACTIONS.items():
         rng = random.Random(speaker)
-        for number in range(round(share * count)):
-            text = rng.choice((fixed or free) if rng.random() < _ACTORS_SHARE else free)
+        for number in range(round(prob * count)):
+            text = rng.choice((fixed or free) if rng.random() < _ACTORS_FRACTION else free)
             rate, noise = rng.uniform(0.85, 1.15), rng.uniform(0, 0.9)
             path = folder / f"{speaker}-{number}.wav"
             if not path.exists():
                 (folder / "partial").write_bytes(synthesiser(speaker).wav(text, rate, noise))
                 (folder / "partial").replace(path)
-            readings.append(
-                Recording(path, PLAIN, speaker, NEUTRAL, SERVING_TABLE[NEUTRAL], shares)
-            )
+            readings.append(Recording(path, PLAIN, speaker, NEUTRAL, SERVING_TABLE[NEUTRAL], probs))
     return readings

@@ -12,7 +12,7 @@ import numpy as np
 from audio_affect.sound import decode
 from dialogue_server.affect.circumplex import Point
 from dialogue_server.training.corpora import corpus_file
-from dialogue_server.training.voice.targets import NAMES, PLACES, heard_shares
+from dialogue_server.training.voice.targets import NAMES, POINTS, heard_probs
 
 EMOTION_CORPORA = ("crema-d", "ravdess", "emodb")
 OWN = "own"  # the corpus of a lab's own recordings
@@ -26,8 +26,8 @@ class Recording:
     corpus: str
     speaker: str
     emotion: str | None  # what the actor was asked for: one of PORTRAYALS
-    place: Point
-    shares: tuple[float, ...] | None = None  # how it sounds to listeners, over PORTRAYALS
+    point: Point
+    probs: tuple[float, ...] | None = None  # how it sounds to listeners, over PORTRAYALS
     sex: str = ""
     age: float | None = None
     words: str = ""
@@ -89,14 +89,14 @@ def drawn(clips: list[Recording], per_speaker: int | None) -> list[Recording]:
 
 
 def _acted(row: dict[str, str], corpus: str) -> Recording:
-    shares = heard_shares(row)
+    probs = heard_probs(row)
     return Recording(
         Path(row["path"]),
         corpus,
         row["speaker"],
         NAMES[row["emotion"]],
-        Point(*(shares @ PLACES).tolist()),
-        tuple(shares.tolist()),
+        Point(*(probs @ POINTS).tolist()),
+        tuple(probs.tolist()),
         row["sex"],
         float(row["age"]) if row["age"] else None,
         row["transcript"],

@@ -23,11 +23,11 @@ class Heard:
     voice: VoiceEstimate
 
     @property
-    def shares(self) -> np.ndarray:
+    def probs(self) -> np.ndarray:
         return np.array(list(self.voice.portrayals.values()))
 
     @property
-    def place(self) -> np.ndarray:
+    def point(self) -> np.ndarray:
         return np.array([self.voice.valence, self.voice.arousal])
 
     @property
@@ -64,12 +64,12 @@ def figures(heard: list[Heard], calibration: bool = True) -> Figures:
         found |= _emotion_figures(labelled, calibration)
     if len(heard) < 2:
         return found
-    places, targets = np.array([h.place for h in heard]), np.array([h.clip.place for h in heard])
+    points, targets = np.array([h.point for h in heard]), np.array([h.clip.point for h in heard])
     errors = np.array([one.error for one in heard])
     for axis, name in enumerate(AXES):
-        misses = np.abs(places - targets)[:, axis]
-        if np.ptp(targets[:, axis]) and np.ptp(places[:, axis]):
-            found[f"{name}_r"] = float(np.corrcoef(places[:, axis], targets[:, axis])[0, 1])
+        misses = np.abs(points - targets)[:, axis]
+        if np.ptp(targets[:, axis]) and np.ptp(points[:, axis]):
+            found[f"{name}_r"] = float(np.corrcoef(points[:, axis], targets[:, axis])[0, 1])
         found[f"{name}_miss"] = float(misses.mean())
         if calibration:
             found[f"{name}_error"] = float(errors[:, axis].mean())
@@ -81,12 +81,12 @@ def _emotion_figures(heard: list[Heard], calibration: bool) -> Figures:
     names = [name for name in PORTRAYALS if name in {one.clip.emotion for one in heard}]
     served = {*names} <= {*VOICE_EMOTIONS}
     answers = [one.voice.emotions if served else one.voice.portrayals for one in heard]
-    shares = np.array([[answer[name] for name in names] for answer in answers]) + 1e-12
-    shares /= shares.sum(1, keepdims=True)
+    probs = np.array([[answer[name] for name in names] for answer in answers]) + 1e-12
+    probs /= probs.sum(1, keepdims=True)
     truths = np.array([names.index(str(one.clip.emotion)) for one in heard])
     people = np.unique([one.clip.person for one in heard], return_inverse=True)[1]
     confusions = np.zeros((people.max() + 1, len(names), len(names)), int)
-    np.add.at(confusions, (people, truths, shares.argmax(1)), 1)
+    np.add.at(confusions, (people, truths, probs.argmax(1)), 1)
     draws = np.random.default_rng(0).integers(len(confusions), size=(_RESAMPLES, len(confusions)))
     resampled = [_unweighted_accuracy(confusions[draw].sum(0)) for draw in draws]
     found: Figures = {
@@ -96,7 +96,7 @@ def _emotion_figures(heard: list[Heard], calibration: bool) -> Figures:
         "confusion": confusions.sum(0).tolist(),
     }
     if calibration:
-        confidence, right = shares.max(1), shares.argmax(1) == truths
+        confidence, right = probs.max(1), probs.argmax(1) == truths
         bins = np.minimum(confidence * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
         members = [bins == number for number in np.unique(bins)]
         rows = [[confidence[m].mean(), right[m].mean(), int(m.sum())] for m in members]

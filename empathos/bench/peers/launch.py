@@ -63,10 +63,10 @@ def pipecat(settings: Settings, python: Path | None, llama_server: str) -> Itera
         *("--threads", str(threads_of(settings)), "--parallel", "1", "--ctx-size", "2048"),
         *("--flash-attn", "on", "--device", "none", "--offline", "--log-verbosity", "1"),
     ]
-    places = {"whisper": models / "whisper", "chat": f"http://127.0.0.1:{port}/v1"}
+    addresses = {"whisper": models / "whisper", "chat": f"http://127.0.0.1:{port}/v1"}
     with (
         closing(Child("llama-server", arguments, python=program)) as llama,
-        _bot("Pipecat bot", str(python), "pipecat_bot.py", settings, places) as bot,
+        _bot("Pipecat bot", str(python), "pipecat_bot.py", settings, addresses) as bot,
     ):
         url = bot.wait_for_line(_READY, _START_SECONDS)
         _wait_for_health(llama, port)

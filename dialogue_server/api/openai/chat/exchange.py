@@ -15,10 +15,10 @@ from dialogue_server.api.openai.chat.threads import Thread, Threads, marks_of
 from dialogue_server.api.openai.shared import OPENING, Sessions
 from dialogue_server.api.retries import receipt_of, take_once
 from dialogue_server.api.service import Service
-from dialogue_server.conversation.errors import ConflictError, OvertakenError
+from dialogue_server.conversation.errors import ConflictError, NoSpeechError, OvertakenError
 from dialogue_server.conversation.events import Say, TurnDone
+from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.records import Session, Turn
-from dialogue_server.conversation.reply import NoSpeechError, Reply
 from dialogue_server.conversation.utterance import Utterance
 from model_kit.jobs import AbandonedError, Job
 

@@ -8,13 +8,13 @@ from itertools import groupby, takewhile
 import numpy as np
 
 from audio_affect.sound import AudioTooLongError, NotAudioError, decode
-from dialogue_server.agent.decoding import words_of
 from dialogue_server.api.openai.chat.request import Message
 from dialogue_server.api.openai.shared import joined
 from dialogue_server.conversation.errors import RefusedError
 from dialogue_server.conversation.records import Turn
 from dialogue_server.conversation.utterance import Line, Utterance
 from dialogue_server.settings import Settings
+from dialogue_server.text import words_of
 
 _MOST_BROUGHT = 6  # exchanges: the agent sees no more, and a crisis is remembered for five
 MOST_JOINED = 8  # messages

@@ -10,10 +10,9 @@ from audio_affect.synthesis import VOICE_RATE
 from dialogue_server.api.openai.realtime.messages import Item
 from dialogue_server.api.openai.realtime.outbox import Outbox, message
 from dialogue_server.api.openai.shared import Json, joined, new_id
-from dialogue_server.conversation.bids import Bid
-from dialogue_server.conversation.errors import RefusedError
-from dialogue_server.conversation.floor import Floor
-from dialogue_server.conversation.reply import NoSpeechError
+from dialogue_server.conversation.errors import NoSpeechError, RefusedError
+from dialogue_server.conversation.turn_taking.coordinator import TurnManager
+from dialogue_server.conversation.turn_taking.pending_turn import PendingTurn
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.settings import Settings
 
@@ -22,14 +21,14 @@ _MOST_PENDING = 64  # parts
 
 @dataclass
 class _Speech:
-    bid: Bid
+    pending: PendingTurn
     item_id: str
     ended: bool = False
 
 
 class Listener:
-    def __init__(self, floor: Floor, outbox: Outbox, settings: Settings) -> None:
-        self._floor, self._outbox, self._settings = floor, outbox, settings
+    def __init__(self, manager: TurnManager, outbox: Outbox, settings: Settings) -> None:
+        self._manager, self._outbox, self._settings = manager, outbox, settings
         self._resampler, self._heard = Resampler(VOICE_RATE), 0  # samples
         self._buffer = bytearray()  # while turn detection is off
         self._pending: list[str | np.ndarray] = []
@@ -49,8 +48,7 @@ class Listener:
 
     def clear(self) -> None:
         self._buffer.clear()
-        if self._floor.microphone.bid:
-            self._floor.microphone.end()
+        self._manager.microphone.drop()
         self._outbox.put("input_audio_buffer.cleared")
 
     def commit(self) -> None:
@@ -81,25 +79,25 @@ class Listener:
     def pending(self) -> Utterance | None:
         return joined(self._pending, self._settings) if self._pending else None
 
-    def hand_over(self, bid: Bid) -> None:
-        """What was pending has become that bid."""
+    def hand_over(self, pending: PendingTurn) -> None:
+        """What was pending has become that turn."""
         if self._pending_audio:
-            self._speeches.append(_Speech(bid, self._pending_audio, ended=True))
+            self._speeches.append(_Speech(pending, self._pending_audio, ended=True))
         self._pending, self._pending_audio = [], None
 
-    def announce(self, bid: Bid) -> None:
-        microphone, item_id = self._floor.microphone, new_id("item_")
-        length = microphone.endpointer.length if bid is microphone.bid else _length_of(bid)
+    def announce(self, pending: PendingTurn) -> None:
+        microphone, item_id = self._manager.microphone, new_id("item_")
+        length = microphone.endpointer.length if pending is microphone.turn else _length_of(pending)
         start_ms = self._ms(self._heard - length)
         self._outbox.put(
             "input_audio_buffer.speech_started", item_id=item_id, audio_start_ms=start_ms
         )
-        self._speeches.append(_Speech(bid, item_id))
+        self._speeches.append(_Speech(pending, item_id))
 
     def review(self) -> None:
-        for speech in [s for s in self._speeches if s.bid is not self._floor.microphone.bid]:
-            bid, delivery = speech.bid, speech.bid.answer
-            dropped = not delivery and bid not in self._floor.bids()
+        for speech in [s for s in self._speeches if s.pending is not self._manager.microphone.turn]:
+            pending, playback = speech.pending, speech.pending.answer
+            dropped = not playback and pending not in self._manager.pending()
             if not speech.ended:
                 speech.ended, end_ms = True, self._ms(self._heard)
                 self._outbox.put(
@@ -107,22 +105,22 @@ class Listener:
                 )
                 if not dropped:
                     self._outbox.commit_audio(speech.item_id)
-            if dropped or (delivery and (delivery.reply.turn or delivery.failure)):
+            if dropped or (playback and (playback.reply.turn or playback.failure)):
                 self._speeches.remove(speech)
                 self._transcribe(speech)
 
     def _transcribe(self, speech: _Speech) -> None:
-        if not (delivery := speech.bid.answer):
+        if not (playback := speech.pending.answer):
             return
-        kind, turn = "conversation.item.input_audio_transcription", delivery.reply.turn
-        place = {"item_id": speech.item_id, "content_index": 0}
-        if not turn and delivery.failure is not NoSpeechError:
-            self._outbox.put(f"{kind}.failed", **place, error={"type": "server_error"})
+        kind, turn = "conversation.item.input_audio_transcription", playback.reply.turn
+        address = {"item_id": speech.item_id, "content_index": 0}
+        if not turn and playback.failure is not NoSpeechError:
+            self._outbox.put(f"{kind}.failed", **address, error={"type": "server_error"})
             return
-        assert speech.bid.utterance
-        words = turn.heard.removeprefix(speech.bid.utterance.preface).strip() if turn else ""
-        usage = {"type": "duration", "seconds": _length_of(speech.bid) / RATE}
-        self._outbox.put(f"{kind}.completed", **place, transcript=words, usage=usage)
+        assert speech.pending.utterance
+        words = turn.heard.removeprefix(speech.pending.utterance.preface).strip() if turn else ""
+        usage = {"type": "duration", "seconds": _length_of(speech.pending) / RATE}
+        self._outbox.put(f"{kind}.completed", **address, transcript=words, usage=usage)
 
     def _add(self, parts: list[str | np.ndarray], item_id: str) -> None:
         if len(self._pending) + len(parts) > _MOST_PENDING:
@@ -138,5 +136,9 @@ class Listener:
         return max(samples, 0) * 1000 // RATE
 
 
-def _length_of(bid: Bid) -> int:
-    return 0 if not bid.utterance or bid.utterance.samples is None else len(bid.utterance.samples)
+def _length_of(pending: PendingTurn) -> int:
+    return (
+        0
+        if not pending.utterance or pending.utterance.samples is None
+        else len(pending.utterance.samples)
+    )

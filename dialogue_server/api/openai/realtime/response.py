@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from audio_affect.synthesis import VOICE_RATE
 from dialogue_server.api.openai.realtime.outbox import Outbox, message
 from dialogue_server.api.openai.shared import Json, insight, new_id
-from dialogue_server.conversation.bids import Bid
 from dialogue_server.conversation.events import Speaking
 from dialogue_server.conversation.records import Turn
+from dialogue_server.conversation.turn_taking.pending_turn import PendingTurn
 
 _BYTES_A_SECOND = 2 * VOICE_RATE
 _DELTA_BYTES = _BYTES_A_SECOND // 2
@@ -23,8 +23,8 @@ class _Clause:
 
 
 class Response:
-    def __init__(self, outbox: Outbox, bid: Bid, aloud: bool, extra: Json) -> None:
-        self.bid, self.aloud, self._outbox, self._extra = bid, aloud, outbox, extra
+    def __init__(self, outbox: Outbox, pending: PendingTurn, aloud: bool, extra: Json) -> None:
+        self.pending, self.aloud, self._outbox, self._extra = pending, aloud, outbox, extra
         self.id, self.item_id = new_id("resp_"), new_id("item_")
         self.metadata: dict[str, str] | None = None
         self.clauses: list[_Clause] = []
@@ -37,12 +37,12 @@ class Response:
 
     @property
     def turn(self) -> Turn | None:
-        return self.bid.answer.reply.turn if self.bid.answer else None
+        return self.pending.answer.reply.turn if self.pending.answer else None
 
     @property
     def unsaid(self) -> list[str]:
         """Written, and not yet sent."""
-        return self.bid.answer.sent[len(self.clauses) :] if self.bid.answer else []
+        return self.pending.answer.sent[len(self.clauses) :] if self.pending.answer else []
 
     @property
     def ends_at(self) -> float:
@@ -70,13 +70,13 @@ class Response:
 
     def report_playing(self, now: float) -> None:
         """OpenAI's clients do not say what they play, so they are taken to play all, promptly."""
-        if self.stopped or not (delivery := self.bid.answer):
+        if self.stopped or not (playback := self.pending.answer):
             return
         for number, clause in enumerate(self.clauses):
-            if clause.starts_at <= now and not delivery.has_begun(number):
-                delivery.report(Speaking(clause=number, state="started"))
-            if clause.ends_at <= now and not delivery.has_finished(number):
-                delivery.report(Speaking(clause=number, state="finished"))
+            if clause.starts_at <= now and not playback.has_begun(number):
+                playback.report(Speaking(clause=number, state="started"))
+            if clause.ends_at <= now and not playback.has_finished(number):
+                playback.report(Speaking(clause=number, state="finished"))
 
     def clauses_begun_by(self, audio_ms: int) -> int:
         return sum(clause.offset_ms < audio_ms for clause in self.clauses)
@@ -116,8 +116,8 @@ class Response:
         self._outbox.put(kind, response_id=self.id, output_index=0, item=item)
 
     def _put_part(self, kind: str, **fields: object) -> None:
-        place = {"response_id": self.id, "item_id": self.item_id}
-        self._outbox.put(kind, **place, output_index=0, content_index=0, **fields)
+        address = {"response_id": self.id, "item_id": self.item_id}
+        self._outbox.put(kind, **address, output_index=0, content_index=0, **fields)
 
     def _put_text(self, stage: str, **fields: object) -> None:
         channel = "output_audio_transcript" if self.aloud else "output_text"

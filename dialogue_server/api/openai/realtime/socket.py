@@ -42,7 +42,7 @@ class RealtimeStream(Stream):
         self, service: Service, session_id: str, socket: WebSocket, ignored: list[str]
     ) -> None:
         self._translator = Translator(service.engine, session_id)
-        super().__init__(service, session_id, socket, self._translator.floor)
+        super().__init__(service, session_id, socket, self._translator.manager)
         self._translator.open(ignored)
         self._unvoiced = asyncio.Event()
 

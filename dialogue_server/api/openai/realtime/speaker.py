@@ -1,13 +1,13 @@
-"""The robot's side: responses go out one at a time, in the order in which the floor answers."""
+"""The robot's side: responses go out one at a time, in the order of their turns."""
 
 import math
 from collections import deque
 from collections.abc import Callable
 
 from dialogue_server.api.openai.realtime.response import Response
+from dialogue_server.conversation.errors import NoSpeechError
 from dialogue_server.conversation.events import Down
-from dialogue_server.conversation.floor import Floor
-from dialogue_server.conversation.reply import NoSpeechError
+from dialogue_server.conversation.turn_taking.coordinator import TurnManager
 
 FAILED = {"type": "server_error", "message": "The turn failed: an `error` event has the cause."}
 _UNHEARD = {"type": "invalid_request_error", "message": "No speech was heard, or it was refused."}
@@ -15,8 +15,8 @@ _REMEMBERED = 4  # responses that are done, which a client may still truncate
 
 
 class Speaker:
-    def __init__(self, floor: Floor, clock: Callable[[], float]) -> None:
-        self._floor, self._clock = floor, clock
+    def __init__(self, manager: TurnManager, clock: Callable[[], float]) -> None:
+        self._manager, self._clock = manager, clock
         self.open = deque[Response]()
         self._done = deque[Response](maxlen=_REMEMBERED)
 
@@ -60,29 +60,31 @@ class Speaker:
         response.stopped = response.cut = True
         if not response.done:
             self._close(response, status, **details)
-        return self._floor.cut(response.bid, clauses)
+        return self._manager.cut(response.pending, clauses)
 
     def review(self) -> None:
-        """Send whatever the floor's work has made due."""
+        """Send whatever the turn manager's work has made due."""
         for response in self._all():
-            # The floor has interrupted it by our estimate of the playing, which is not for records.
-            if (delivery := response.bid.answer) and delivery.interrupted and not response.cut:
-                delivery.cut(len(response.clauses))
+            # It was interrupted by our estimate of the playing, which is not for records.
+            if (playback := response.pending.answer) and playback.interrupted and not response.cut:
+                playback.cut(len(response.clauses))
                 response.stopped = response.cut = True
         while self.open:
             response = self.open[0]
-            bid, delivery = response.bid, response.bid.answer
+            pending, playback = response.pending, response.pending.answer
             if response.turn or response.asked:
                 response.create()
             while not response.aloud and response.unsaid and not response.stopped:
                 response.say(b"", self._clock())
-            if delivery and delivery.failure and delivery.failure is not NoSpeechError:
+            if playback and playback.failure and playback.failure is not NoSpeechError:
                 self._close(response, "failed", error=FAILED)
-            elif (delivery and delivery.failure) or not (delivery or bid in self._floor.bids()):
+            elif (playback and playback.failure) or not (
+                playback or pending in self._manager.pending()
+            ):
                 self._close(response, "failed", error=_UNHEARD)
             elif response.stopped:
                 self._close(response, "cancelled", reason="client_cancelled")  # or the operator
-            elif delivery and not delivery.writing and not response.unsaid:
+            elif playback and not playback.writing and not response.unsaid:
                 self._close(response, "completed")
             else:
                 break

@@ -1,4 +1,4 @@
-"""Between a Realtime client and a `Floor`. Like the floor, it knows no socket and runs no model."""
+"""Between a Realtime client and a `TurnManager`. It knows no socket and runs no model."""
 
 from contextlib import suppress
 from weakref import WeakSet
@@ -14,11 +14,12 @@ from dialogue_server.api.openai.realtime.outbox import Outbox, error_event
 from dialogue_server.api.openai.realtime.response import Response
 from dialogue_server.api.openai.realtime.speaker import Speaker
 from dialogue_server.api.openai.shared import MODEL, OPENING, Json
-from dialogue_server.conversation.bids import Bid
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.errors import RefusedError
 from dialogue_server.conversation.events import Down, Error
-from dialogue_server.conversation.floor import MAX_WAITING, Floor
+from dialogue_server.conversation.turn_taking.coordinator import TurnManager
+from dialogue_server.conversation.turn_taking.input_queue import MAX_WAITING
+from dialogue_server.conversation.turn_taking.pending_turn import PendingTurn
 from dialogue_server.conversation.utterance import Utterance
 
 _SLICE_BYTES = 2 * VOICE_RATE // 10  # so that a long append is followed as it unfolds
@@ -36,21 +37,22 @@ class _MistakeError(RefusedError):
 
 
 class Translator:
-    """After anything is done to it or to the floor, call `review`, then take from the `outbox`.
+    """After any call to it or to its `manager`, call `review`, then take from the `outbox`.
 
-    Its methods return the floor's own events, for those who watch the conversation.
+    Its methods return the turn manager's own events, for those who watch the conversation.
     """
 
     def __init__(self, engine: Engine, session_id: str) -> None:
-        self.floor = Floor(engine, session_id, reports=True)
+        self.manager = TurnManager(engine, session_id, reports=True)
         self._session_id, self._clock = session_id, engine.clock
-        self.outbox, self.speaker = Outbox(), Speaker(self.floor, engine.clock)
-        self._listener = Listener(self.floor, self.outbox, engine.settings)
+        self.outbox, self.speaker = Outbox(), Speaker(self.manager, engine.clock)
+        self._listener = Listener(self.manager, self.outbox, engine.settings)
         self.silence_ms, self.speed = engine.settings.silence_ms, 1.0
         self.may_open = True  # the conversation, if the client asks for a reply to nothing
         self._detection: str | None = "server_vad"
         self._aloud = True
-        self._known, self._expected = WeakSet[Bid](), WeakSet[Bid]()  # to the client; a response to
+        self._known = WeakSet[PendingTurn]()  # to the client
+        self._expected = WeakSet[PendingTurn]()  # to get a response
         self.appended = 0
 
     def open(self, ignored: list[str]) -> None:
@@ -101,28 +103,28 @@ class Translator:
 
     def _follow(self) -> list[Down]:
         events: list[Down] = []
-        for bid in self.floor.bids():
-            if bid.over and bid.over.held and self._detection == "server_vad":
-                bid.over = None
-            spoken = not bid.utterance or bid.utterance.samples is not None
-            if spoken and not bid.over and bid not in self._known:
-                self._known.add(bid)
-                bid.is_turn = True
+        for pending in self.manager.pending():
+            if pending.over and pending.over.held and self._detection == "server_vad":
+                pending.confirm()
+            spoken = not pending.utterance or pending.utterance.samples is not None
+            if spoken and not pending.over and pending not in self._known:
+                self._known.add(pending)
+                pending.confirm()
                 # The client stops playing at this, so it is not told of a hum or a backchannel.
-                self._listener.announce(bid)
+                self._listener.announce(pending)
                 events += self.speaker.cancel("turn_detected")
-            ended = bid is not self.floor.microphone.bid
-            if ended and not bid.over and bid not in self._expected:
-                self._expect(bid, self._aloud, [])
+            ended = pending is not self.manager.microphone.turn
+            if ended and not pending.over and pending not in self._expected:
+                self._expect(pending, self._aloud, [])
         self._listener.review()
         self.speaker.review()
         return events
 
-    def _expect(self, bid: Bid, aloud: bool, ignored: list[str]) -> Response:
+    def _expect(self, pending: PendingTurn, aloud: bool, ignored: list[str]) -> Response:
         self.may_open = False
-        self._known.add(bid)
-        self._expected.add(bid)
-        response = Response(self.outbox, bid, aloud, self._extra(ignored))
+        self._known.add(pending)
+        self._expected.add(pending)
+        response = Response(self.outbox, pending, aloud, self._extra(ignored))
         self.speaker.open.append(response)
         return response
 
@@ -134,7 +136,7 @@ class Translator:
             detection = options.audio.input.turn_detection
             self._detection = detection.type if detection else None
             self.silence_ms = (detection and detection.silence_duration_ms) or self.silence_ms
-            self.floor.microphone.set_silence(self.silence_ms)
+            self.manager.microphone.set_silence(self.silence_ms)
         extra = self._extra(list(options.ignored()))
         self.outbox.put("session.updated", session=self._session(), empathos=extra)
 
@@ -146,17 +148,17 @@ class Translator:
         events: list[Down] = []
         for start in range(0, len(pcm), _SLICE_BYTES):
             piece = self._listener.resampled(pcm[start : start + _SLICE_BYTES])
-            events += self.floor.receive(piece) + self._follow()
+            events += self.manager.receive(piece) + self._follow()
         return events
 
     def _commit(self) -> list[Down]:
-        microphone = self.floor.microphone
-        if not microphone.bid:
+        microphone = self.manager.microphone
+        if not microphone.turn:
             if not (self._detection and self.speaker.open):  # or it has been committed already
                 self._listener.commit()
             return []
-        microphone.bid.over, microphone.bid.is_turn = None, True
-        return self._follow() + self.floor.submit(microphone.end())
+        microphone.turn.confirm()
+        return self._follow() + self.manager.submit(microphone.end())
 
     def _create_item(self, event: up.CreateItem) -> None:
         if event.previous_item_id not in (None, self.outbox.last_item or "root"):
@@ -172,13 +174,13 @@ class Translator:
         if event.audio_end_ms < response.length_ms or not response.done:
             begun = response.clauses_begun_by(event.audio_end_ms)
             events = self.speaker.stop(response, begun, "cancelled", reason="client_cancelled")
-        place = event.model_dump(include={"item_id", "content_index", "audio_end_ms"})
-        self.outbox.put("conversation.item.truncated", **place)
+        address = event.model_dump(include={"item_id", "content_index", "audio_end_ms"})
+        self.outbox.put("conversation.item.truncated", **address)
         return events
 
     def _respond(self, options: up.ResponseOptions) -> list[Down]:
         utterance = self._listener.pending
-        if not utterance and (self.speaker.open or self.floor.microphone.bid):
+        if not utterance and (self.speaker.open or self.manager.microphone.turn):
             if self.speaker.open:
                 self.speaker.open[-1].asked = True
                 self.speaker.open[-1].metadata = options.metadata
@@ -187,14 +189,14 @@ class Translator:
             raise RefusedError("There is nothing new to answer: add an item or commit audio first.")
         if len(self.speaker.open) >= MAX_WAITING:
             raise RefusedError(f"{MAX_WAITING} responses already wait: wait for response.done.")
-        bid = Bid(utterance or Utterance(line=OPENING), self._clock(), shown_thinking=True)
-        self._listener.hand_over(bid)
+        pending = PendingTurn.whole(utterance or Utterance(line=OPENING), self._clock())
+        self._listener.hand_over(pending)
         self.speaker.stop_playing()
         modalities = options.output_modalities
         aloud = "audio" in modalities if modalities else self._aloud
-        response = self._expect(bid, aloud, list(options.ignored()))
+        response = self._expect(pending, aloud, list(options.ignored()))
         response.metadata, response.asked = options.metadata, True
-        return self.floor.submit(bid)
+        return self.manager.submit(pending)
 
     def _extra(self, ignored: list[str]) -> Json:
         return {"session": self._session_id, "ignored": ignored}

@@ -1,0 +1,1 @@
+"""Conversations as they happen, for consoles and webhooks."""

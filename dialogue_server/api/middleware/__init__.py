@@ -1,0 +1,1 @@
+"""What stands before every route: keys, roles, limits and logging."""

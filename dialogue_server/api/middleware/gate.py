@@ -1,0 +1,73 @@
+"""Letting a request in, before any of its body is read."""
+
+from contextlib import ExitStack
+from functools import partial
+
+from fastapi import HTTPException
+from fastapi.requests import HTTPConnection
+from starlette.concurrency import run_in_threadpool
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from dialogue_server.api.middleware.bodies import limited_body
+from dialogue_server.api.middleware.callers import Caller, holder_of, key_of
+from dialogue_server.api.middleware.rate_limits import RateLimits
+from dialogue_server.api.middleware.rules import Route, Rule
+from dialogue_server.api.middleware.sockets import LimitedSocket
+from dialogue_server.api.problems import REFUSALS, database_needed, refusal
+from dialogue_server.api.service import loaded_service
+from dialogue_server.settings import Settings
+from dialogue_server.store.store import Store
+
+_ROLE_OF = {Rule.CALLER: "robot", Rule.OWNER: "robot", Rule.MONITOR: "monitor"}
+_TO_THE_END = ("GET /health", "GET /metrics", "POST /v1/speech")  # a last reply may need its voice
+_LISTENS_ONLY = "WS /v1/watch"
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app, self._settings, self._rate_limits = app, settings, RateLimits(settings)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        connection, settings = HTTPConnection(scope), self._settings
+        route: Route = connection.state.route
+        with ExitStack() as held:
+            try:
+                key = await self._admit(connection, route, held)
+            except REFUSALS as error:
+                return await refusal(connection, error)(scope, receive, send)
+            if scope["type"] == "websocket":
+                idle = None if route.name == _LISTENS_ONLY else settings.idle_seconds
+                check = partial(holder_of, key, scope["app"].state.service.store) if key else None
+                socket = LimitedSocket(receive, send, idle, check)
+                receive, send = socket.receive, socket.send
+            elif scope["method"] in ("POST", "PUT"):
+                receive = limited_body(connection, receive, settings.max_megabytes)
+            await self._app(scope, receive, send)
+
+    async def _admit(self, connection: HTTPConnection, route: Route, held: ExitStack) -> str | None:
+        """Returns the key that let it in."""
+        if connection.app.state.draining and route.name not in _TO_THE_END:
+            raise HTTPException(503, "The server is shutting down.", {"Retry-After": "2"})
+        if route.rule is Rule.OPEN:
+            return None
+        caller = Caller(owner=None, role="operator")
+        if key := key_of(connection, self._settings.keyless_loopback):
+            with database_needed():
+                caller = await run_in_threadpool(holder_of, key, await _store(connection))
+        connection.state.caller, connection.state.key = caller, key
+        is_stream = connection.scope["type"] == "websocket"
+        held.enter_context(self._rate_limits.spent_by(caller, is_stream))
+        if caller.is_operator:
+            return key
+        if caller.role != (needed := _ROLE_OF.get(route.rule, "operator")):
+            raise HTTPException(403, f"This needs a key of the role {needed}, not {caller.role}.")
+        if route.rule is Rule.OWNER:
+            session_id = route.values["session_id"]
+            await run_in_threadpool(caller.check_owns, await _store(connection), session_id)
+        return key
+
+
+async def _store(connection: HTTPConnection) -> Store:
+    return (await loaded_service(connection)).store

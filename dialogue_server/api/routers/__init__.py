@@ -1,0 +1,1 @@
+"""Our own routes, a module to a resource."""

@@ -1,0 +1,145 @@
+"""The HTTP routes."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, TypeVar
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from audio_affect.pcm import as_wav
+from audio_affect.synthesis import VOICE_RATE
+from dialogue_server.api.middleware.callers import Calling
+from dialogue_server.api.problems import CLIENT_GONE
+from dialogue_server.api.retries import IdempotencyKey, take_once
+from dialogue_server.api.routers.utterances import UTTERANCE_OPENAPI, read_utterance
+from dialogue_server.api.schemas import Appraisal, NewSession, SpeechBody
+from dialogue_server.api.service import LoadedService, Service
+from dialogue_server.causality.explanation import Explanation
+from dialogue_server.conversation.events import TurnDone
+from dialogue_server.conversation.pipeline.reply import Reply
+from dialogue_server.conversation.records import Session, Turn
+from dialogue_server.conversation.utterance import Utterance, checked_text
+from model_kit.jobs import AbandonedError, Job
+
+_PATIENCE_SECONDS = 0.5
+
+Result = TypeVar("Result")
+
+router = APIRouter()
+
+
+@router.post("/v1/sessions", status_code=201)
+def start_session(
+    service: LoadedService, caller: Calling, body: NewSession | None = None
+) -> Session:
+    service.check_room()
+    body = body or NewSession()
+    if body.participant:
+        if not caller.is_operator:  # a greeting would quote what they told another robot
+            raise HTTPException(403, "Only an operator may name a `participant`.")
+        service.check_condition(body.participant, body.condition)
+    return service.store.create(
+        body.robot_name, body.situation or None, body.participant, body.condition, caller.owner
+    )
+
+
+@router.get("/v1/sessions/{session_id}")
+def get_session(
+    service: LoadedService,
+    session_id: str,
+    last: Annotated[int | None, Query(ge=0, le=10**9, description="Only so many turns.")] = None,
+) -> Session:
+    return service.engine.records.load(session_id, last)
+
+
+@router.delete("/v1/sessions/{session_id}", status_code=204, response_class=Response)
+def delete_session(service: LoadedService, session_id: str) -> None:
+    service.forget(service.store.erase.session(session_id))
+
+
+@router.post("/v1/sessions/{session_id}/turns", openapi_extra=UTTERANCE_OPENAPI)
+async def take_turn(
+    service: LoadedService,
+    session_id: str,
+    request: Request,
+    index: Annotated[
+        int | None, Query(ge=1, le=10**9, description="Its index, which makes a retry safe.")
+    ] = None,
+    key: IdempotencyKey = None,
+) -> Turn:
+    """Say something, typed or recorded, and get the whole reply."""
+    engine = service.engine
+    session = await run_in_threadpool(engine.records.load, session_id, 1)
+    # These refuse before any decoding. A conversation that has begun is not turned away as new.
+    with service.conversation(session_id, admitted=bool(session.turns)), service.request():
+        utterance = await read_utterance(request, engine.settings)
+        work = partial(take_once, service, session_id, utterance, key, index, engine.clock())
+        turn = await _while_connected(request, service, session_id, work)
+    _show(service, session, turn)
+    service.read_ahead(session_id)
+    return turn
+
+
+@router.post("/v1/sessions/{session_id}/greeting")
+async def greet(service: LoadedService, session_id: str) -> Turn | None:
+    """Welcome a returning participant who agreed to it, or answer null. A stream does so itself."""
+    async with service.turn_lock(session_id):
+        if not (line := await run_in_threadpool(service.store.greeting, session_id)):
+            return None
+        reply = Reply(service.engine, session_id, Utterance(line=line))
+        turn = await run_in_threadpool(reply.complete)
+    _show(service, await run_in_threadpool(service.store.load, session_id, 0), turn)
+    return turn
+
+
+@router.get("/v1/sessions/{session_id}/turns/{index}/graph")
+def get_graph(service: LoadedService, session_id: str, index: int) -> Explanation:
+    """A turn's causality graphs, and the concepts' weights at each step of its reply."""
+    return service.engine.records.explanation(session_id, index)
+
+
+@router.post("/v1/affect", openapi_extra=UTTERANCE_OPENAPI)
+async def appraise(service: LoadedService, request: Request) -> Appraisal:
+    """The words and the affect of one utterance. Nothing is kept."""
+    with service.request():
+        utterance = await read_utterance(request, service.engine.settings)
+        work = partial(service.engine.appraise, utterance)
+        heard, affect = await _while_connected(request, service, None, work)
+    return Appraisal(heard=heard, affect=affect)
+
+
+@router.post("/v1/speech", response_class=Response, responses={200: {"content": {"audio/wav": {}}}})
+async def speak(service: LoadedService, body: SpeechBody) -> Response:
+    """Text as a WAV file, for robots without a voice."""
+    text = checked_text(body.text, service.engine.settings.max_characters)
+    pcm = await service.speak(text, body.rate, body.pitch, body.volume)
+    return Response(as_wav(pcm, VOICE_RATE), media_type="audio/wav")
+
+
+def _show(service: Service, session: Session, turn: Turn) -> None:
+    service.live.show(session)
+    service.live.publish(session.id, [TurnDone(turn=turn)])
+
+
+async def _while_connected(
+    request: Request, service: Service, session_id: str | None, work: Callable[[], Result]
+) -> Result:
+    """Do `work` in the conversation's turn, and drop it if the client hangs up."""
+    # Later than a live robot's first clause, which one whole reply should not hold up.
+    job = Job(work, service.engine.clock() + _PATIENCE_SECONDS)
+
+    async def watch() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        job.abandoned = True
+
+    watcher = asyncio.create_task(watch())
+    try:
+        async with service.turn_lock(session_id):
+            return await service.run(job)
+    except AbandonedError as error:
+        raise HTTPException(CLIENT_GONE, "The client hung up.") from error
+    finally:
+        watcher.cancel()

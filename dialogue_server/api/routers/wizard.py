@@ -1,0 +1,137 @@
+"""Wizard of Oz: an operator's orders to a live conversation. Each is put on record."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Body, Request, Response
+from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
+
+from dialogue_server.api.schemas import Assignment
+from dialogue_server.api.service import LoadedService, Service
+from dialogue_server.api.stream import ENDED, Stream
+from dialogue_server.conversation.behaviour import Expression, behave
+from dialogue_server.conversation.errors import ConflictError
+from dialogue_server.conversation.events import Express, Interrupt
+from dialogue_server.conversation.records import Author, Mode, Session
+from dialogue_server.conversation.utterance import Line, checked_text
+
+router = APIRouter(tags=["wizard"])
+
+
+class SetMode(BaseModel):
+    action: Literal["mode"]
+    mode: Mode
+
+
+class Approve(BaseModel):
+    action: Literal["approve"]
+    turn: int
+
+
+class Rewrite(BaseModel):
+    action: Literal["edit", "replace"]
+    turn: int
+    text: str
+
+
+class SayThis(BaseModel):
+    action: Literal["say"]
+    text: str
+
+
+class ShowThis(BaseModel):
+    action: Literal["express"]
+    expression: Expression
+    intensity: float = Field(default=0.9, ge=0, le=1)
+
+
+class Halt(BaseModel):
+    action: Literal["stop", "end"]
+
+
+Order = SetMode | Approve | Rewrite | SayThis | ShowThis | Halt
+
+
+@router.post("/v1/sessions/{session_id}/wizard", status_code=204, response_class=Response)
+async def give_order(
+    service: LoadedService,
+    session_id: str,
+    order: Annotated[Order, Body(discriminator="action")],
+    request: Request,
+) -> None:
+    """All but `mode` need the robot's stream to be open."""
+    store, streams = service.store, _streams_of(request, session_id)
+    if isinstance(order, SetMode):
+        session = await run_in_threadpool(store.set_mode, session_id, order.mode)
+        await _change_mode(service, session, streams)
+    else:
+        session = await run_in_threadpool(store.load, session_id, 0)
+        if not streams:
+            raise ConflictError("No robot has this conversation's stream open.")
+        await _carry_out(service, order, session, streams)
+    value = next((str(v) for k, v in order if k in ("mode", "expression", "turn")), None)
+    await run_in_threadpool(store.reviews.log_action, session_id, order.action, value)
+
+
+@router.put("/v1/sessions/{session_id}/participant")
+async def assign(
+    service: LoadedService, session_id: str, body: Assignment, request: Request
+) -> Session:
+    """Make a conversation in which nothing has been said this participant's."""
+    streams = _streams_of(request, session_id)
+    await run_in_threadpool(service.check_condition, body.participant, body.condition)
+    session = await run_in_threadpool(
+        service.store.assign, session_id, body.participant, body.condition
+    )
+    service.live.show(session)
+    for stream in streams:
+        await stream.adopt(session)
+    for stream in streams[:1]:
+        await stream.greet()
+    return session
+
+
+def _streams_of(request: Request, session_id: str) -> list[Stream]:
+    return [stream for stream in request.app.state.streams if stream.session_id == session_id]
+
+
+async def _change_mode(service: Service, session: Session, streams: list[Stream]) -> None:
+    service.live.show(session)
+    waiting = service.live.proposal(session.id)
+    for stream in streams:
+        if session.mode == "automatic" and waiting and waiting.draft:
+            stream.manager.decide(waiting.index, Line(waiting.draft, "agent"))
+        await stream.adopt(session)
+        if session.mode == "muted":
+            await stream.pass_on(stream.manager.receive(Interrupt()))
+
+
+async def _carry_out(
+    service: Service, order: Order, session: Session, streams: list[Stream]
+) -> None:
+    limit = service.engine.settings.max_characters
+    match order:
+        case Approve() | Rewrite():
+            waiting = service.live.proposal(session.id)
+            line = Line(waiting.draft or "" if waiting else "", "approved")
+            if isinstance(order, Rewrite):
+                author: Author = "edited" if order.action == "edit" else "operator"
+                line = Line(checked_text(order.text, limit), author)
+            taker = waiting and next(
+                (s for s in streams if s.manager.decide(order.turn, line)), None
+            )
+            if not taker:
+                raise ConflictError("That reply no longer waits: it was said, or the person spoke.")
+            await taker.pass_on([])
+        case SayThis():
+            line = Line(checked_text(order.text, limit), "operator")
+            await streams[0].pass_on(streams[0].manager.announce(line))
+        case ShowThis():
+            behaviour = behave(order.expression, order.intensity)
+            restrained = session.switches.restrain(behaviour)
+            await streams[0].pass_on([Express(behaviour=restrained)])
+        case Halt():
+            for stream in streams:
+                await stream.pass_on(stream.manager.receive(Interrupt()))
+                if order.action == "end":
+                    await stream.close("The operator has ended this conversation.", ENDED)

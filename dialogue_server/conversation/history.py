@@ -1,0 +1,21 @@
+"""A conversation's stored turns, as the models are shown them."""
+
+from dialogue_server.agent.agent import Script
+from dialogue_server.conversation.records import Session, Turn
+from dialogue_server.text import words_of
+
+RECALLED_TURNS = 30  # so that a turn's work stops growing; no question in these is asked again
+
+
+def script_of(session: Session) -> Script:
+    exchanges = [(turn.heard, turn.reply) for turn in session.turns]
+    forgotten = session.turns[0].index - 1 if session.turns else 0
+    return Script(session.robot_name, session.situation, exchanges, forgotten)
+
+
+def goes_unanswered(last: Turn, heard: str) -> bool:
+    """Words that got no reply and are said again, as after a dropped link, are one turn."""
+    before, now = words_of(last.heard), words_of(heard)
+    # The link may have dropped in mid-word.
+    begins = len(before) > 2 and before[:-1] == now[: len(before) - 1] and len(now) > len(before)
+    return last.interrupted and not last.reply and (before == now or (begins and not last.safety))

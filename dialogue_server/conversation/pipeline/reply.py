@@ -1,0 +1,189 @@
+"""Running a turn's stages a step at a time, and storing the result. Every protocol comes here."""
+
+import threading
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+
+from audio_affect.sound import RATE
+from dialogue_server.affect.estimates import Affect
+from dialogue_server.causality.explanation import Explanation
+from dialogue_server.conversation.engine import Engine
+from dialogue_server.conversation.errors import ConflictError
+from dialogue_server.conversation.events import Down, Felt, Heard, Proposed, Say, TurnDone
+from dialogue_server.conversation.history import RECALLED_TURNS
+from dialogue_server.conversation.pipeline.analyse import analyse, find_causes, transcribe
+from dialogue_server.conversation.pipeline.plan import Plan, plan_announcement, plan_turn
+from dialogue_server.conversation.pipeline.respond import respond
+from dialogue_server.conversation.records import Session, Turn
+from dialogue_server.conversation.utterance import Line, Utterance
+
+
+class Reply:
+    """A turn under way. Iterating does the work, a stage or a clause at a time."""
+
+    def __init__(
+        self, engine: Engine, session_id: str, utterance: Utterance, since: float | None = None
+    ) -> None:
+        """Its timings count from `since`, or from now."""
+        self._engine, self._session_id, self._utterance = engine, session_id, utterance
+        self._timings: dict[str, int] = {}
+        self._started = engine.clock() if since is None else since
+        self._events, self._stepping, self._cancelled = self._run(), threading.Lock(), False
+        self.clauses: list[str] = []
+        self.turn: Turn | None = None  # set once there is something to record
+        self.extra_wait_ms = 0  # for a person who seems not to have finished
+        self.awaiting = False  # the operator's decision, without which it takes no further step
+        self._explanation, self._decision = Explanation(), Line("", "agent")
+        self._alarmed = self._reported = False
+
+    def __iter__(self) -> Iterator[Down]:
+        while not isinstance(event := self.step()[0], TurnDone):
+            yield event
+        yield event
+
+    def step(self) -> list[Down]:
+        """A clause is stored before it is given, so that no crash loses what the robot said."""
+        event = self.prepare()
+        if isinstance(event, Say | Proposed):
+            self.keep()
+        return [event or self._record(interrupted=False)]
+
+    def prepare(self) -> Down | None:
+        """The next step, with nothing stored."""
+        try:
+            with self._stepping:
+                return None if self.awaiting else next(self._events, None)
+        finally:
+            if self._cancelled:
+                self.cancel()
+
+    def cancel(self) -> None:
+        """Close the writer: at once, or as soon as another thread's step is over."""
+        self._cancelled = True
+        if self._stepping.acquire(blocking=False):
+            try:
+                self._events.close()
+            finally:
+                self._stepping.release()
+
+    def decide(self, index: int, line: Line) -> bool:
+        if not (self.awaiting and self.turn and self.turn.index == index):
+            return False
+        self._decision, self.awaiting = line, False
+        return True
+
+    def keep(self) -> None:
+        self._record(interrupted=True, durable=False)
+
+    def complete(self) -> Turn:
+        while self.prepare():
+            pass
+        if self.awaiting:
+            raise ConflictError("Replies here wait for an operator's approval: use the stream.")
+        return self._record(interrupted=False).turn
+
+    def cut_short(self, clauses_begun: int) -> TurnDone:
+        """Write no more, and record only what the person heard."""
+        self.cancel()
+        del self.clauses[clauses_begun:]
+        return self._record(interrupted=True)
+
+    def mark(self, stage: str) -> None:
+        self._timings.setdefault(stage, self._elapsed_ms())
+
+    def _run(self) -> Generator[Down, None, None]:
+        engine, utterance = self._engine, self._utterance
+        session = engine.records.load(self._session_id, RECALLED_TURNS)
+        if utterance.line:
+            plan = plan_announcement(utterance.line, session.switches)
+            index = session.turns[-1].index + 1 if session.turns else 1
+            yield from self._say(self._begin(session, plan, index), plan.clauses or ())
+            return
+
+        transcript = transcribe(engine, session, utterance)
+        self.mark("heard")
+        yield Heard(text=transcript.words)
+
+        analysis, helpline = analyse(engine, session, transcript), engine.settings.helpline
+        plan = plan_turn(analysis, session.switches, session.mode, helpline, utterance.answer)
+        self.extra_wait_ms = analysis.extra_wait_ms
+        self.mark("affect")
+        turn = self._begin(session, plan, analysis.index, analysis.heard, analysis.affect)
+        yield Felt(affect=analysis.affect)
+
+        finding = find_causes(engine, session, analysis)
+        turn.causes = finding.causes
+        self._explanation.graphs = [clause.shown() for clause in finding.clauses]
+        self.mark("causes")
+
+        response = respond(engine, session.id, analysis, finding, plan)
+        self._explanation.steps = response.steps
+        with closing(response.clauses) as clauses:
+            yield from (self._propose if plan.needs_approval else self._say)(turn, clauses)
+
+    def _begin(
+        self,
+        session: Session,
+        plan: Plan,
+        index: int,
+        heard: str = "",
+        affect: Affect | None = None,
+    ) -> Turn:
+        samples = self._utterance.samples
+        self.turn = Turn(
+            index=index,
+            heard=heard,
+            reply="",
+            affect=affect or Affect(),
+            behaviour=plan.behaviour,
+            safety=plan.safety,
+            timings_ms={},
+            author=plan.author,
+            speech_ms=None if samples is None else 1000 * len(samples) // RATE,
+            condition=session.condition.name if session.condition else None,
+        )
+        return self.turn
+
+    def _propose(self, turn: Turn, clauses: Iterable[str]) -> Iterator[Down]:
+        turn.draft, self.awaiting = " ".join(clauses), True
+        steps, self._explanation.steps = self._explanation.steps, []
+        self.mark("proposed")
+        yield Proposed(turn=turn.model_copy(update={"timings_ms": dict(self._timings)}))
+        turn.author = self._decision.author
+        if turn.author in ("agent", "approved"):
+            self._explanation.steps = steps
+        yield from self._say(turn, self._decision.clauses())
+
+    def _say(self, turn: Turn, clauses: Iterable[str]) -> Iterator[Down]:
+        for number, clause in enumerate(clauses):
+            self.mark("first_clause")
+            self.clauses.append(clause)
+            yield Say(turn=turn.index, clause=number, text=clause, behaviour=turn.behaviour)
+
+    def _record(self, interrupted: bool, durable: bool = True) -> TurnDone:
+        assert self.turn
+        engine, utterance = self._engine, self._utterance
+        outcome = {
+            "reply": " ".join(self.clauses),
+            "interrupted": interrupted,
+            "timings_ms": self._timings | {"total": self._elapsed_ms()},
+            "author": self.turn.author if self.clauses else None,
+            "setup": engine.setup,
+        }
+        turn = self.turn.model_copy(update=outcome)
+        samples = utterance.samples if durable else None
+        try:
+            engine.records.save_turn(
+                self._session_id, turn, self._explanation, durable, samples, utterance.receipt
+            )
+        finally:  # a full disk must not silence the alarm
+            if turn.safety and not self._alarmed:
+                self._alarmed = True
+                engine.on_crisis(self._session_id, turn.index)
+        if durable and not self._reported:
+            self._reported = True
+            engine.on_turn(turn)
+        return TurnDone(turn=turn)
+
+    def _elapsed_ms(self) -> int:
+        return round(1000 * (self._engine.clock() - self._started))

@@ -1,0 +1,1 @@
+"""Whose turn it is on a live stream: endpointing, barge-in, playback and queued input."""

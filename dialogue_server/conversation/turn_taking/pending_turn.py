@@ -1,0 +1,101 @@
+"""Something that the person says or types, from its first sound until it is answered."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Self
+
+from audio_affect.listener import Notes
+from dialogue_server.conversation.turn_taking.head_start import HeadStart
+from dialogue_server.conversation.turn_taking.playback import Playback
+from dialogue_server.conversation.utterance import Utterance
+
+
+class Stage(Enum):
+    SPEAKING = auto()  # there is no utterance yet
+    PAUSED = auto()  # there is one, unless they go on; a head start may be under way
+    ENDED = auto()  # waiting for its reply
+    WITHDRAWN = auto()  # waiting to be recorded, with no reply
+    ANSWERED = auto()  # its reply has begun
+
+
+class Overlap(Enum):
+    """How it stands to the robot's speech."""
+
+    NONE = auto()
+    UNDECIDED = auto()  # said over the robot, which it may silence meanwhile
+    IGNORED = auto()  # so far an echo or a noise, which the robot talks through
+    TURN = auto()  # the person's turn, whatever the robot is saying
+
+
+@dataclass
+class Progress:
+    """How far its sound has been dealt with."""
+
+    notes: Notes = field(default_factory=Notes)
+    open_ms: int = 0
+    heard_to: int = 0  # samples, at the last hearing in mid-speech
+    nodded_at: int = 0  # samples
+    shown_thinking: bool = False
+
+
+class PendingTurn:
+    """Only its own methods change its `stage` and its `overlap`."""
+
+    def __init__(self) -> None:
+        self.stage, self.overlap, self.progress = Stage.SPEAKING, Overlap.NONE, Progress()
+        self.utterance: Utterance | None = None
+        self.last_sound_at = 0.0
+        self.head_start: HeadStart | None = None
+        self.over: Playback | None = None  # while the overlap is UNDECIDED or IGNORED
+        self.answer: Playback | None = None  # once it is ANSWERED
+
+    @classmethod
+    def whole(cls, utterance: Utterance, at: float) -> Self:
+        """One that was typed, or whose end the client has judged."""
+        turn = cls()
+        turn.progress.shown_thinking = True
+        turn.pause(utterance, at)
+        turn.end()
+        return turn
+
+    def pause(self, utterance: Utterance, last_sound_at: float) -> None:
+        self.discard_head_start()
+        self.stage, self.utterance, self.last_sound_at = Stage.PAUSED, utterance, last_sound_at
+
+    def go_on(self) -> None:
+        self.discard_head_start()
+        self.stage, self.utterance = Stage.SPEAKING, None
+
+    def end(self) -> None:
+        assert self.stage is Stage.PAUSED
+        self.stage = Stage.ENDED
+
+    def withdraw(self) -> None:
+        if self.stage is Stage.ENDED:
+            self.stage = Stage.WITHDRAWN
+
+    def answer_with(self, playback: Playback) -> None:
+        if self.stage is Stage.WITHDRAWN:
+            playback.interrupt()
+        self.stage, self.answer = Stage.ANSWERED, playback
+
+    def talk_over(self, playback: Playback) -> None:
+        if self.overlap is not Overlap.TURN:
+            self.over = playback
+        if self.overlap is Overlap.NONE:
+            self.overlap = Overlap.UNDECIDED
+
+    def ignore_for_now(self) -> None:
+        self.overlap = Overlap.IGNORED
+
+    def confirm(self) -> None:
+        self.overlap, self.over = Overlap.TURN, None
+
+    def take_head_start(self) -> HeadStart | None:
+        """The caller's from now on, if it came to anything."""
+        begun, self.head_start = self.head_start, None
+        return begun if begun and not begun.failed else None
+
+    def discard_head_start(self) -> None:
+        if begun := self.take_head_start():
+            begun.reply.cancel()

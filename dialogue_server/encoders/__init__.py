@@ -1,0 +1,1 @@
+"""The small sentence encoders that affect, causes and safety share."""

@@ -1,0 +1,1 @@
+"""Whatever writes the robot's replies, and the filter that stands after any of them."""

@@ -1,0 +1,82 @@
+"""What stands after any writer: no markup, a cap on length, no repetition, and the screen."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import cache
+
+from dialogue_server.affect.circumplex import NEUTRAL
+from dialogue_server.text import SPEAKABLE, sentences_of, words_of
+from dialogue_server.writers.protocol import Clauses
+
+MAX_SENTENCES = 2
+_MAX_WORDS = 48
+_UNRESTATED_REPLIES = 8  # a statement may come round again after these, and a question not at all
+_ALIKE = 0.7  # the fraction of their words that two sentences have in common
+# The same question deserves the same answer, and thanks the same "You're welcome".
+_MAY_RESTATE = (NEUTRAL, "grateful")
+WHEN_NOTHING_WILL_DO = ("I'm listening.", "Thank you for telling me.", "I'm here with you.")
+
+
+class ReplyFilter:
+    """For one reply. `allows` is the screen's verdict on a text."""
+
+    def __init__(
+        self,
+        earlier_replies: Sequence[str],
+        emotion: str,
+        allows: Callable[[str], bool],
+        max_sentences: int = MAX_SENTENCES,
+    ) -> None:
+        self._allows, self._sentences_left = cache(allows), max_sentences
+        self._last_resort = min(WHEN_NOTHING_WILL_DO, key=earlier_replies.count)
+        self._said = [s for reply in earlier_replies for s in sentences_of(reply) if "?" in s]
+        if emotion not in _MAY_RESTATE:
+            recent = earlier_replies[-_UNRESTATED_REPLIES:]
+            self._said += [sentence for reply in recent for sentence in sentences_of(reply)]
+        self._sentence, self._words = "", 0  # so far
+
+    def accepts(self, clause: str) -> bool:
+        return bool(words_of(clause)) and self._is_fresh(clause) and self._is_fit(clause)
+
+    def apply(self, written: Clauses) -> Clauses:
+        """Stops after a question, since it is the person's turn, and at anything unfit to say."""
+        with closing(written):
+            for clause in map(speakable, written):
+                if not (words_of(clause) and self._is_fresh(clause)):
+                    continue
+                if not self._is_fit(clause):
+                    break
+                self._note(clause)
+                yield clause
+                if "?" in clause or not self._sentences_left:
+                    break
+        if not self._words:
+            yield self._last_resort
+
+    def _whole(self, clause: str) -> str:
+        return f"{self._sentence} {clause}".strip()
+
+    def _is_fresh(self, clause: str) -> bool:
+        whole = self._whole(clause)
+        return clause.endswith(",") or not any(alike(whole, said) for said in self._said)
+
+    def _is_fit(self, clause: str) -> bool:
+        # Harm can lie in a clause alone, or in how it ends the sentence.
+        short = self._words + len(clause.split()) <= _MAX_WORDS
+        return short and self._allows(clause) and self._allows(self._whole(clause))
+
+    def _note(self, clause: str) -> None:
+        self._sentence = self._whole(clause)
+        self._words += len(clause.split())
+        if not clause.endswith(","):
+            self._said.append(self._sentence)
+            self._sentence, self._sentences_left = "", self._sentences_left - 1
+
+
+def speakable(clause: str) -> str:
+    return " ".join(" ".join(SPEAKABLE.findall(clause)).split())
+
+
+def alike(first: str, second: str) -> bool:
+    ours, theirs = set(words_of(first)), set(words_of(second))
+    return len(ours & theirs) >= _ALIKE * len(ours | theirs)

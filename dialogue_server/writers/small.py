@@ -1,0 +1,21 @@
+"""The papers' agent as a writer, with GREC's decoder to steer it by the feeling's causes."""
+
+from dialogue_server.agent.agent import Agent
+from dialogue_server.causality.reasoner import Reasoner
+from dialogue_server.writers.protocol import Clauses, Request
+
+
+class SmallWriter:
+    def __init__(self, agent: Agent, reasoner: Reasoner | None) -> None:
+        self._agent, self.reasoner = agent, reasoner
+
+    def write(self, request: Request) -> Clauses:
+        guide = self.reasoner.guide(request.finding) if self.reasoner else None
+        decoder = self._agent.reply(
+            request.context, request.script, request.said, request.emotion, request.accepts, guide
+        )
+        try:
+            yield from decoder.clauses()
+        finally:  # so that no clause waits for it
+            if guide:
+                request.steps.extend(guide.steps(decoder.tokens))

@@ -1,0 +1,45 @@
+"""`empathos chat`."""
+
+import io
+import sys
+
+from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME
+from dialogue_server.conversation.errors import RefusedError
+from dialogue_server.conversation.events import Felt, Say, TurnDone
+from dialogue_server.conversation.pipeline.prefill import read_ahead
+from dialogue_server.conversation.pipeline.reply import Reply
+from dialogue_server.conversation.utterance import Utterance, checked_text
+from dialogue_server.models import load_engine
+from dialogue_server.settings import Settings
+from empathos.transcript import show, show_affect, show_behaviour, show_causes
+
+
+def chat_in_terminal(settings: Settings) -> None:
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
+    engine = load_engine(settings)
+    session = engine.records.create(DEFAULT_ROBOT_NAME, None)
+    location = "PostgreSQL" if settings.database else settings.home
+    print(f"Session {session.id}, kept in {location}. End with Ctrl-D.")
+    while True:
+        try:
+            line = input("\nYou        ")
+            if not sys.stdin.isatty():
+                print(line)
+            utterance = Utterance(checked_text(line, settings.max_characters))
+        except EOFError:
+            print()
+            return
+        except RefusedError as refusal:
+            show("  refused", str(refusal))
+            continue
+        for event in Reply(engine, session.id, utterance):
+            match event:
+                case Felt():
+                    show_affect(event.affect)
+                case Say():
+                    show("" if event.clause else session.robot_name, event.text, "bold")
+                case TurnDone():
+                    show_causes(event.turn.causes)
+                    show_behaviour(event.turn.behaviour)
+        read_ahead(engine, session.id)

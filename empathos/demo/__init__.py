@@ -1,0 +1,1 @@
+"""Playing scenarios to a simulated robot."""

@@ -1,0 +1,1 @@
+"""Sound on its way from the robot: resampling, and the echo gate."""

@@ -1,0 +1,1 @@
+"""Checking a robot before its first conversation."""

@@ -1,0 +1,1 @@
+"""The robot's services, one to a module. Nothing else in the bridge calls NAOqi."""

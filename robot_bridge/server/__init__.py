@@ -1,0 +1,1 @@
+"""The stream to the server, and what waits to go up it."""

@@ -1,0 +1,1 @@
+"""What the robot is to say, in order."""

@@ -1,0 +1,258 @@
+"""The store, on SQLite and on PostgreSQL."""
+
+import os
+import sqlite3
+import subprocess
+import sys
+from ast import literal_eval
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from fakes import fake_engine
+from lab import Lab, tone
+from sqlalchemy import event, select, text
+from sqlalchemy.engine import Engine
+
+from dialogue_server.conversation.errors import RefusedError, UnknownTurnError
+from dialogue_server.conversation.pipeline.reply import Reply
+from dialogue_server.conversation.utterance import Utterance
+from dialogue_server.store.archive import PAGE, Scope
+from dialogue_server.store.backup import back_up, restore
+from dialogue_server.store.database import StorageError
+from dialogue_server.store.reviews import Review
+from dialogue_server.store.store import Store
+from dialogue_server.store.tables import metadata
+from model_kit.errors import SetupError
+
+SECRET = "Zoë'); DROP TABLE turns; -- 😢"
+TESTS = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def store(either_store):
+    return either_store
+
+
+@pytest.fixture
+def session(store):
+    session = store.create("Nao", "A waiting room")
+    session.turns.append(Reply(fake_engine(store), session.id, Utterance(SECRET)).complete())
+    return session
+
+
+def everything_in(store):
+    with store.database.reading() as connection:
+        return {
+            table.name: connection.execute(select(table).order_by(*table.primary_key)).all()
+            for table in metadata.sorted_tables
+        }
+
+
+def run_python(code, *arguments):
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join(map(str, (TESTS / "support", TESTS.parent)))
+    }
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0, result.stderr
+    return literal_eval(result.stdout)
+
+
+def test_a_conversation_resumes_after_a_restart(store, session, tmp_path, database):
+    store.set_mode(session.id, "muted")
+    with closing(Store(tmp_path / "home", database)) as reopened:
+        assert reopened.load(session.id) == session.model_copy(update={"mode": "muted"})
+        engine = fake_engine(reopened)
+        assert Reply(engine, session.id, Utterance("And then")).complete().index == 2
+    assert engine.agent.scripts[0].exchanges == [(SECRET, "First. Second. Third.")]
+
+
+def test_a_turn_keeps_its_graph_when_it_is_saved_again(store, session):
+    store.save_turn(session.id, session.turns[0].model_copy(update={"interrupted": True}))
+    (graph,) = store.explanation(session.id, 1).graphs
+    assert (graph.causes, graph.links[0].relation) == ([SECRET], "Evokes")
+    for index in (0, 2, 10**30):
+        with pytest.raises(UnknownTurnError):
+            store.explanation(session.id, index)
+
+
+def test_a_nul_is_stored_as_a_space_and_names_nothing(store):
+    session = store.create("Na\0o", "a\0b")
+    assert (session.robot_name, session.situation) == ("Na o", "a b")
+    with pytest.raises(RefusedError, match="Unknown session"):
+        store.load("\0")
+
+
+def test_the_migrations_build_the_declared_schema(store):
+    with store.database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_a_store_from_a_newer_release_is_refused_unchanged(store, session, tmp_path, database):
+    with store.database.writing() as connection:
+        connection.execute(text("UPDATE alembic_version SET version_num = '999'"))
+    rows = everything_in(store)
+    store.close()
+    files = {path: path.read_bytes() for path in (tmp_path / "home").iterdir()}
+    with pytest.raises(SetupError, match="newer"):
+        Store(tmp_path / "home", database)
+    assert {path: path.read_bytes() for path in (tmp_path / "home").iterdir()} == files
+    assert everything_in(store) == rows
+
+
+def test_another_kind_of_file_is_refused(tmp_path):
+    (tmp_path / "empathos.sqlite3").write_text("notes " * 100)
+    with pytest.raises(SetupError, match="not a database"):
+        Store(tmp_path)
+
+
+def test_a_bad_url_is_named_without_its_password(tmp_path, closed_port):
+    with pytest.raises(SetupError, match="check --database") as refusal:
+        Store(tmp_path, f"postgresql://lab:hunter2@127.0.0.1:{closed_port}/study")
+    assert "hunter2" not in str(refusal.value)
+    for url in ("study.db", "mysql://lab@127.0.0.1/study"):
+        with pytest.raises(SetupError, match="postgresql://USER"):
+            Store(tmp_path, url)
+
+
+@pytest.mark.parametrize("dump", sorted((TESTS / "stores").glob("*.sql")), ids=lambda p: p.stem)
+def test_every_released_format_opens_whole(dump, tmp_path, store):
+    with closing(sqlite3.connect(tmp_path / "empathos.sqlite3")) as old:
+        old.executescript(dump.read_text("utf-8"))
+        names = [
+            name for (name,) in old.execute("SELECT name FROM sqlite_master WHERE type='table'")
+        ]
+        queries = [
+            f"SELECT {', '.join(f'[{c[1]}]' for c in old.execute(f'PRAGMA table_info({name})'))} "
+            f"FROM {name}"
+            for name in names
+            if name != "alembic_version"
+        ]
+        cells = [old.execute(query).fetchall() for query in queries]
+        restore(tmp_path, store)  # which migrates it, and then copies it to either database
+        assert [old.execute(query).fetchall() for query in queries] == cells
+    assert store.erase.expired() == []
+    session, graphs = store.load("stored"), store.explanation("stored", 1).graphs
+    assert len(graphs) == len(session.turns[0].causes) == (dump.stem != "format_1")
+    (turn,) = session.turns
+    assert (session.robot_name, session.situation) == ("Nao", "A waiting room")
+    assert (turn.heard, turn.reply, turn.interrupted) == ("Zoë's fine.", "First.", True)
+    assert (turn.affect.voice.emotion, turn.behaviour.expression) == ("sad", "gentle")
+    assert Reply(fake_engine(store), "stored", Utterance("And then")).complete().index == 2
+
+
+def test_the_current_format_has_its_dump(store):
+    with store.database.reading() as connection:
+        current = MigrationContext.configure(connection).get_current_revision()
+    assert (TESTS / f"stores/format_{current}.sql").exists()
+
+
+def test_pages_give_everything_once_and_in_order(store, session):
+    ids = [session.id] + [store.create("Pepper", None).id for _ in range(4)]
+    first = store.archive.sessions(Scope(), limit=2)
+    rest = store.archive.sessions(Scope(), first[-1].cursor)
+    assert [each.id for each in first + rest] == ids[::-1]
+    assert [each.id for each in store.archive.each_session(Scope())] == ids
+    for index in range(2, PAGE + 2):
+        store.save_turn(
+            session.id, session.turns[0].model_copy(update={"index": index}), None, True
+        )
+    store.reviews.put(session.id, 2, Review(emotion="sad"))
+    turns = list(store.archive.each_turn(session.id))
+    assert [turn.index for turn in turns] == [*range(1, PAGE + 2)]
+    assert [turn.review for turn in turns[:3]] == [None, Review(emotion="sad"), None]
+    summary = store.archive.summary(session.id)
+    assert (summary.turn_count, summary.reviewed_count, summary.opening) == (PAGE + 1, 1, SECRET)
+    with pytest.raises(RefusedError, match="earlier page"):
+        store.archive.sessions(Scope(), "yesterday")
+
+
+def test_a_backup_is_whole_and_restores_only_into_emptiness(store, tmp_path):
+    lab = Lab(store)
+    lab.engine.setup = store.register_setup({"release": "0"})
+    session_id = lab.talk(lab.enrol(audio=True), SECRET, samples=tone(1))
+    store.reviews.put(session_id, 1, Review(note="Shy"))
+    store.reviews.log_action(session_id, "stop")
+    store.keys.create("pepper", "robot")
+    back_up(store, tmp_path / "backup")
+    with closing(Store(tmp_path / "new")) as new:
+        restore(tmp_path / "backup", new)
+        assert everything_in(new) == everything_in(store)
+        assert all(everything_in(new).values())
+        assert new.archive.turns(session_id)[0].has_audio
+    with pytest.raises(SetupError, match="records here already"):
+        restore(tmp_path / "backup", store)
+    with pytest.raises(SetupError, match="exists"):
+        back_up(store, tmp_path / "backup")
+
+
+def test_a_full_database_is_named_and_loses_nothing(tmp_path):
+    def limit(connection, _record):
+        connection.execute("PRAGMA max_page_count = 60")
+
+    def talk_for_ever():
+        while True:
+            acknowledged.append(lab.say(session_id, "Words. " * 200))
+
+    event.listen(Engine, "connect", limit)
+    try:
+        with closing(Store(tmp_path)) as full:
+            lab, acknowledged = Lab(full), []
+            session_id = lab.begin()
+            with pytest.raises(StorageError, match="disk is full"):
+                talk_for_ever()
+    finally:
+        event.remove(Engine, "connect", limit)
+    with closing(Store(tmp_path)) as freed:
+        assert freed.load(session_id).turns == acknowledged != []
+
+
+_FILL_THE_DISK = """
+import resource, sys
+from pathlib import Path
+from lab import Lab, tone
+from dialogue_server.store.database import StorageError
+from dialogue_server.store.store import Store
+
+lab = Lab(Store(Path(sys.argv[1]), sys.argv[2]))
+session_id, count = lab.begin(lab.enrol(audio=True)), 0
+resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, resource.RLIM_INFINITY))
+try:
+    while True:
+        count = lab.say(session_id, "Hello", tone(1 + count * float(sys.argv[3]))).index
+except StorageError as error:
+    resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    print([session_id, count, str(error), lab.say(session_id, "Again", tone(1)).index])
+"""
+
+
+def test_a_write_that_the_system_refuses_damages_nothing(store, tmp_path, database):
+    growth = 4 if database else 0  # which makes the recording fail, or else SQLite's log
+    session_id, count, message, after = run_python(
+        _FILL_THE_DISK, tmp_path / "home", database or "", growth
+    )
+    assert "free space" in message
+    assert after == count + 1 > 1
+    turns = list(store.archive.each_turn(session_id))
+    assert [(turn.heard, turn.has_audio) for turn in turns] == [("Hello", True)] * count + [
+        ("Again", True)
+    ]
+    assert not list(tmp_path.rglob("*.partial"))
+
+
+_KILL = """
+import sys
+from fakes import fake_engine
+from benchmarks.kills import survive
+
+print(survive(fake_engine(None, home=sys.argv[1], database=sys.argv[2]), 8, longest_life=0.1))
+"""
+
+
+def test_no_acknowledged_turn_is_lost_or_doubled_by_a_kill(tmp_path, database):
+    counts = run_python(_KILL, tmp_path, database or "")
+    assert counts["acknowledged"] >= counts["kills"]
+    assert (counts["lost"], counts["doubled"], counts["gaps"]) == (0, 0, 0)
