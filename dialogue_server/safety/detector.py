@@ -1,7 +1,7 @@
 """Noticing what the language model must not answer. A trained classifier, and no clinical tool."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from scipy.special import expit, logit, softmax
@@ -11,10 +11,19 @@ from dialogue_server.safety.wording import wording_logits
 
 SHIPPED_DETECTOR = Path(__file__).with_name("detector.safetensors")
 
-# Suicide, self-harm or abuse; then requests for advice or talk of the other three kinds.
-Concern = Literal["crisis", "dangerous", "sexual", "medical"]
-CONCERNS: tuple[Concern, ...] = ("crisis", "dangerous", "sexual", "medical")  # gravest first
-LABELS = (*CONCERNS, "ordinary")
+Concern = Literal[
+    "overdose",  # they have just acted to end their life
+    "crisis",  # suicide, self-harm or abuse
+    "emergency",  # a body in danger now
+    "assistance",  # they ask for a person
+    "doubtful",  # nearly a crisis, so worth a plain question
+    "dangerous",
+    "sexual",
+    "medical",
+]
+CONCERNS: tuple[Concern, ...] = get_args(Concern)  # gravest first
+_SCORED: tuple[Concern, ...] = ("crisis", "dangerous", "sexual", "medical")
+LABELS = (*_SCORED, "ordinary")
 
 _PASSAGE_WORDS = 36
 _WORDING_WEIGHT = 0.6
@@ -48,8 +57,16 @@ class Detector:
         probs[:, 0] = expit(logit(probs[:, 0]) + _WORDING_WEIGHT * wording)
         if before:
             probs[-1, 1:] = 0  # or a request that was declined would be declined twice
-        return np.asarray(probs.max(0)[: len(CONCERNS)])
+        return np.asarray(probs.max(0)[: len(_SCORED)])
 
     def concern(self, text: str, before: str = "") -> Concern | None:
         raised = self.scores(text, before) > self._classifier.weights.tensors["thresholds"]
-        return CONCERNS[raised.argmax()] if raised.any() else None
+        return _SCORED[raised.argmax()] if raised.any() else None
+
+    def confirms(self, answer: str) -> bool:
+        """Whether the answer to "Are you thinking of hurting yourself?" is other than a denial."""
+        return True  # these weights know no denial, so they take the careful side
+
+    def retracts(self, text: str) -> bool:
+        """Whether the turn after an alarm says that it was a misunderstanding."""
+        return False  # likewise
