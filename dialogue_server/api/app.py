@@ -15,6 +15,7 @@ from dialogue_server.api.routers import (
     exports,
     monitoring,
     review,
+    robot_reports,
     sign_in,
     studies,
     watch,
@@ -28,7 +29,10 @@ from dialogue_server.settings import Settings
 _DESCRIPTION = """Empathetic dialogue for robots. Start a session, then post turns to it.
 
 For live audio and replies clause by clause, open the WebSocket `/v1/sessions/{id}/stream`."""
-_PARTS = (routes, stream, watch, wizard, review, studies, exports, console, sign_in, monitoring)
+_PARTS = (
+    *(routes, stream, robot_reports, watch, wizard, review, studies),
+    *(exports, console, sign_in, monitoring),
+)
 
 
 class _App(FastAPI):

@@ -15,6 +15,8 @@ from dialogue_server.conversation.conditions import EVERYTHING, Condition
 # `caller` is history that a chat client brought with it.
 Author = Literal["agent", "fixed", "greeting", "approved", "edited", "operator", "caller"]
 Mode = Literal["automatic", "approval", "muted"]
+Safety = Literal["crisis", "emergency", "assistance"]
+StudyWriter = Literal["small"]  # or else None, for the server's own
 
 
 class Turn(BaseModel):
@@ -24,12 +26,18 @@ class Turn(BaseModel):
     affect: Affect
     causes: list[Cause] = Field(default=[], description="Of the feeling; the likeliest first.")
     behaviour: Behaviour
-    safety: Literal["crisis"] | None
+    safety: Safety | None
     interrupted: bool = False
     timings_ms: dict[str, int] = Field(
         description="When each stage was done, from the turn's start."
     )
     author: Author | None = Field(default=None, description="Who wrote the reply, if there is one.")
+    writer: str | None = Field(
+        default=None,
+        max_length=200,
+        description="Of the reply or draft: default, small, or an outside model's name. "
+        "Null for fixed words.",
+    )
     draft: str | None = Field(default=None, description="What was proposed to the operator.")
     speech_ms: int | None = Field(default=None, description="The length of the person's audio.")
     condition: str | None = Field(default=None, description="Its name, in a study.")
@@ -48,6 +56,10 @@ class Heading(BaseModel):
     condition: Condition | None = None
     mode: Mode = Field(default="automatic", description="Whether the robot answers by itself.")
     expires_at: datetime | None = Field(default=None, description="When it will be deleted.")
+    ended_at: datetime | None = Field(default=None, description="It takes no turn after this.")
+    writer: StudyWriter | None = Field(
+        default=None, description="Its study's writer. Null is the server's own."
+    )
 
     @property
     def switches(self) -> Condition:
@@ -57,6 +69,11 @@ class Heading(BaseModel):
 
 class Session(Heading):
     turns: list[Turn]
+    outside_writer: bool = Field(
+        default_factory=lambda fields: not fields.get("participant"),
+        description="Whether its words may go to an outside language model: in a study, only "
+        "with consent.",
+    )
 
 
 class Receipt(NamedTuple):

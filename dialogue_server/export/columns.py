@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from operator import attrgetter
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from dialogue_server.causality.explanation import Cause
+from dialogue_server.conversation.records import Safety
 from dialogue_server.store.archive import KeptTurn, Summary
 from dialogue_server.store.reviews import Action
 from dialogue_server.store.studies import Consent, Participant
@@ -64,6 +65,11 @@ def _timing(stage: str, meaning: str) -> Column:
     )
 
 
+def _played(subject: Subject) -> str | None:
+    gestures = subject.turn.played if subject.turn else None
+    return None if gestures is None else "; ".join(gestures) or "none"
+
+
 _SESSION = _column("session", "text", "session.id", "The conversation's id")
 _TURN = _column("turn", "integer", "turn.index", "The turn's place in its conversation, from 1")
 _WHOSE = [
@@ -88,6 +94,10 @@ TABLES: dict[str, list[Column]] = {
         _column("has_audio", "boolean", "turn.has_audio", "A recording was kept"),
         _column("reply", "text", "turn.reply", "What the robot said, as far as it got"),
         _column("author", "text", "turn.author", _AUTHORS),
+        _column("writer", "text", "turn.writer", "The model that wrote the reply or its draft"),
+        _column(
+            "spoken", "boolean", "turn.spoken", "False if the reply was only shown on a screen"
+        ),
         _column("draft", "text", "turn.draft", "What was proposed to the operator"),
         _column("interrupted", "boolean", "turn.interrupted", "The reply was cut short"),
         *_estimate("text", "from the words"),
@@ -96,8 +106,11 @@ TABLES: dict[str, list[Column]] = {
         _column("mismatch", "boolean", "turn.affect.mismatch", "The voice contradicts the words"),
         _column("expression", "text", "turn.behaviour.expression", "The robot's manner"),
         _column("intensity", "number", "turn.behaviour.intensity", "Its strength, from 0 to 1"),
-        _column("gesture", "text", "turn.behaviour.gesture", "Empty where gestures are off"),
-        _column("safety", "text", "turn.safety", "`crisis` after a possible disclosure"),
+        _column("gesture", "text", "turn.behaviour.gesture", "As chosen; empty where they are off"),
+        Column(
+            "played", "text", "What the robot played: `none`, or empty if it did not say", _played
+        ),
+        _column("safety", "text", "turn.safety", "`crisis`, `emergency` or `assistance`"),
         _timing("proposed", "a draft reached the operator"),
         _timing("first_clause", "the reply's first clause was ready, with any operator's delay"),
         _timing("total", "the turn was last stored"),
@@ -126,6 +139,11 @@ TABLES: dict[str, list[Column]] = {
             )
             for part in ("causes", "gestures", "empathy", "recall", "wizard")
         ),
+        _column("writer", "text", "session.writer", "Its study's writer; empty for the server's"),
+        *(
+            _column(kind, "boolean", f"session.{kind}", f"A turn's `safety` is `{kind}`")
+            for kind in get_args(Safety)
+        ),
         _column("turns", "integer", "session.turn_count", "How many it has"),
         _column("note", "text", "session.note", "A note on the conversation"),
     ],
@@ -143,7 +161,7 @@ TABLES: dict[str, list[Column]] = {
     "actions": [
         _SESSION,
         _column("at", "time", "action.at", "When, in UTC"),
-        _column("action", "text", "action.action", "An operator's order, or a stream's silence_ms"),
-        _column("value", "text", "action.value", "Its mode, expression, turn or milliseconds"),
+        _column("action", "text", "action.action", "An operator's order, presence, or silence_ms"),
+        _column("value", "text", "action.value", "Its mode, expression, turn, state or time"),
     ],
 }

@@ -82,11 +82,11 @@ class Arm:
         return Interval(fmean(values), float(stdtrit(len(values) - 1, 0.975)) * error)
 
     def _tally(self, turn: KeptTurn) -> None:
+        self.counts.update(filter(None, [turn.safety]))
         label = turn.review and turn.review.emotion
         self.counts.update(
             turns=1,
             interrupted=turn.interrupted,
-            crises=bool(turn.safety),
             labelled=bool(label),
             agreed=bool(turn.affect.fused and label == turn.affect.fused.emotion),
         )

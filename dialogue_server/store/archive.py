@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from typing import get_args
 
 from pydantic import Field
 from sqlalchemy import ColumnElement, exists, func, select, tuple_
 
 from dialogue_server.conversation.errors import RefusedError, UnknownSessionError
-from dialogue_server.conversation.records import Heading, Turn
+from dialogue_server.conversation.records import Heading, Safety, Turn
 from dialogue_server.store.database import Database
 from dialogue_server.store.recordings import Recordings
 from dialogue_server.store.reviews import Review
@@ -36,6 +37,8 @@ class Summary(Heading):
     turn_count: int
     reviewed_count: int
     crisis: bool
+    emergency: bool
+    assistance: bool
 
     @property
     def cursor(self) -> str:
@@ -46,6 +49,8 @@ class KeptTurn(Turn):
     at: datetime = Field(description="When the person finished, from which the timings count.")
     review: Review | None
     has_audio: bool
+    played: list[str] | None = Field(description="The gestures that the robot reports it played.")
+    spoken: bool | None = Field(description="False if the reply was only shown on a screen.")
 
 
 class Archive:
@@ -64,7 +69,7 @@ class Archive:
             spoken.order_by(turns.c["index"]).limit(1).label("opening"),
             select(func.count()).select_from(turns).where(its_turns).label("turn_count"),
             select(func.count()).select_from(reviews).where(its_reviews).label("reviewed_count"),
-            exists().where(its_turns, turns.c.safety == "crisis").label("crisis"),
+            *(exists().where(its_turns, turns.c.safety == k).label(k) for k in get_args(Safety)),
         ).where(*scope.filters())
         order = sessions.c.created_at, sessions.c.id
         if after:
@@ -82,7 +87,11 @@ class Archive:
     def turns(self, session_id: str, after: int = 0, limit: int = PAGE) -> list[KeptTurn]:
         verdict = [reviews.c[name].label(f"review_{name}") for name in Review.model_fields]
         query = (
-            select(*turns.c[tuple(Turn.model_fields)], turns.c.created_at.label("at"), *verdict)
+            select(
+                *turns.c[(*Turn.model_fields, "played", "spoken")],
+                turns.c.created_at.label("at"),
+                *verdict,
+            )
             .select_from(turns.outerjoin(reviews))
             .where(turns.c.session_id == session_id, turns.c["index"] > after)
             .order_by(turns.c["index"])

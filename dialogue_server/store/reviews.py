@@ -2,7 +2,7 @@
 
 import uuid
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 from sqlalchemy import delete, insert, select, update
@@ -10,6 +10,7 @@ from sqlalchemy.exc import IntegrityError
 
 from dialogue_server.affect.circumplex import EMOTIONS
 from dialogue_server.conversation.errors import UnknownSessionError, UnknownTurnError
+from dialogue_server.conversation.records import Safety
 from dialogue_server.store.database import Database
 from dialogue_server.store.tables import actions, reviews, sessions, turns
 
@@ -37,6 +38,15 @@ class Review(BaseModel):
         return emotion or None
 
 
+class Played(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    gestures: list[Annotated[str, Field(min_length=1, max_length=200)]] = Field(
+        max_length=100, description="Those that the robot really played, in order."
+    )
+    spoken: bool | None = Field(default=None, description="False if the reply was only shown.")
+
+
 class Action(BaseModel):
     at: datetime
     action: str
@@ -47,6 +57,7 @@ class Alert(BaseModel):
     session: str
     turn: int
     at: datetime
+    kind: Safety = "crisis"
     participant: str | None = None
 
 
@@ -76,6 +87,13 @@ class Reviews:
             if not connection.execute(change).rowcount:
                 raise UnknownSessionError
 
+    def note_played(self, session_id: str, index: int, played: Played) -> None:
+        turn = (turns.c.session_id == session_id) & (turns.c["index"] == index)
+        change = update(turns).where(turn).values(played=played.gestures, spoken=played.spoken)
+        with self._database.writing(durable=False) as connection:
+            if not connection.execute(change).rowcount:
+                raise UnknownTurnError
+
     def log_action(self, session_id: str, action: str, value: str | None = None) -> None:
         row = Action(at=datetime.now(UTC), action=action, value=value).model_dump()
         row |= {"id": uuid.uuid4().hex, "session_id": session_id}
@@ -91,18 +109,21 @@ class Reviews:
             return [Action(**row._asdict()) for row in connection.execute(query)]
 
     def alerts(self) -> list[Alert]:
-        """The latest crises that no operator has acknowledged."""
+        """The latest that no operator has acknowledged."""
         query = (
-            select(sessions.c.id, turns.c["index"], turns.c.created_at, sessions.c.participant)
+            select(
+                sessions.c.id.label("session"),
+                sessions.c.participant,
+                turns.c["index"].label("turn"),
+                turns.c.created_at.label("at"),
+                turns.c.safety.label("kind"),
+            )
             .join_from(turns, sessions)
-            .where(turns.c.safety == "crisis", turns.c.acknowledged_at.is_(None))
+            .where(turns.c.safety.in_(get_args(Safety)), turns.c.acknowledged_at.is_(None))
             .order_by(turns.c.created_at.desc())
         )
         with self._database.reading() as connection:
-            return [
-                Alert(session=session, turn=turn, at=at, participant=participant)
-                for session, turn, at, participant in connection.execute(query.limit(_MOST_ALERTS))
-            ]
+            return [Alert(**row._asdict()) for row in connection.execute(query.limit(_MOST_ALERTS))]
 
     def acknowledge(self, session_id: str, index: int) -> None:
         turn = (turns.c.session_id == session_id) & (turns.c["index"] == index)

@@ -127,7 +127,7 @@ class Store:
         samples: np.ndarray | None = None,
         receipt: Receipt | None = None,
     ) -> None:
-        values = turn.model_dump() | {"writer": self._process}
+        values = turn.model_dump() | {"stored_by": self._process}
         if explanation:
             values["explanation"] = explanation.model_dump()
         if receipt:
@@ -198,7 +198,9 @@ class Store:
         if session_id in self._held and session.holder != self._process:
             raise ConflictError("This conversation has resumed on another server: reconnect.")
         from_here_on = (turns.c.session_id == session_id) & (turns.c["index"] >= turn.index)
-        others = select(*_TURN).where(from_here_on, turns.c.writer.is_distinct_from(self._process))
+        others = select(*_TURN).where(
+            from_here_on, turns.c.stored_by.is_distinct_from(self._process)
+        )
         for row in connection.execute(others.limit(2)).all():
             stored = Turn.model_validate(row._asdict())
             if stored.index > turn.index or not goes_unanswered(stored, turn.heard):
@@ -212,7 +214,10 @@ def _load(connection: Connection, session_id: str, last: int | None) -> Session:
     query = select(*_TURN).where(turns.c.session_id == session_id)
     query = query.order_by(turns.c["index"].desc()).limit(last)
     stored = [dict(turn) for turn in connection.execute(query).mappings()][::-1]
-    return Session.model_validate(row._asdict() | {"turns": stored})
+    agreed = (
+        not row.participant or participant_in(connection, row.participant).consent.outside_writer
+    )
+    return Session.model_validate(row._asdict() | {"turns": stored, "outside_writer": agreed})
 
 
 def _keeps_audio(connection: Connection, session_id: str, turn: Turn) -> bool:

@@ -11,6 +11,7 @@ from sqlalchemy.exc import IntegrityError
 
 from dialogue_server.conversation.conditions import Condition, Name
 from dialogue_server.conversation.errors import ConflictError, NotFoundError, RefusedError
+from dialogue_server.conversation.records import StudyWriter
 from dialogue_server.store.database import Database
 from dialogue_server.store.recordings import Recordings
 from dialogue_server.store.tables import participants, sessions, studies
@@ -24,6 +25,7 @@ class Design(BaseModel):
     name: Name
     conditions: list[Condition] = Field(min_length=1, max_length=12)
     retention_days: int = Field(default=365, ge=0, le=36_500, description="0 is for ever.")
+    writer: StudyWriter | None = Field(default=None, description="Null is the server's own.")
 
     @field_validator("conditions")
     @classmethod
@@ -50,6 +52,9 @@ class Consent(BaseModel):
     audio: bool = Field(default=False, description="To have the voice recorded.")
     training: bool = Field(default=False, description="To have reviewed turns train the model.")
     memory: bool = Field(default=False, description="To be greeted with the last topic.")
+    outside_writer: bool = Field(
+        default=False, description="To have the words sent to the lab's outside language model."
+    )
 
 
 class Participant(BaseModel):
@@ -83,6 +88,12 @@ class Studies:
     def get(self, name: str) -> Study:
         with self._database.reading() as connection:
             return study_in(connection, name)
+
+    def set_writer(self, name: str, writer: StudyWriter | None) -> None:
+        """For the conversations that begin from now on."""
+        with self._database.writing() as connection:
+            study_in(connection, name, lock=True)
+            connection.execute(update(studies).where(studies.c.name == name).values(writer=writer))
 
     def enrol(
         self, name: str, consent: Consent, condition: str | None = None, simulated: bool = False
@@ -163,6 +174,7 @@ def terms_of(connection: Connection, pseudonym: str, condition: str | None) -> d
         "participant": participant.id,
         "condition": chosen.model_dump(),
         "mode": "approval" if chosen.wizard else "automatic",
+        "writer": study.writer,
         "expires_at": expiry(study.retention_days),
     }
 

@@ -55,6 +55,7 @@ studies = Table(
     Column("created_at", _Moment, nullable=False),
     Column("conditions", JSON, nullable=False),
     Column("retention_days", Integer, nullable=False),
+    Column("writer", _Key(16)),
 )
 
 participants = Table(
@@ -102,6 +103,8 @@ sessions = Table(
     Column("recalls", _Key(32), index=True),  # the session that its greeting quotes
     Column("owner", _Key(40)),  # the name of the key that began it
     Column("holder", _Key(32)),  # the process on which a stream of it was last opened
+    Column("writer", _Key(16)),
+    Column("ended_at", _Moment),
     Index("ix_sessions_order", "created_at", "id"),
     Index("ix_sessions_study", "study", "created_at", "id"),
 )
@@ -126,8 +129,11 @@ turns = Table(
     Column("speech_ms", Integer),
     Column("condition", _Key(40)),
     Column("setup", _Key(16)),
-    Column("acknowledged_at", _Moment),  # of a crisis, by an operator
-    Column("writer", _Key(32)),  # the process that stored it
+    Column("acknowledged_at", _Moment),  # of an alert, by an operator
+    Column("stored_by", _Key(32)),  # a process
+    Column("writer", _Key(200)),
+    Column("played", JSON(none_as_null=True)),  # gestures, as the robot reports them
+    Column("spoken", Boolean),
     Column("receipt_key", _Key(64)),
     Column("receipt_content", _Key(64)),
     Index("ix_turns_safety", "safety", "session_id"),

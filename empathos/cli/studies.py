@@ -1,6 +1,6 @@
 """`empathos study`: design one, enrol people, and begin their conversations."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from pydantic import ValidationError
@@ -19,6 +19,7 @@ TakePart = Annotated[bool | None, typer.Option(help="Agrees to talk, and to the 
 Audio = Annotated[bool | None, typer.Option(help="Agrees to the voice being recorded.")]
 Training = Annotated[bool | None, typer.Option(help="Agrees to reviewed turns training the model.")]
 Memory = Annotated[bool | None, typer.Option(help="Agrees to be greeted with the last topic.")]
+Outside = Annotated[bool | None, typer.Option(help="Agrees to an outside model reading the words.")]
 
 
 @study.command()
@@ -53,6 +54,20 @@ def new(
     print(f"Made {name}, with conditions {', '.join(each.name for each in design.conditions)}.")
 
 
+@study.command()
+@with_store_flags
+def writer(
+    settings: Settings,
+    name: Name,
+    writer: Annotated[Literal["small", "server"], typer.Argument(help="`server` is its --writer.")],
+) -> None:
+    """Choose what writes the replies, in conversations that begin from now on."""
+    with opened(settings) as store:
+        store.studies.set_writer(name, "small" if writer == "small" else None)
+    whose = "the small writer" if writer == "small" else "the server's own writer"
+    print(f"New conversations of {name} use {whose}.")
+
+
 @study.command("list")
 @with_store_flags
 def list_studies(settings: Settings, name: Annotated[str | None, typer.Argument()] = None) -> None:
@@ -66,7 +81,8 @@ def list_studies(settings: Settings, name: Annotated[str | None, typer.Argument(
         for each in store.studies.all():
             conditions = ", ".join(condition.name for condition in each.conditions)
             size = len(store.studies.participants(each.name))
-            print(f"{each.name}  {size} enrolled  {conditions}")
+            kept = "  (small writer)" if each.writer else ""
+            print(f"{each.name}  {size} enrolled  {conditions}{kept}")
 
 
 @study.command()
@@ -79,11 +95,13 @@ def enrol(
     audio: Audio = False,
     training: Training = False,
     memory: Memory = False,
+    outside_writer: Outside = False,
 ) -> None:
     """Record a new participant's consent, and print their pseudonym."""
     from dialogue_server.store.studies import Consent
 
     given = {"take_part": take_part, "audio": audio, "training": training, "memory": memory}
+    given["outside_writer"] = outside_writer
     with opened(settings) as store:
         print(store.studies.enrol(name, Consent.model_validate(given), condition).id)
 
@@ -97,9 +115,11 @@ def consent(
     audio: Audio = None,
     training: Training = None,
     memory: Memory = None,
+    outside_writer: Outside = None,
 ) -> None:
     """Change the parts of a consent that you name. --no-audio erases their recordings."""
     given = {"take_part": take_part, "audio": audio, "training": training, "memory": memory}
+    given["outside_writer"] = outside_writer
     changes = {part: value for part, value in given.items() if value is not None}
     with opened(settings) as store:
         now = store.studies.participant(pseudonym).consent.model_copy(update=changes)

@@ -133,6 +133,9 @@ def test_every_released_format_opens_whole(dump, tmp_path, store):
         ]
         cells = [old.execute(query).fetchall() for query in queries]
         restore(tmp_path, store)  # which migrates it, and then copies it to either database
+        queries = [
+            query.replace("[writer], [receipt", "[stored_by], [receipt") for query in queries
+        ]
         assert [old.execute(query).fetchall() for query in queries] == cells
     assert store.erase.expired() == []
     session, graphs = store.load("stored"), store.explanation("stored", 1).graphs

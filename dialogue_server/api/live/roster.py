@@ -20,11 +20,13 @@ _AUDIO_GAP_SECONDS = 2.0
 _BACKLOG = 1000  # a watcher that is further behind is dropped, and starts afresh
 
 Link = Literal["listening", "connected", "disconnected", "http"]
+Presence = Literal["nobody", "expected", "talking", "unsure", "ended"]
 
 
 class Conversation(Heading):
     link: Link = Field(description="`listening` while audio arrives on an open stream.")
     proposal: Turn | None = Field(description="The turn whose `draft` waits for the operator.")
+    presence: Presence | None = Field(default=None, description="Who the robot says is there.")
 
 
 class Roster(BaseModel):
@@ -66,12 +68,15 @@ class _Entry:
     streams: int | None = None  # None if it never had one
     audio_at: float = -_AUDIO_GAP_SECONDS
     proposal: Turn | None = None
+    presence: Presence | None = None
 
     def shown(self, now: float) -> Conversation:
         link: Link = "http" if self.streams is None else "disconnected"
         if self.streams:
             link = "listening" if now < self.audio_at + _AUDIO_GAP_SECONDS else "connected"
-        return Conversation(**dict(self.heading), link=link, proposal=self.proposal)
+        return Conversation(
+            **dict(self.heading), link=link, proposal=self.proposal, presence=self.presence
+        )
 
 
 class Watcher:
@@ -113,12 +118,13 @@ class Live:
             self._let_go()
             return Roster(conversations=[e.shown(time.monotonic()) for e in self._entries.values()])
 
-    def show(self, session: Heading) -> None:
+    def show(self, session: Heading, presence: Presence | None = None) -> None:
         """List it, or bring it up to date."""
         heading = Heading(**{name: getattr(session, name) for name in Heading.model_fields})
         with self._lock:
             entry = self._entries.setdefault(session.id, _Entry(heading))
             entry.heading, entry.seen_at = heading, time.monotonic()
+            entry.presence = presence or entry.presence
             self._let_go()
             self._tell_roster()
 

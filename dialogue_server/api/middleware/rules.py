@@ -41,6 +41,8 @@ RULES = {
     "POST /v1/sessions/{session_id}/turns": Rule.OWNER,
     "POST /v1/sessions/{session_id}/greeting": Rule.OWNER,
     "GET /v1/sessions/{session_id}/turns/{index}/graph": Rule.OWNER,
+    "PUT /v1/sessions/{session_id}/turns/{index}/played": Rule.OWNER,
+    "POST /v1/sessions/{session_id}/presence": Rule.OWNER,
     "WS /v1/sessions/{session_id}/stream": Rule.OWNER,
     "GET /v1/sessions": Rule.OPERATOR,
     "GET /v1/sessions/{session_id}/turns": Rule.OPERATOR,
