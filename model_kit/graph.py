@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from model_kit import int4
+
 FUSED = "com.microsoft"  # ONNX Runtime's own operators
 Shape = list[int | str]
 
 # Weights and activations get one scale a block. One scale a tensor would be swamped by the few
 # huge activations that transformers have.
 _BLOCK = 64
+_PAGE = 1 << 16  # bytes: a mapping starts at a multiple of this on any system
 _NORMAL_SCALE, _ZERO = np.array(4.5 / 127, np.float32), np.array(128, np.uint8)
 _NORMAL_WEIGHT_LEVELS = 110  # short of 127: CPUs without VNNI add pairs of products in 16 bits
 
@@ -18,9 +21,13 @@ _NORMAL_WEIGHT_LEVELS = 110  # short of 127: CPUs without VNNI add pairs of prod
 class Graph:
     """Values are known by name; each method returns the names of what it adds."""
 
-    def __init__(self) -> None:
+    def __init__(self, weights: Path | None = None) -> None:
+        """Large constants go straight to the file `weights`, if a model is too large to hold."""
         import onnx  # slow, and needed only on a first run
 
+        self._weights = weights
+        if weights:
+            weights.write_bytes(b"")
         self._onnx, self._graph = onnx, onnx.GraphProto(name="model")
 
     def input(self, name: str, dtype: type, shape: Shape) -> str:
@@ -48,8 +55,20 @@ class Graph:
 
     def constant(self, array: np.ndarray) -> str:
         name = f"constant_{len(self._graph.initializer)}"
-        self._graph.initializer.append(self._onnx.numpy_helper.from_array(array, name))
+        if self._weights and array.nbytes >= _PAGE:
+            self._graph.initializer.append(self._external(array, name, self._weights))
+        else:
+            self._graph.initializer.append(self._onnx.numpy_helper.from_array(array, name))
         return name
+
+    def int4_linear(self, value: str, weight: np.ndarray) -> str:
+        """`value @ weight.T`."""
+        levels, scales = int4.quantise(weight)
+        unsigned = (levels + 8).view(np.uint8)
+        packed = unsigned[..., ::2] | unsigned[..., 1::2] << 4
+        layout = {"K": weight.shape[1], "N": len(weight), "bits": 4, "block_size": int4.BLOCK}
+        inputs = value, packed, scales
+        return self.op("MatMulNBits", *inputs, domain=FUSED, accuracy_level=4, **layout)
 
     def linear(self, value: str, weight: np.ndarray, bias: np.ndarray | None = None) -> str:
         """`value @ weight.T + bias` in int8."""
@@ -95,7 +114,22 @@ class Graph:
             self._onnx.helper.make_opsetid(FUSED, 1),
         ]
         model = self._onnx.helper.make_model(self._graph, opset_imports=versions, ir_version=10)
+        if self._weights:
+            path.write_bytes(model.SerializeToString())
+            return
         # In a file of their own, weights are mapped where they would be parsed and copied.
         weights = path.with_suffix(".weights")
         weights.unlink(missing_ok=True)  # or it would be added to
         self._onnx.save(model, path, save_as_external_data=True, location=weights.name)
+
+    def _external(self, array: np.ndarray, name: str, weights: Path) -> Any:
+        with weights.open("ab") as file:
+            file.write(bytes(-file.tell() % _PAGE))
+            where = {"location": weights.name, "offset": file.tell(), "length": array.nbytes}
+            file.write(np.ascontiguousarray(array).data)
+        element = self._onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+        tensor = self._onnx.TensorProto(name=name, dims=array.shape, data_type=element)
+        tensor.data_location = self._onnx.TensorProto.EXTERNAL
+        for key, value in where.items():
+            tensor.external_data.add(key=key, value=str(value))
+        return tensor

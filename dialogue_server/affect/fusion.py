@@ -29,7 +29,7 @@ _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 @dataclass(frozen=True)
 class Sides:
-    """A row for each utterance. Probabilities over EMOTIONS; points and errors over the two axes."""
+    """A row an utterance. Probabilities are over EMOTIONS; points and errors over the two axes."""
 
     text_probs: np.ndarray
     text_point: np.ndarray

@@ -56,7 +56,7 @@ def _fields_of(record: logging.LogRecord) -> dict[str, Any]:
 
 
 def withhold_error_messages() -> None:
-    """An exception's message may quote its input, so any logger gives only its kind and location."""
+    """An exception's message may quote its input, so loggers give only its kind and location."""
     make = logging.getLogRecordFactory()
 
     def without_message(*arguments: Any, **options: Any) -> logging.LogRecord:
