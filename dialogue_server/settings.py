@@ -13,7 +13,7 @@ SHORTEST_SILENCE_MS, LONGEST_SILENCE_MS = 100, 10_000
 LOCAL_SETTINGS = (
     *("host", "port", "home", "database", "crisis_webhook", "keyless_loopback"),
     *("max_requests_per_minute", "max_streams", "idle_seconds", "shutdown_seconds"),
-    *("log_format", "log_requests", "tls_cert", "tls_key"),
+    *("log_format", "log_requests", "tls_cert", "tls_key", "passphrase_file"),
 )
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
@@ -25,6 +25,9 @@ class Settings(BaseSettings):
     port: int = Field(default=8000, ge=0, le=65535, description="Port; 0 takes a free one.")
     home: UserPath = Field(default=user_data_path("empathos"), description="For the records.")
     database: str | None = Field(default=None, description="A postgresql:// URL, or else SQLite.")
+    passphrase_file: UserPath | None = Field(
+        default=None, description="Holds the passphrase of encrypted records."
+    )
     cache: UserPath = Field(default=user_cache_path("empathos"), description="Converted models.")
     data: UserPath = Field(default=Path("data"), description="Corpora, to train and evaluate.")
 
@@ -81,6 +84,6 @@ class Settings(BaseSettings):
     def thrown_away_in(self, home: str) -> Self:
         """For a trial that must leave the lab's records alone, and alarm nobody."""
         # Empty and not None, so that in a child's environment they override ours.
-        apart = {"home": Path(home), "database": "", "crisis_webhook": ""}
+        apart = {"home": Path(home), "database": "", "passphrase_file": "", "crisis_webhook": ""}
         plain = {"tls_cert": "", "tls_key": "", "keyless_loopback": True, "log_requests": False}
         return self.model_copy(update=apart | plain)

@@ -26,7 +26,7 @@ class OvertakenError(ConflictError):
 
 class UnknownSessionError(NotFoundError):
     def __init__(self) -> None:
-        super().__init__("Unknown session: it was deleted or never made. POST /v1/sessions first.")
+        super().__init__("Unknown session: it was deleted or never made.")
 
 
 class UnknownTurnError(NotFoundError):

@@ -42,7 +42,7 @@ class Gate:
                 check = partial(holder_of, key, scope["app"].state.service.store) if key else None
                 socket = LimitedSocket(receive, send, idle, check)
                 receive, send = socket.receive, socket.send
-            elif scope["method"] in ("POST", "PUT"):
+            elif scope["method"] in ("POST", "PUT", "PATCH"):
                 receive = limited_body(connection, receive, settings.max_megabytes)
             await self._app(scope, receive, send)
 

@@ -39,7 +39,9 @@ def write_graph(base: BaseModel, writable: np.ndarray, path: Path) -> None:
         narrow = graph.op("Mul", graph.op("MatMul", value, down), strength)
         return graph.op("Add", product, graph.op("MatMul", narrow, up))
 
-    state = graph.embedding(base.tensor("embed_tokens"), graph.input("tokens", np.int64, [1, "new"]))
+    state = graph.embedding(
+        base.tensor("embed_tokens"), graph.input("tokens", np.int64, [1, "new"])
+    )
     for number in track(range(base.layers), "Layers", console=Console(stderr=True)):
         if number == first_adapted(base):
             graph.output("lower", graph.op("Identity", state))
