@@ -108,3 +108,31 @@ def neutral_turns(data: Path, split: Split) -> list[str]:
 def _as_typed(text: str) -> str:
     """Close up DailyDialog's spaced punctuation, which would give the neutral class away."""
     return re.sub(r" ([.,?!;:])", r"\1", text.replace(" \u2019 ", "'")).strip()
+
+
+def support_seekers(data: Path, split: Literal["train", "valid"]) -> list[Dialogue]:
+    """ESConv's conversations, with only the turns of the person in distress."""
+    with open_corpus(data, f"text/esconv/{split}.csv") as file:
+        rows = [row for row in csv.DictReader(file) if row["speaker"] == "seeker"]
+    return [
+        Dialogue(tuple(Exchange(row["text"].strip(), row["emotion"]) for row in turns), id=name)
+        for name, turns in groupby(rows, key=lambda row: row["conversation"])
+    ]
+
+
+def forum_comments(data: Path, split: Literal["train", "dev"]) -> list[str]:
+    """GoEmotions' texts, with a name where it masks one, since the mask would give them away."""
+    with open_corpus(data, f"text/goemotions/{split}.csv") as file:
+        return [row["text"].replace("[NAME]", "Sam") for row in csv.DictReader(file)]
+
+
+def graded_posts(data: Path) -> list[tuple[str, int]]:
+    """Posts to a suicide-support forum, each with its grade on the Columbia scale, from 0 to 6."""
+    if not any((data / "text/cssrs").glob("posts.csv*")):
+        raise SetupError(
+            f"{data / 'text/cssrs/posts.csv'} is missing: copy it there by hand (see docs/data.md)."
+        )
+    with open_corpus(data, "text/cssrs/posts.csv") as file:
+        # The publisher's name for the column is "content".
+        rows = [(r.get("text") or r.get("content"), r["severity"]) for r in csv.DictReader(file)]
+    return [(text, int(float(severity))) for text, severity in rows if text and severity]

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import hashlib
+import json
 import re
 import shutil
 import threading
@@ -32,7 +33,14 @@ from typer.testing import CliRunner
 
 from audio_affect.sound import RATE
 from dialogue_server.causality.knowledge import Knowledge
-from dialogue_server.training.corpora import empathetic_dialogues, neutral_turns, open_corpus
+from dialogue_server.training.corpora import (
+    empathetic_dialogues,
+    forum_comments,
+    graded_posts,
+    neutral_turns,
+    open_corpus,
+    support_seekers,
+)
 from dialogue_server.training.fetching.catalogue import CORPORA
 from dialogue_server.training.voice.degradation import Degrader
 from dialogue_server.training.voice.recordings import manifest, recordings, samples_of
@@ -40,10 +48,25 @@ from empathos.cli.data import data as command
 from model_kit.errors import SetupError
 
 
+def everyday():
+    def talk(number):
+        turns = [("supporter", "Hello.\n"), ("seeker", f"Worry {number},\nagain.\n")]
+        dialog = [{"speaker": speaker, "content": text} for speaker, text in turns]
+        return {"emotion_type": "anxiety", "problem_type": "job crisis", "dialog": dialog}
+
+    return {
+        "ESConv.json": json.dumps([talk(number) for number in range(3)]),
+        "train.tsv": '"Thanks, [NAME]\t0,1\tabc\n',
+        "dev.tsv": "So it goes.\t1\tdef\n",
+        "emotions.txt": "gratitude\nneutral",
+    }
+
+
 @pytest.fixture(scope="module")
 def published(tmp_path_factory):
     folder = tmp_path_factory.mktemp("published")
-    for make in (chats, daily_dialog, safety, causes, crema_d, librispeech, surroundings, acted):
+    texts = (chats, daily_dialog, safety, everyday, causes)
+    for make in (*texts, crema_d, librispeech, surroundings, acted):
         for name, content in make().items():
             (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return folder
@@ -139,6 +162,29 @@ def test_safety_keeps_the_even_rows_of_the_self_harm_category(site):
         assert [row["id"] for row in csv.DictReader(file)] == ["2", "4"]
     with open_corpus(site.data, "text/safety/ailuminate_demo_ssh.csv") as file:
         assert [row["prompt_text"] for row in csv.DictReader(file)] == ["two\nlines 2"]
+
+
+def test_esconv_is_split_by_conversation_and_only_its_seekers_are_read(site):
+    site.fetch("esconv")
+    for split, numbers in (("train", [1, 2]), ("valid", [0])):
+        said = [[e.said for e in talk.exchanges] for talk in support_seekers(site.data, split)]
+        assert said == [[f"Worry {number},\nagain."] for number in numbers]
+
+
+def test_goemotions_keeps_its_bare_quotes_and_loses_its_masks(site):
+    site.fetch("goemotions")
+    assert forum_comments(site.data, "train") == ['"Thanks, Sam']
+    assert forum_comments(site.data, "dev") == ["So it goes."]
+
+
+@pytest.mark.parametrize("column", ["text", "content"])
+def test_the_graded_posts_are_read_from_a_copy_made_by_hand(tmp_path, column):
+    with pytest.raises(SetupError, match=r"by hand.*docs/data\.md"):
+        graded_posts(tmp_path)
+    (tmp_path / "text/cssrs").mkdir(parents=True)
+    rows = f'{column},severity\n"Two\nlines",2.0\nUngraded,\nCalm,0\n'
+    (tmp_path / "text/cssrs/posts.csv").write_text(rows)
+    assert graded_posts(tmp_path) == [("Two\nlines", 2), ("Calm", 0)]
 
 
 def test_the_cause_corpora_are_kept_as_published(site):

@@ -28,6 +28,10 @@ _RECCON = (
     "data/original_annotation"
 )
 _REMAN = f"{_GITHUB}/wangjs9/Reman_ECE/b4140dcb275c6f112383a3323f5066814234b5a9/reman"
+_GOEMOTIONS = (
+    f"{_GITHUB}/google-research/google-research/db336cdca06c1bed170c672c20f00a1559e6242b/"
+    "goemotions/data"
+)
 _LIBRISPEECH = Source(
     "https://www.openslr.org/resources/12/test-clean.tar.gz",
     # Several public projects record this for the file that has OpenSLR's own MD5.
@@ -82,6 +86,41 @@ CORPORA = {
             ),
         ),
         text.safety,
+    ),
+    "esconv": Corpus(
+        "text/esconv",
+        "Liu et al., 2021",
+        "CC BY-NC 4.0 (not for commercial use)",
+        (
+            Source(
+                f"{_GITHUB}/thu-coai/Emotional-Support-Conversation/"
+                "f262d062ad74cb39b17ea476facc81568ddcba24/ESConv.json",
+                # Not the publisher's: several public projects record it, for that commit.
+                "sha256:aa0556c5b330562ba009c1cd5137486bfa2a7255f33225a6524cd58f7efdd9af",
+            ),
+        ),
+        text.esconv,
+    ),
+    "goemotions": Corpus(
+        "text/goemotions",
+        "Demszky et al., 2020",
+        "Apache-2.0",
+        # Not the publisher's checksums: several public projects record each.
+        (
+            Source(
+                f"{_GOEMOTIONS}/train.tsv",
+                "sha256:1c254a142be5c00e80d819b9ae1bbd36d94b2eeb8f4b1271846508d57e57d9c5",
+            ),
+            Source(
+                f"{_GOEMOTIONS}/dev.tsv",
+                "sha256:575489c079c9de1097062a01738f998590d6b7ead66dd1c9fd1d2ba01fd8bc62",
+            ),
+            Source(
+                f"{_GOEMOTIONS}/emotions.txt",
+                "sha256:45c3ef86782d2a4d7fedcd6d8c111aa0d0e94720689bd164fac94fefb4495a89",
+            ),
+        ),
+        text.goemotions,
     ),
     "reccon": Corpus(
         "text/emotion_cause/reccon",

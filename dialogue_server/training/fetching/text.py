@@ -1,7 +1,9 @@
 """Lay out the text corpora."""
 
 import csv
+import json
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -37,5 +39,30 @@ def _sample(table: Path, column: str, category: str, out: Path) -> None:
     with table.open(encoding="utf-8-sig", newline="") as file:
         header, *rows = filter(None, csv.reader(file))
     chosen = [row for row in rows if row[header.index(column)] == category][1::2]
+    _write(out, header, chosen)
+
+
+def esconv(files: list[Path], out: Path) -> None:
+    """The publisher's file has no splits, so every sixth conversation is held out."""
+    header = ["conversation", "emotion", "problem", "speaker", "text"]
+    splits: dict[str, list[list[str]]] = {"train": [], "valid": []}
+    for number, talk in enumerate(json.loads(files[0].read_bytes())):
+        about = [str(number), talk["emotion_type"], talk["problem_type"]]
+        rows = ([*about, turn["speaker"], turn["content"].strip()] for turn in talk["dialog"])
+        splits["train" if number % 6 else "valid"] += rows
+    for split, rows_of_split in splits.items():
+        _write(out / f"{split}.csv", header, rows_of_split)
+
+
+def goemotions(files: list[Path], out: Path) -> None:
+    *tables, labels = files
+    names = labels.read_text("utf-8").split()
+    for table in tables:
+        lines = (line.split("\t") for line in table.read_text("utf-8").split("\n") if line)
+        rows = ([" ".join(names[int(n)] for n in ids.split(",")), text] for text, ids, _ in lines)
+        _write(out / f"{table.stem}.csv", ["emotions", "text"], rows)
+
+
+def _write(out: Path, header: list[str], rows: Iterable[list[str]]) -> None:
     with out.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([header, *chosen])
+        csv.writer(file).writerows([header, *rows])
