@@ -9,7 +9,7 @@ from model_kit.errors import SetupError
 _EXAMPLES = Path(__file__).with_name("examples")
 
 
-def _blocks(pattern: str) -> list[list[str]]:
+def written_blocks(pattern: str) -> list[list[str]]:
     """Runs of lines between blank lines, without the comment that heads each file."""
     texts = (path.read_text("utf-8") for path in sorted(_EXAMPLES.glob(f"{pattern}.txt")))
     blocks = (block.strip() for text in texts for block in text.split("\n\n"))
@@ -17,7 +17,7 @@ def _blocks(pattern: str) -> list[list[str]]:
 
 
 def written_lines(pattern: str) -> list[str]:
-    return [line for block in _blocks(pattern) for line in block]
+    return [line for block in written_blocks(pattern) for line in block]
 
 
 def written_dialogues(files: str = "*") -> list[Dialogue]:
@@ -27,7 +27,7 @@ def written_dialogues(files: str = "*") -> list[Dialogue]:
 
     blocks = []
     for name in files.split():
-        if not (found := _blocks(f"dialogues/{name}")):
+        if not (found := written_blocks(f"dialogues/{name}")):
             raise SetupError(f"There is no {name}.txt in {_EXAMPLES / 'dialogues'}.")
         blocks += found
     return [Dialogue(tuple(map(exchange, block))) for block in blocks]

@@ -11,6 +11,7 @@ import typer
 from dialogue_server.conversation.errors import RefusedError
 from dialogue_server.settings import Settings
 from empathos.cli import causes, data, keys, records, robots, studies, training, turn_ends, voices
+from empathos.cli import writers
 from empathos.cli.bench import bench
 from empathos.cli.flags import with_flags
 from empathos.cli.offline import models
@@ -101,6 +102,7 @@ training.train.command("voice")(voices.train_voice)
 training.train.command("fusion")(voices.train_fusion)
 training.evaluate.command("voice")(voices.evaluate_voice)
 training.evaluate.command("fusion")(voices.evaluate_fusion)
+training.train.command("writer")(writers.train_writer)
 training.train.command("turns")(turn_ends.train_turns)
 training.evaluate.command("turns")(turn_ends.evaluate_turns)
 app.command()(bench)

@@ -1,0 +1,140 @@
+"""Fit the default writer's adapters: `empathos train writer`."""
+
+import logging
+import random
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from dialogue_server.training.checkpoint import Checkpoint
+from dialogue_server.training.writer.dialogues import writer_dialogues
+from dialogue_server.training.writer.lessons import Lesson, read_dialogues
+from dialogue_server.training.writer.recipe import WriterRecipe
+from dialogue_server.writers.default.base import ADAPTED, BaseModel
+from dialogue_server.writers.default.graph import first_adapted
+from dialogue_server.writers.default.model import Model
+from dialogue_server.writers.default.network import Network, attention
+from dialogue_server.writers.default.prompt import ScriptFormat
+from model_kit import int4
+from model_kit.adapters import AdapterWeights
+from model_kit.heap import give_back_freed_memory
+from model_kit.tensors import Tensors
+
+log = logging.getLogger(__name__)
+
+_WARM_UP_STEPS, _STEPS_PER_CHECKPOINT = 6, 10
+_HELD_OUT_EVERY = 30  # dialogues
+
+
+class Student:
+    """The upper layers, rounded as the serving graph has them, so that the adapters make up for it."""
+
+    def __init__(self, weights: AdapterWeights, prefix: np.ndarray, device: str) -> None:
+        base, self._device = BaseModel.named(weights.base_model), device
+        self._first, self._prefix = first_adapted(base), self._moved(prefix)
+        self.adapters = {n: nn.Parameter(self._moved(t)) for n, t in weights.tensors.items()}
+        output = self._rounded(base.output_layer(ScriptFormat(base.name).writable))
+        layers = {
+            number: {name: self._rounded(tensor) for name, tensor in base.layer(number).items()}
+            for number in range(self._first, base.layers)
+        }
+        self._network = Network(base, layers, self.adapters, self._moved(base.tensor("norm")), output)
+
+    def loss(self, lessons: list[Lesson]) -> Tensor:
+        """The mean negative log-likelihood of their tokens."""
+        lengths = [len(lesson.targets) for lesson in lessons]
+        starts = [self._prefix.shape[-2] + lesson.context.shape[-2] for lesson in lessons]
+        positions = np.concatenate([s + np.arange(n) for s, n in zip(starts, lengths, strict=True)])
+
+        def attend(number: int, *heads: Tensor) -> Tensor:
+            layer, attended = number - self._first, []
+            for lesson, queries, *own in zip(
+                lessons, *(each.split(lengths, 1) for each in heads), strict=True
+            ):
+                before = self._prefix[layer, :, 0], self._moved(lesson.context[layer, :, 0])
+                keys, values = torch.cat([*before, torch.stack(own)], 2)
+                attended.append(attention(queries, keys, values))
+            return torch.cat(attended, 1)
+
+        states = self._moved(np.concatenate([lesson.states for lesson in lessons]))
+        states = self._network.states(states, positions, torch.ones_like(states[:, :1]), attend)
+        targets = torch.from_numpy(np.concatenate([lesson.targets for lesson in lessons]))
+        logits = self._network.logits(states)
+        return functional.cross_entropy(logits, targets.to(self._device), ignore_index=-1)
+
+    def trained_tensors(self) -> dict[str, Tensor]:
+        return {name: tensor.detach() for name, tensor in self.adapters.items()}
+
+    def load_trained_tensors(self, tensors: dict[str, Tensor]) -> None:
+        for name, tensor in self.trained_tensors().items():
+            tensor.copy_(tensors[name])
+
+    def _rounded(self, weight: np.ndarray) -> Tensor:
+        return self._moved(int4.rounded(weight) if weight.ndim == 2 else weight)
+
+    def _moved(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array.astype(np.float32, copy=False)).to(self._device)
+
+
+def untrained(recipe: WriterRecipe) -> AdapterWeights:
+    base, rng = BaseModel.named(recipe.base_model), np.random.default_rng(recipe.seed)
+    shapes = {name: weight.shape for name, weight in base.layer(0).items()}
+    tensors: Tensors = {}
+    for number in range(first_adapted(base), base.layers):
+        for name in ADAPTED:
+            outputs, inputs = shapes[name]
+            down = rng.uniform(-1, 1, (recipe.rank, inputs)) / inputs**0.5
+            tensors[f"{number}.{name}.down"] = down.astype(np.float32)
+            tensors[f"{number}.{name}.up"] = np.zeros((outputs, recipe.rank), np.float32)
+    return AdapterWeights(recipe.base_model, tensors)
+
+
+def train_writer(recipe: WriterRecipe, out: Path, device: str, cache: Path, threads: int) -> Path:
+    start = recipe.start_from
+    weights = AdapterWeights.load(start, "writer") if start else untrained(recipe)
+    rng, dialogues = random.Random(recipe.seed), writer_dialogues(recipe.files)
+    rng.shuffle(dialogues)
+    prefix, read = read_dialogues(
+        dialogues[: recipe.dialogues],
+        lambda: Model(weights, "cpu", cache, threads),
+        weights.base_model,
+        out / "read",
+    )
+    give_back_freed_memory()
+    held_out = [lesson for lessons in read[::_HELD_OUT_EVERY] for lesson in lessons]
+    taught = [each for n, lessons in enumerate(read) if n % _HELD_OUT_EVERY for each in lessons]
+    order = [each for _ in range(recipe.epochs) for each in rng.sample(taught, len(taught))]
+    student = Student(weights, prefix, device)
+    _fit(student, _batches(order, recipe.batch_replies), recipe, out)
+    tensors = {name: tensor.cpu().numpy() for name, tensor in student.trained_tensors().items()}
+    AdapterWeights(weights.base_model, tensors).save(out / "writer.safetensors", "writer")
+    with torch.no_grad():
+        losses = [student.loss(batch).item() for batch in _batches(held_out, recipe.batch_replies)]
+    log.info("%d replies taught. Loss on %d held out: %.3f", len(taught), len(held_out), np.mean(losses))
+    return out / "writer.safetensors"
+
+
+def _fit(student: Student, batches: list[list[Lesson]], recipe: WriterRecipe, out: Path) -> None:
+    adapters = [*student.adapters.values()]
+    optimiser = torch.optim.AdamW(adapters, betas=(0.9, 0.98), fused=True)
+    checkpoint = Checkpoint(out / "writer.pt", recipe.model_dump_json(), student, optimiser)
+    losses = []
+    for step in range(checkpoint.resume(), len(batches)):
+        schedule = min((step + 1) / _WARM_UP_STEPS, (1 - step / len(batches)) / 0.8, 1)
+        optimiser.param_groups[0]["lr"] = recipe.rate * schedule
+        torch.autograd.backward(loss := student.loss(batches[step]))
+        nn.utils.clip_grad_norm_(adapters, 1.0)
+        optimiser.step()
+        optimiser.zero_grad()
+        losses.append(loss.item())
+        if (step + 1) % _STEPS_PER_CHECKPOINT == 0 or step + 1 == len(batches):
+            checkpoint.save(step + 1)
+            log.info("Step %d of %d  loss %.3f", step + 1, len(batches), np.mean(losses))
+            losses.clear()
+
+
+def _batches(lessons: list[Lesson], size: int) -> list[list[Lesson]]:
+    return [lessons[first : first + size] for first in range(0, len(lessons), size)]

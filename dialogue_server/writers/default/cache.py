@@ -1,0 +1,80 @@
+"""One conversation's KV cache, which knows what it holds and pays only for what is new."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from dialogue_server.writers.default.base import BaseModel
+from model_kit.jobs import give_way
+from model_kit.tensors import Tokens
+
+_READ_AT_A_TIME = 8  # tokens: up to a third of a second, for which other robots may have to wait
+
+
+class Buffers(Protocol):
+    array: Any  # of `BaseModel.cache_shape`, in numpy or torch
+
+    def like(self, values: np.ndarray) -> Any:
+        """As the same kind of array."""
+
+    def feed(self, tokens: Tokens, start: int, adapted: int) -> np.ndarray:
+        """Read `tokens` from `start` on. The last few are `adapted`, and their logits returned."""
+
+
+class KVCache:
+    """The conversation is read by the base model alone, and only the reply with the adapters.
+
+    So the model understands no worse for its training, and training reads each dialogue once.
+    """
+
+    def __init__(self, base: BaseModel, buffers: Buffers, prefix: Tokens, held: Any) -> None:
+        """`held` is the cache of the `prefix`."""
+        self._base, self.buffers = base, buffers
+        buffers.array[..., : len(prefix), :] = held
+        self.tokens = list(prefix)
+        self._adapted: Tokens = []  # which follow them
+
+    def unread(self, tokens: Tokens) -> int:
+        return len(tokens) - _shared(self.tokens, tokens)
+
+    def read(self, tokens: Tokens, at_a_time: int = _READ_AT_A_TIME) -> None:
+        self._keep(tokens)
+        while new := tokens[len(self.tokens) : len(self.tokens) + at_a_time]:
+            give_way()
+            self.buffers.feed(new, len(self.tokens), 0)
+            self.tokens += new
+
+    def logits_after(self, prompt: Tokens, reply: Tokens) -> np.ndarray:
+        context, wanted = prompt[:-1], [prompt[-1], *reply]
+        if context != self.tokens:
+            self.read(context[: max(len(context) - self.unread(context), len(context) - 16)])
+        del self._adapted[_shared(self._adapted, wanted[:-1]) :]
+        give_way()
+        start, adapted = len(self.tokens) + len(self._adapted), wanted[len(self._adapted) :]
+        logits = self.buffers.feed(context[len(self.tokens) :] + adapted, start, len(adapted))
+        self.tokens, self._adapted = context, wanted
+        return np.asarray(logits[-1])
+
+    def evict(self, start: int, count: int) -> None:
+        """Drop those tokens and close the gap, where reading the rest again would take a minute."""
+        end, array = len(self.tokens), self.buffers.array
+        if start + count < end:
+            (angles,) = self._base.angles(np.array([-count]))
+            cos, sin = np.diag(np.cos(angles)), np.diag(np.sin(angles))
+            rotation = self.buffers.like(np.block([[cos, sin], [-sin, cos]]))
+            for layer, rotary in zip(array, self._base.rotary, strict=True):
+                keys, values = layer[..., start + count : end, :] * 1  # a copy, in either library
+                layer[0, ..., start : end - count, :] = keys @ rotation if rotary else keys
+                layer[1, ..., start : end - count, :] = values
+        del self.tokens[start : start + count]
+        self._adapted = []
+
+    def _keep(self, tokens: Tokens) -> None:
+        """Forget all but a shared beginning. This comes first, in case the model fails."""
+        del self.tokens[_shared(self.tokens, tokens) :]
+        self._adapted = []
+
+
+def _shared(first: Tokens, second: Tokens) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))

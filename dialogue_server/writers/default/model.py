@@ -1,0 +1,55 @@
+"""The base model, its prompt format and its runtime, loaded together."""
+
+import hashlib
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from dialogue_server.writers.default import graph
+from dialogue_server.writers.default.base import BaseModel
+from dialogue_server.writers.default.cache import Buffers, KVCache
+from dialogue_server.writers.default.onnx_runtime import OnnxRuntime
+from dialogue_server.writers.default.prompt import ScriptFormat
+from model_kit.adapters import AdapterWeights
+from model_kit.cache import converted
+
+SHIPPED_WRITER = Path(__file__).with_name("writer.safetensors")
+
+
+class Runtime(Protocol):
+    def new_buffers(self) -> Buffers: ...
+
+
+class Model:
+    def __init__(self, weights: AdapterWeights, device: str, cache: Path, threads: int) -> None:
+        self.base, self.format = BaseModel.named(weights.base_model), ScriptFormat(weights.base_model)
+        parts = self.base, self.format.writable, weights.tensors
+        if device == "cpu":
+            self._runtime: Runtime = OnnxRuntime(*parts, cache, threads)
+        else:
+            from dialogue_server.writers.default.torch_runtime import TorchRuntime
+
+            self._runtime = TorchRuntime(*parts, device)
+        prefix = self.format.prefix
+        if device == "cpu":  # where reading it takes several seconds
+            text = hashlib.sha256(str(prefix).encode()).hexdigest()
+            identity = f"{self.base.name} {graph.VERSION} {text}"
+            path = converted(cache, "instructions", identity, self._write_prefix, ".npy")
+            self.prefix_cache = np.load(path, mmap_mode="r")
+        else:
+            self.prefix_cache = self._read_prefix()
+
+    def new_cache(self) -> KVCache:
+        buffers = self._runtime.new_buffers()
+        return KVCache(self.base, buffers, self.format.prefix, self.prefix_cache)
+
+    def _read_prefix(self) -> np.ndarray:
+        buffers = self._runtime.new_buffers()
+        buffers.feed(self.format.prefix, 0, 0)
+        held: np.ndarray = buffers.array[..., : len(self.format.prefix), :] * 1
+        return held
+
+    def _write_prefix(self, path: Path) -> None:
+        with path.open("wb") as file:
+            np.save(file, self._read_prefix())
