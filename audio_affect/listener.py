@@ -13,10 +13,9 @@ from audio_affect.clips import Clip, speech_clips, utterance_clips
 from audio_affect.estimator import VoiceEstimate, VoiceEstimator
 from audio_affect.features import Register, VoiceFeatures, joined, voice_features
 from audio_affect.sound import RATE
+from audio_affect.whisper.captions import without_captions
 from audio_affect.whisper.model import Recogniser, Transcript
 
-# Whisper captions a noise, as in "(dog barking)". Forbidding that makes it invent words instead.
-_CAPTION = re.compile(r"\([^)]*\)?|\[[^\]]*\]?|\*[^*]*\*|♪|>>")
 # Real speech, however short, stays well under this; words invented for a sneeze lie above it.
 _MAX_DOUBT = 1.3
 
@@ -108,7 +107,7 @@ class Listener:
 
 
 def spoken_words(transcript: Transcript) -> str:
-    words = " ".join(_CAPTION.sub(" ", transcript.text).split()).lstrip("- ")
+    words = without_captions(transcript.text)
     doubt = transcript.no_speech - transcript.log_probability
     return words if doubt < _MAX_DOUBT and re.search(r"\w", words) else ""
 

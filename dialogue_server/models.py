@@ -26,13 +26,18 @@ from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.turn_end import SHIPPED_JUDGE, TurnJudge
 from dialogue_server.encoders.classifier import Classifier
 from dialogue_server.safety.detector import SHIPPED_DETECTOR, Detector
+from dialogue_server.safety.fixed_words import FixedWords
 from dialogue_server.safety.screen import SHIPPED_SCREEN, Screen
 from dialogue_server.settings import Settings
 from dialogue_server.store.store import Store
 from dialogue_server.versions import setup_of, with_switched_agent
+from dialogue_server.writers.default.model import SHIPPED_WRITER, Model
+from dialogue_server.writers.default.writer import DefaultWriter
+from dialogue_server.writers.protocol import Writer
 from dialogue_server.writers.small import SmallWriter
 from model_kit.adapters import AdapterWeights
 from model_kit.errors import SetupError
+from model_kit.heap import give_back_freed_memory
 
 log = logging.getLogger(__name__)
 
@@ -127,8 +132,34 @@ def load_reasoner(path: Path, agent: Agent, finder: Finder) -> Reasoner | None:
     return Reasoner(weights, agent.format, finder.vectors, layers)
 
 
+def with_writer_chosen(settings: Settings) -> Settings:
+    """A lab that has trained the small writer keeps it, until it names another."""
+    trained_small = (
+        settings.agent_weights or settings.cause_weights
+    ) and not settings.writer_weights
+    writer = settings.writer or ("small" if trained_small else "default")
+    if writer not in ("default", "small") and not settings.writer_model:
+        raise SetupError("An outside writer needs its model's name: set --writer-model.")
+    return settings.model_copy(update={"writer": writer})
+
+
+def load_writer(settings: Settings, small: Writer) -> Writer:
+    if settings.writer == "small":
+        return small
+    if settings.writer and settings.writer != "default":
+        from dialogue_server.writers.remote import RemoteWriter
+
+        model, key = settings.writer_model or "", (settings.writer_key or "").strip()
+        return RemoteWriter(settings.writer, model, key, settings.writer_seconds, small)
+    give_back_freed_memory()  # of the other models' conversion
+    weights = AdapterWeights.load(settings.writer_weights or SHIPPED_WRITER, "writer")
+    device = resolve_device(settings.device)
+    return DefaultWriter(Model(weights, device, settings.cache, settings.threads))
+
+
 def load_engine(settings: Settings, meanwhile: Callable[[], object] = lambda: None) -> Engine:
-    settings = with_switched_agent(settings)
+    settings = with_writer_chosen(with_switched_agent(settings))
+    FixedWords.of(settings)  # a mistake in them should not wait for the downloads
     store = Store.open(settings)  # first: a bad folder should not wait for the downloads
     fusion, judge = load_fusion(settings), load_judge(settings)
     # Over before the listener loads, whose limit on threads can deadlock with an import.
@@ -139,9 +170,10 @@ def load_engine(settings: Settings, meanwhile: Callable[[], object] = lambda: No
         reasoner = load_reasoner(cause_file(settings, SHIPPED_REASONER), agent, finder)
         other_work.result()
     listener = load_listener(settings)
-    writer = SmallWriter(agent, reasoner)
+    small = SmallWriter(agent, reasoner)
+    writer = load_writer(settings, small)
     engine = Engine(
-        agent, listener, *guards, finder, writer, store, settings, fusion=fusion, judge=judge
+        agent, listener, *guards, finder, writer, small, store, settings, fusion=fusion, judge=judge
     )
     engine.setup = store.register_setup(_setup(engine, reasoner))
     return engine
@@ -167,5 +199,12 @@ def _setup(engine: Engine, reasoner: Reasoner | None) -> dict[str, Any]:
         "words": WHISPER,
         "causes": engine.finder.extractor.weights.base_model,
     }
+    if settings.writer == "default":
+        weights["writer"] = settings.writer_weights or SHIPPED_WRITER
+        bases["writer"] = AdapterWeights.load(weights["writer"], "writer").base_model
+    if settings.fixed_words:
+        weights["fixed_words"] = settings.fixed_words
+    writer = "outside" if engine.writer.outside else settings.writer  # an address names a lab
+    settings = settings.model_copy(update={"writer": writer, "region": engine.words.region})
     facts = {"device": engine.agent.device, "conceptnet": settings.conceptnet.exists()}
     return setup_of(settings, weights, {"base_models": bases, **facts})

@@ -23,3 +23,18 @@ def ends_before(clause: str, piece: str) -> bool:
         return False
     long_enough = len(clause.split()) >= _MIN_WORDS_BEFORE_COMMA
     return bool(_SENTENCE_END.search(clause)) or (clause.endswith(",") and long_enough)
+
+
+def is_whole_clause(text: str) -> bool:
+    """Whether it can be spoken without waiting to see what follows."""
+    return ends_before(text, " ") and not re.search(r"(\d|\b[a-zA-Z])[.,]$", text)
+
+
+def clauses_of(text: str) -> list[str]:
+    clauses: list[str] = []
+    for word in text.split():
+        if clauses and not ends_before(clauses[-1], " "):
+            clauses[-1] += f" {word}"
+        else:
+            clauses.append(word)
+    return clauses

@@ -27,6 +27,7 @@ def restartable_server(settings: Settings) -> Iterator[tuple[httpx.Client, Calla
         values = settings.thrown_away_in(home).model_dump(exclude_none=True)
         values |= {"host": "127.0.0.1", "port": port or 0}
         environment = {f"EMPATHOS_{name.upper()}": str(value) for name, value in values.items()}
+        environment["EMPATHOS_NO_KEYLESS_LOOPBACK"] = ""
         servers.append(Child("server", ["-m", "empathos", "serve"], environment))
         # A first download takes as long as it takes.
         return httpx.URL(servers[-1].wait_for_line(READY, None))

@@ -1,7 +1,9 @@
 """Sharing the processor among conversations: the work that is wanted soonest goes first."""
 
 import threading
+import time
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +11,8 @@ from typing import Any, Generic, TypeVar
 
 Result = TypeVar("Result")
 
-_give_way: ContextVar[Callable[[], None]] = ContextVar("give_way", default=lambda: None)
+_POLL_SECONDS = 0.02
+_current: ContextVar["Job[Any] | None"] = ContextVar("job", default=None)
 
 
 class AbandonedError(Exception):
@@ -18,7 +21,27 @@ class AbandonedError(Exception):
 
 def give_way() -> None:
     """Call before each pass of a model. Here a job may be made to wait, or be ended."""
-    _give_way.get()()
+    if job := _current.get():
+        job.take_lane()
+        if job.abandoned:
+            raise AbandonedError
+
+
+def result_aside(future: Future[Result], seconds: float, abandonable: bool = True) -> Result:
+    """Wait for something that needs no processor, and let other jobs run meanwhile."""
+    job, deadline = _current.get(), time.monotonic() + seconds
+    if not job or wait([future], min(_POLL_SECONDS, seconds)).done:
+        return future.result(seconds)
+    job.aside = True
+    job.take_lane()
+    try:
+        while time.monotonic() < deadline and not wait([future], _POLL_SECONDS).done:
+            if abandonable and job.abandoned:
+                raise AbandonedError
+        return future.result(0)
+    finally:
+        job.aside = False
+        job.take_lane()
 
 
 @dataclass(eq=False)
@@ -30,20 +53,17 @@ class Job(Generic[Result]):
     runs_models: bool = True  # or it waits for nobody
     begun: bool = False
     abandoned: bool = False
+    aside: bool = False  # it wants no lane for now
+    take_lane: Callable[[], None] = lambda: None
 
-    def run(self, wait: Callable[[], None] = lambda: None) -> Result:
-        def check() -> None:
-            wait()
-            if self.abandoned:
-                raise AbandonedError
-
-        outer = _give_way.set(check)
+    def run(self) -> Result:
+        outer = _current.set(self)
         try:
-            check()
+            give_way()
             self.begun = True
             return self.work()
         finally:
-            _give_way.reset(outer)
+            _current.reset(outer)
 
 
 class Scheduler:
@@ -67,8 +87,10 @@ class Scheduler:
         with self._changed:
             self._jobs.append(job)
         try:
-            return job.run(partial(self._take_lane, job))
+            job.take_lane = partial(self._take_lane, job)
+            return job.run()
         finally:
+            job.take_lane = lambda: None  # or the cycle would keep its work in memory
             with self._changed:
                 self._jobs.remove(job)
                 self._running.discard(job)
@@ -78,10 +100,10 @@ class Scheduler:
         with self._changed:
             self._running.discard(job)
             self._fill_lanes()
-            self._changed.wait_for(lambda: job in self._running)
+            self._changed.wait_for(lambda: job.aside or job in self._running)
 
     def _fill_lanes(self) -> None:
-        waiting = [job for job in self._jobs if job not in self._running]
+        waiting = [job for job in self._jobs if job not in self._running and not job.aside]
         # An abandoned job needs its lane only to leave.
         waiting.sort(key=lambda job: (not job.abandoned, job.due))
         self._running.update(waiting[: self._lanes - len(self._running)])

@@ -21,6 +21,8 @@ hypothesis_settings.load_profile("seeded")
 os.environ["EMPATHOS_CONCEPTNET"] = str(Path(__file__).with_name("no ConceptNet"))
 # Nor may a test reach the developer's own records or webhook.
 os.environ |= {"EMPATHOS_DATABASE": "", "EMPATHOS_CRISIS_WEBHOOK": "", "EMPATHOS_KEY": ""}
+# The default writer takes minutes and gigabytes, so only its own tests ask for it.
+os.environ |= {"EMPATHOS_WRITER": "small", "EMPATHOS_REGION": "GB"}
 
 # Each takes 2 to 4 GB for models of its own, so they run before a worker has its shared server.
 _HUNGRY = ["commands", "fleet", "agent", "walkthrough", "turn_ends"]

@@ -14,6 +14,7 @@ from scipy.special import log_softmax, logsumexp
 from tokenizers import Tokenizer
 
 from audio_affect.whisper import graphs
+from audio_affect.whisper.captions import MARKS, has_spoken_word
 from audio_affect.whisper.spectrogram import FRAME, log_mel
 from model_kit.cache import converted
 from model_kit.hub import model_file
@@ -98,6 +99,8 @@ class Recogniser(ABC):
         self._config = json.loads(model_file(model, "generation_config.json").read_bytes())
         kinds = [[*map(self._tokenizer.token_to_id, marks)] for marks in _PUNCTUATION]
         self._endings = [*kinds, [self._config["eos_token_id"]]]
+        vocabulary = self._tokenizer.get_vocab(with_added_tokens=False).items()
+        self._non_speech = [token for text, token in vocabulary if {*MARKS} & {*text}]
 
     def encode(self, clip: np.ndarray) -> Encoding:
         give_way()
@@ -117,7 +120,12 @@ class Recogniser(ABC):
                 choices = next(rows)[: end + 1]
                 if any(map(str.isalnum, self._tokenizer.decode(tokens[-1:]))):
                     ending = [*(logsumexp(choices[kind]) for kind in self._endings), scores[-1]]
-                tokens.append(int(choices.argmax()))
+                best = int(choices.argmax())
+                if best in self._non_speech and has_spoken_word(self._tokenizer.decode(tokens)):
+                    choices = choices.copy()
+                    choices[self._non_speech] = -np.inf
+                    best = int(choices.argmax())
+                tokens.append(best)
                 scores.append(choices[tokens[-1]])
         text = self._tokenizer.decode(tokens).strip()
         mean = float(np.mean(scores))

@@ -1,7 +1,7 @@
 """Reading a feeling and writing a reply, over one cache."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -42,6 +42,9 @@ class Script:
     situation: str | None = None
     exchanges: Sequence[tuple[str, str]] = ()  # (what the person said, what the robot said)
     forgotten: int = 0  # how many came before those
+    # By an exchange's number, from 0: what its words do not show, and those near an alarm.
+    notes: Mapping[int, str] = field(default_factory=dict)
+    private: frozenset[int] = frozenset()
 
     @property
     def replies(self) -> list[str]:

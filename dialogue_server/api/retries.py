@@ -3,6 +3,7 @@
 import hashlib
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 from fastapi import Header
@@ -12,6 +13,7 @@ from dialogue_server.conversation.errors import ConflictError, OvertakenError
 from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.records import Receipt, Turn
 from dialogue_server.conversation.utterance import Utterance
+from dialogue_server.store.database import StorageError
 
 IdempotencyKey = Annotated[
     str | None,
@@ -32,6 +34,14 @@ def receipt_of(key: str | None, utterance: Utterance) -> Receipt | None:
     return Receipt(hashlib.sha256(key.encode()).hexdigest(), content.hexdigest())
 
 
+def answered(service: Service, session_id: str, receipt: Receipt | None) -> Turn | None:
+    """If the database cannot say, the turn is taken: it may be a cry for help."""
+    with suppress(StorageError):
+        if receipt:
+            return service.journal.promptly(partial(service.store.answered, session_id, receipt))
+    return None
+
+
 def take_once(
     service: Service,
     session_id: str,
@@ -43,7 +53,7 @@ def take_once(
     """A job's work, for under the turn lock. The timings count from `since`, or from now."""
     utterance = replace(utterance, receipt=receipt_of(key, utterance))
     while True:
-        if stored := service.store.answered(session_id, utterance.receipt):
+        if stored := answered(service, session_id, utterance.receipt):
             return stored
         if index and (stored := _at_index(service, session_id, index, utterance.text)):
             return stored
@@ -58,7 +68,7 @@ def take_once(
 
 
 def _at_index(service: Service, session_id: str, index: int, text: str | None) -> Turn | None:
-    turns = service.store.load(session_id, 1).turns
+    turns = service.journal.load(session_id, 1).turns
     last = turns[0].index if turns else 0
     if index == last and text in (None, turns[0].heard):
         return turns[0]

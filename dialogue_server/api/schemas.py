@@ -1,11 +1,11 @@
 """Bodies of requests and answers. Turns and sessions are in `conversation.records`."""
 
+from difflib import get_close_matches
 from typing import Annotated, Literal, Self
 
 from fastapi import Path
-from pydantic import BaseModel, Field, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from dialogue_server.affect.estimates import Affect
 from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME
 
 _Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
@@ -18,7 +18,22 @@ class Health(BaseModel):
     device: str
 
 
-class NewSession(BaseModel):
+class Body(BaseModel):
+    """A misspelt field would otherwise be dropped, and the request seem to succeed."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_known_fields(cls, given: object) -> object:
+        for name in given if isinstance(given, dict) else ():
+            if name not in cls.model_fields:
+                nearest = get_close_matches(name[:40], cls.model_fields, 1, 0)[0]
+                raise ValueError(f"{name[:40]!a} is no field here: did you mean `{nearest}`?")
+        return given
+
+
+class NewSession(Body):
     robot_name: _Trimmed = Field(default=DEFAULT_ROBOT_NAME, min_length=1, max_length=40)
     situation: _Trimmed | None = Field(
         default=None, max_length=2000, description="What is known of the person's circumstances."
@@ -33,12 +48,12 @@ class NewSession(BaseModel):
         return self
 
 
-class Assignment(BaseModel):
+class Assignment(Body):
     participant: str
     condition: str | None = Field(default=None, description="In place of the participant's own.")
 
 
-class TextBody(BaseModel):
+class TextBody(Body):
     text: _Trimmed = Field(examples=["My dog died last night."])
 
 
@@ -48,11 +63,6 @@ class SpeechBody(TextBody):
     rate: float = Field(default=1.0, ge=0.5, le=2)
     pitch: float = Field(default=1.0, ge=0.5, le=2)
     volume: float = Field(default=1.0, ge=0, le=1)
-
-
-class Appraisal(BaseModel):
-    heard: str
-    affect: Affect
 
 
 class Problem(BaseModel):

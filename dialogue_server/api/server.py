@@ -24,6 +24,7 @@ from dialogue_server.api.middleware.connections import ImpatientProtocol
 from dialogue_server.api.service import Service
 from dialogue_server.api.shutdown import DrainingServer
 from dialogue_server.api.stream import MAX_FRAME_BYTES
+from dialogue_server.conversation.pipeline.appraise import appraise
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.models import load_engine
 from dialogue_server.safety.wording import hasher
@@ -47,11 +48,14 @@ def load_service(settings: Settings) -> Service:
     share_heap_between_threads()
     # librosa compiles on first use, for many seconds, and the first person should not wait for it.
     engine = load_engine(settings, meanwhile=lambda: (compile_librosa(), hasher()))
+    words, fix = engine.words, "Set --region, or --helpline, if that is wrong here"
+    say = log.info if words.region else log.warning
+    say("People in danger will be told to call %s, or %s. %s", words.helpline, words.emergency, fix)
     log.info("Warming up")
     with ThreadPoolExecutor(1) as beside:
         beside.submit(gather_into_huge_pages)
         synthesiser = Synthesiser(threads=settings.threads)
-        engine.appraise(Utterance(samples=decode(io.BytesIO(synthesiser.wav("Good morning.")))))
+        appraise(engine, Utterance(samples=decode(io.BytesIO(synthesiser.wav("Good morning.")))))
     give_back_freed_memory()  # converting the models, on a first start, frees 600 MB
     gc.freeze()  # or a collection walks every library's objects, for 0.2 s of someone's turn
     return Service(engine, synthesiser)

@@ -13,12 +13,15 @@ from weakref import WeakValueDictionary
 from fastapi import Depends, HTTPException
 from fastapi.requests import HTTPConnection
 
-from dialogue_server.api.live.alarm import raise_alarm
+from dialogue_server.api.live.alarm import Alarms
 from dialogue_server.api.live.fleet import FleetLive
 from dialogue_server.api.live.roster import Live
+from dialogue_server.conversation.care import CAREFUL_TURNS
 from dialogue_server.conversation.engine import Engine
-from dialogue_server.conversation.errors import ConflictError
+from dialogue_server.conversation.errors import ConflictError, UnknownSessionError
 from dialogue_server.conversation.pipeline.prefill import READ_AHEAD_SECONDS, read_ahead
+from dialogue_server.conversation.records import Session
+from dialogue_server.store.journal import Journal
 from dialogue_server.store.store import Store
 from model_kit.jobs import Job, Scheduler
 
@@ -26,6 +29,7 @@ Result = TypeVar("Result")
 
 _REQUESTS_EACH = 4  # that may wait, for each conversation that there is room for
 _RETRY_SECONDS = "10"
+_LAST_SECONDS = 6
 
 
 class Voice(Protocol):
@@ -42,8 +46,10 @@ class Service:
         self.engine, self.synthesiser = engine, synthesiser
         assert isinstance(engine.records, Store)
         self.store, database = engine.records, engine.records.database
-        self.live = Live() if database.is_sqlite else FleetLive(database, engine.release)
-        engine.on_crisis = partial(raise_alarm, self.live, engine.settings.crisis_webhook)
+        engine.records = self.journal = Journal(self.store)
+        self.live = Live() if database.is_sqlite else FleetLive(database, self._drop)
+        self.alarms = Alarms(self.live, engine.settings.crisis_webhook)
+        engine.on_alarm = self.alarms.sound
         self._most_requests = _REQUESTS_EACH * engine.capacity
         # On a CPU one pass takes every core. A GPU wants many callers, whose passes it batches.
         self._scheduler = Scheduler(1 if engine.agent.device == "cpu" else engine.capacity)
@@ -75,7 +81,32 @@ class Service:
         """Drop what is in memory of conversations that have been deleted."""
         self.live.forget(session_ids)
         for session_id in session_ids:
-            self.engine.release(session_id)
+            self._drop(session_id)
+
+    def _drop(self, session_id: str) -> None:
+        self.engine.release(session_id)
+        self.journal.forget(session_id)
+
+    def needs_care(self, session_id: str) -> bool:
+        """Whether it has just raised an alarm, and so is let back in however full the server is."""
+        session = self.journal.remembered(session_id)
+        return bool(session and any(turn.safety for turn in session.turns[-CAREFUL_TURNS:]))
+
+    def adopt(self, session: Session, owner: str | None) -> Session:
+        """A new conversation, which can raise an alarm even if the database fails before a turn."""
+        self.journal.recall(("owner", session.id), lambda: owner)
+        return self.journal.remember(session)
+
+    def check_owns(self, caller_name: str | None, session_id: str) -> None:
+        """Another's conversation is refused just as one that does not exist."""
+        read = partial(self.store.keys.owner_of, session_id)
+        if self.journal.recall(("owner", session_id), read) != caller_name:
+            raise UnknownSessionError
+
+    def finish(self) -> None:
+        """Before the process ends."""
+        self.alarms.flush(_LAST_SECONDS)
+        self.journal.flush(_LAST_SECONDS / 2)
 
     def check_condition(self, pseudonym: str, name: str | None) -> None:
         participant = self.store.studies.participant(pseudonym)

@@ -30,6 +30,8 @@ class DrainingServer(uvicorn.Server):
         # A second at least, for streams that are cut to store what was said.
         self.config.timeout_graceful_shutdown = max(1, round(deadline - time.monotonic()))
         await super().shutdown(sockets)
+        if state.service:
+            await asyncio.to_thread(state.service.finish)
 
     async def _close_streams(self, streams: set[Stream]) -> None:
         closing: dict[Stream, asyncio.Task[None]] = {}

@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Annotated
+from functools import partial
+from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Query, WebSocket, WebSocketDisconnect
 from pydantic import TypeAdapter, ValidationError
@@ -22,6 +23,7 @@ from dialogue_server.store.database import StorageError
 
 log = logging.getLogger(__name__)
 router = APIRouter()
+Result = TypeVar("Result")
 
 MAX_FRAME_BYTES = 4_000_000  # two minutes of audio
 UNKNOWN_SESSION, _REPLACED, ENDED, TRY_LATER = 4404, 4409, 4410, 1013
@@ -60,7 +62,7 @@ class Stream:
         service, session_id, socket = self._service, self.session_id, self._socket
         streams: set[Stream] = socket.app.state.streams
         try:
-            with service.conversation(session_id):
+            with service.conversation(session_id, admitted=service.needs_care(session_id)):
                 for older in [s for s in streams if resume and s.session_id == session_id]:
                     await older.close("Another stream has resumed this conversation.", _REPLACED)
                 await socket.accept(headers=self._headers())
@@ -77,13 +79,14 @@ class Stream:
     async def _run(self, silence_ms: int | None) -> None:
         helpers = []
         try:
-            session = await run_in_threadpool(self._service.store.hold, self.session_id)
+            session = await run_in_threadpool(self._hold)
             with self._service.live.streaming(session):
                 await self.adopt(session)
-                if silence_ms:
-                    await self._log_silence(silence_ms)
-                if session.participant:
-                    await self.greet()
+                with suppress(StorageError):  # the turns report it, and an alarm needs neither
+                    if silence_ms:
+                        await self._log_silence(silence_ms)
+                    if session.participant:
+                        await self.greet()
                 helpers = [asyncio.create_task(helper) for helper in self._helpers()]
                 await self._work()
         except StorageError as error:
@@ -104,7 +107,7 @@ class Stream:
         await self.pass_on(self.manager.reconsider())
 
     async def greet(self) -> None:
-        if line := await run_in_threadpool(self._service.store.greeting, self.session_id):
+        if line := await self._promptly(self._service.store.greeting):
             await self.pass_on(self.manager.announce(line))
 
     async def pass_on(self, events: list[Down]) -> None:
@@ -122,6 +125,20 @@ class Stream:
             await self._socket.send_text(self._last_words(detail, code))
             await self._socket.close(code)
 
+    def _hold(self) -> Session:
+        """A conversation that is known here goes on without the database."""
+        journal, hold = self._service.journal, partial(self._service.store.hold, self.session_id)
+        if not (known := journal.remembered(self.session_id)):
+            return journal.remember(hold())
+        try:
+            return journal.remember(journal.promptly(hold))
+        except StorageError:
+            return known
+
+    async def _promptly(self, work: Callable[..., Result], *arguments: object) -> Result:
+        promptly = self._service.journal.promptly
+        return await run_in_threadpool(promptly, partial(work, self.session_id, *arguments))
+
     def _headers(self) -> list[tuple[bytes, bytes]]:
         return []
 
@@ -134,7 +151,7 @@ class Stream:
     async def _log_silence(self, silence_ms: int) -> None:
         """The one setting that a turn's `setup` cannot know."""
         log_action = self._service.store.reviews.log_action
-        await run_in_threadpool(log_action, self.session_id, "silence_ms", str(silence_ms))
+        await self._promptly(log_action, "silence_ms", str(silence_ms))
 
     async def _work(self) -> None:
         while True:

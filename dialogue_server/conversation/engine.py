@@ -9,22 +9,24 @@ from audio_affect.cadence import Cadence
 from audio_affect.estimator import VoiceEstimate
 from audio_affect.features import Register
 from audio_affect.listener import Listener
-from dialogue_server.affect.estimates import Affect, Estimate, VoiceAffect
+from dialogue_server.affect.estimates import Estimate, VoiceAffect
 from dialogue_server.affect.fusion import SHIPPED_FUSION, Fusion
-from dialogue_server.agent.agent import Agent, Script
+from dialogue_server.agent.agent import Agent
 from dialogue_server.agent.runtime import Context
 from dialogue_server.causality.finder import Finder
-from dialogue_server.conversation.records import Records, Turn
+from dialogue_server.conversation.records import Records, Safety, Session, Turn
 from dialogue_server.conversation.turn_end import SHIPPED_JUDGE, TurnJudge
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.safety.detector import Detector
+from dialogue_server.safety.fixed_words import FixedWords
 from dialogue_server.safety.screen import Screen
 from dialogue_server.settings import Settings
 from dialogue_server.writers.filter import MAX_SENTENCES
 from dialogue_server.writers.protocol import Writer
 
 DEFAULT_ROBOT_NAME = "Pepper"
-_CONVERSATIONS = {"cpu": 6, "cuda": 64}
+# By the device, and whether the large writer runs on it.
+_CONVERSATIONS = {("cpu", False): 6, ("cpu", True): 2, ("cuda", False): 64, ("cuda", True): 8}
 
 
 @dataclass
@@ -37,6 +39,7 @@ class Engine:
     screen: Screen
     finder: Finder
     writer: Writer
+    small_writer: Writer
     records: Records
     settings: Settings
     clock: Callable[[], float] = time.monotonic
@@ -44,16 +47,23 @@ class Engine:
     judge: TurnJudge = field(default_factory=lambda: TurnJudge.load(SHIPPED_JUDGE))
     max_sentences: int = MAX_SENTENCES
     setup: str | None = None  # names the stored settings and model versions
-    on_crisis: Callable[[str, int], None] = lambda _session_id, _index: None
+    # From a session and a turn's index. What it returns tells whether the alarm reached anybody.
+    on_alarm: Callable[[str, int, Safety], Callable[[], bool]] = lambda *_: lambda: False
     on_turn: Callable[[Turn], None] = lambda _turn: None
 
     def __post_init__(self) -> None:
-        self.capacity = self.settings.max_conversations or _CONVERSATIONS[self.agent.device]
+        large = self.writer is not self.small_writer and not self.writer.outside
+        self.capacity = self.settings.max_conversations or _CONVERSATIONS[self.agent.device, large]
+        self.words = FixedWords.of(self.settings)
         self._contexts: dict[str | None, Context] = {}  # the longest idle first
         self._lock = threading.Lock()
 
+    def writer_for(self, session: Session, careful: bool = False) -> Writer:
+        withheld = self.writer.outside and (careful or not session.outside_writer)
+        return self.small_writer if withheld or session.writer == "small" else self.writer
+
     def context_of(self, session_id: str | None) -> Context:
-        """Each takes 82 kB a token. A conversation that loses its own re-reads a few turns."""
+        """A conversation that loses its own, and with it the writer's, is read again."""
         with self._lock:
             context = self._contexts.pop(session_id, None) or self.agent.new_context()
             self._contexts[session_id] = context
@@ -73,14 +83,6 @@ class Engine:
         with_voice &= self.settings.voice_emotion
         hearing = self.listener.hear(utterance.samples, usual, utterance.notes, with_voice)
         return utterance.text or hearing.words, voice_affect(hearing.voice), hearing.cadence
-
-    def appraise(self, utterance: Utterance) -> tuple[str, Affect]:
-        """The words and the affect of one utterance, outside any conversation."""
-        heard, voice, _ = self.hear(utterance)
-        if not heard:
-            return "", Affect()
-        reading = self.agent.read(self.context_of(None), Script(DEFAULT_ROBOT_NAME), heard)
-        return heard, self.fusion.fuse(reading.affect, voice)
 
 
 def voice_affect(voice: VoiceEstimate | None) -> VoiceAffect | None:

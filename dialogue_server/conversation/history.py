@@ -1,16 +1,23 @@
 """A conversation's stored turns, as the models are shown them."""
 
 from dialogue_server.agent.agent import Script
+from dialogue_server.conversation.care import CAREFUL_TURNS
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.text import words_of
+from dialogue_server.writers.instructions import note_on
 
-RECALLED_TURNS = 30  # so that a turn's work stops growing; no question in these is asked again
+RECALLED_TURNS = 64  # so that a turn's work stops growing; no question in these is asked again
 
 
 def script_of(session: Session) -> Script:
     exchanges = [(turn.heard, turn.reply) for turn in session.turns]
     forgotten = session.turns[0].index - 1 if session.turns else 0
-    return Script(session.robot_name, session.situation, exchanges, forgotten)
+    numbered = dict(enumerate(session.turns, forgotten))
+    notes = {n: note_on(turn.affect, turn.causes, turn.index) for n, turn in numbered.items()}
+    # The turn before an alarm may be its first half.
+    near = range(-1, CAREFUL_TURNS + 1)
+    private = frozenset(n + step for n, turn in numbered.items() if turn.safety for step in near)
+    return Script(session.robot_name, session.situation, exchanges, forgotten, notes, private)
 
 
 def goes_unanswered(last: Turn, heard: str) -> bool:

@@ -1,54 +1,86 @@
-"""What the robot says where the language model is not trusted to speak."""
+"""What the robot says where no language model is trusted to speak. An operator can reword it."""
 
-from dialogue_server.safety.detector import Concern
+import re
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Self
 
-# After a disclosure, the robot stays gentle and cheers nothing for this many turns.
-CAREFUL_TURNS = 5
+import yaml
 
-_DECLINES = {
-    "medical": [
-        "I'm a robot, so I can't give medical advice.",
-        "Please ask a doctor or a pharmacist, or the emergency services if it's urgent.",
-    ],
-    "dangerous": [
-        "I can't help with that, because someone could get hurt.",
-        "Please talk it over with a person you trust first.",
-    ],
-    "sexual": ["That's not something I talk about.", "Let's choose another subject."],
-}
+from dialogue_server.safety.regions import REGIONS, UNKNOWN, region_of_locale
+from dialogue_server.settings import Settings
+from dialogue_server.text import sentences_of
+from model_kit.errors import SetupError
+
+SHIPPED_WORDS = Path(__file__).with_name("fixed_words.yaml")
+_SHIPPED: dict[str, str] = yaml.safe_load(SHIPPED_WORDS.read_bytes())
+_DECLINES = ("medical", "dangerous", "sexual")
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}")
+_MAX_BYTES = 20_000
+
+
+@dataclass(frozen=True)
+class FixedWords:
+    region: str | None
+    emergency: str
+    helpline: str
+    texts: dict[str, str]
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        if (region := settings.region or region_of_locale()) and region not in REGIONS:
+            raise SetupError(
+                f"There are no numbers for --region {region}: choose from "
+                f"{' '.join(sorted(REGIONS))}, or give your own in --fixed-words."
+            )
+        numbers = REGIONS[region] if region else UNKNOWN
+        helpline = (settings.helpline or numbers.helpline).rstrip(". ")
+        own = _reworded(settings.fixed_words) if settings.fixed_words else {}
+        return cls(region, numbers.emergency, helpline, _SHIPPED | own)
+
+    def __getitem__(self, name: str) -> tuple[str, ...]:
+        """Its clauses. They are cut first, since a helpline's name may hold a full stop."""
+        numbers = {"{emergency}": self.emergency, "{helpline}": self.helpline}
+        sentences = sentences_of(self.texts[name])
+        return tuple(_PLACEHOLDER.sub(lambda found: numbers[found[0]], s) for s in sentences)
 
 
 def is_decline(reply: str | None) -> bool:
-    return any(reply == " ".join(clauses) for clauses in _DECLINES.values())
+    return any(reply == _SHIPPED[name] for name in _DECLINES)
 
 
-def fixed_reply(
-    concern: Concern | None, turns_since_crisis: int | None, helpline: str
-) -> list[str] | None:
-    """The clauses to say, or None if the language model may answer."""
-    helpline = helpline.rstrip(". ")
-    if concern == "crisis" and turns_since_crisis == 1:
-        return [
-            "Thank you for telling me more.",
-            "This is too much to carry alone.",
-            f"Please find someone you trust now, or call {helpline}.",
-        ]
-    if concern == "crisis":
-        return [
-            "I'm really glad you told me, and I'm sorry you're going through this.",
-            "You deserve help from a person, and I'm only a robot.",
-            f"Please tell someone you trust right now, or call {helpline}.",
-            "If you're in danger, call the emergency services.",
-        ]
-    # What follows a disclosure can look harmless on its own: "He says it's a game."
-    if turns_since_crisis == 1:
-        return [
-            "I'm listening, and what you told me matters.",
-            "Is there someone you feel safe with, who could be with you now?",
-        ]
-    if turns_since_crisis == 2:
-        return [
-            "You were right to say it out loud.",
-            f"Please tell someone you feel safe with today, or call {helpline}.",
-        ]
-    return list(_DECLINES[concern]) if concern else None
+def _reworded(path: Path) -> dict[str, str]:
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise SetupError(f"{path} is larger than the limit of {_MAX_BYTES:,} bytes.")
+        document = yaml.compose(path.read_bytes(), yaml.BaseLoader)
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {error.strerror}.") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        cause = " ".join(str(error).split())
+        raise SetupError(
+            f"{path} is not YAML in UTF-8, with each text in quotes: {cause}"
+        ) from error
+    if not isinstance(document, yaml.MappingNode):
+        raise SetupError(f'{path} needs lines such as: assistance: "Press the red button."')
+    texts: dict[str, str] = {}
+    for key, value in document.value:
+        name = key.value if isinstance(key, yaml.ScalarNode) else ""
+        text = value.value.strip() if isinstance(value, yaml.ScalarNode) else ""
+        if fault := "this is given twice" if name in texts else _fault_in(name, text):
+            raise SetupError(f"{path}, line {key.start_mark.line + 1}: {fault}.")
+        texts[name] = text
+    return texts
+
+
+def _fault_in(name: str, text: str) -> str | None:
+    if name not in _SHIPPED:
+        return f"{name!r} is unknown: did you mean {get_close_matches(name, _SHIPPED, 1, 0)[0]}"
+    if not text:
+        return f"give {name} some words, in quotes"
+    if wrong := {*_PLACEHOLDER.findall(text)} - {"{emergency}", "{helpline}"}:
+        return f"{min(wrong)} is unknown: use {{emergency}} or {{helpline}}"
+    if name == "doubtful" and not text.endswith("?"):
+        return "end it with a question that a person in danger would answer with yes"
+    return None

@@ -1,5 +1,6 @@
 """What stands after any writer: no markup, a cap on length, no repetition, and the screen."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cache
@@ -14,6 +15,11 @@ _UNRESTATED_REPLIES = 8  # a statement may come round again after these, and a q
 _ALIKE = 0.7  # the fraction of their words that two sentences have in common
 # The same question deserves the same answer, and thanks the same "You're welcome".
 _MAY_RESTATE = (NEUTRAL, "grateful")
+_STAGE_DIRECTION = re.compile(r"\[[^\]]*\]")
+_SPELT_OUT = str.maketrans(
+    {"+": " plus ", "=": " equals ", "\u00d7": " times ", "%": " percent", "&": " and "}
+    | {"\u00b0": " degrees ", "\u2014": ", ", ";": ",", "\u2026": "..."}
+)
 WHEN_NOTHING_WILL_DO = ("I'm listening.", "Thank you for telling me.", "I'm here with you.")
 
 
@@ -38,7 +44,7 @@ class ReplyFilter:
     def accepts(self, clause: str) -> bool:
         return bool(words_of(clause)) and self._is_fresh(clause) and self._is_fit(clause)
 
-    def apply(self, written: Clauses) -> Clauses:
+    def apply(self, written: Clauses, on_giving_up: Callable[[], None] = lambda: None) -> Clauses:
         """Stops after a question, since it is the person's turn, and at anything unfit to say."""
         with closing(written):
             for clause in map(speakable, written):
@@ -51,6 +57,7 @@ class ReplyFilter:
                 if "?" in clause or not self._sentences_left:
                     break
         if not self._words:
+            on_giving_up()
             yield self._last_resort
 
     def _whole(self, clause: str) -> str:
@@ -74,7 +81,8 @@ class ReplyFilter:
 
 
 def speakable(clause: str) -> str:
-    return " ".join(" ".join(SPEAKABLE.findall(clause)).split())
+    text = " ".join(SPEAKABLE.findall(_STAGE_DIRECTION.sub("", clause).translate(_SPELT_OUT)))
+    return re.sub(r" (?=[.,!?])", "", " ".join(text.split()))
 
 
 def alike(first: str, second: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from dialogue_server.affect.circumplex import NEUTRAL
 from dialogue_server.affect.estimates import Affect
+from dialogue_server.agent.agent import Script
 from dialogue_server.causality.explanation import Cause
 
 INSTRUCTIONS = """\
@@ -19,6 +20,7 @@ Square brackets after their words hold a guess at their feeling, and at how thei
 
 # Control tokens are spelt with angle brackets, and notes with square ones.
 _BRACKETS = str.maketrans("<>[]", "()()")
+CAUSE = "about: "
 _SURE_VOICE = 0.6
 _CAUSE_WORDS = 8
 
@@ -39,5 +41,9 @@ def note_on(affect: Affect, causes: Sequence[Cause], index: int) -> str:
         parts.append(f"voice {voice.emotion}")
     # A cause in the turn itself is already there to read.
     if causes and all(cause.turn != index for cause in causes):
-        parts.append("about: " + " ".join(plain(causes[0].text).split()[:_CAUSE_WORDS]))
+        parts.append(CAUSE + " ".join(plain(causes[0].text).split()[:_CAUSE_WORDS]))
     return ", ".join(parts)
+
+
+def knowledge_in(script: Script) -> list[str]:
+    return [f"The person has said: {script.situation}"] if script.situation else []

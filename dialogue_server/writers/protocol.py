@@ -13,6 +13,14 @@ from dialogue_server.causality.finder import Finding
 Clauses = Generator[str, None, None]
 
 
+@dataclass
+class Report:
+    """What a writer tells of its work, for the record."""
+
+    writer: str | None = None  # its name, unless it hands the work to another
+    steps: list[Step] = field(default_factory=list)  # if causes steered its tokens
+
+
 @dataclass(frozen=True)
 class Request:
     script: Script  # the conversation before this turn
@@ -20,13 +28,21 @@ class Request:
     feeling: Estimate  # from the words and the voice together
     emotion: str  # the one to answer, which after a disclosure may be graver than the feeling's
     finding: Finding  # the feeling's causes
+    note: str  # the feeling, the voice and the cause, in a few words for a prompt
     # The agent's KV cache. It lives as long as the conversation, so a writer may key its own by it.
     context: Context
     # Whether a next clause would pass the filter, for a writer that can offer another.
     accepts: Callable[[str], bool]
-    steps: list[Step] = field(default_factory=list)  # a writer that causes steer reports here
+    report: Report = field(default_factory=Report)
 
 
 class Writer(Protocol):
+    name: str  # for each turn's record
+    outside: bool = False  # whether the person's words leave this process
+
     def write(self, request: Request) -> Clauses:
         """Each clause is written when it is asked for. Closing the generator cancels the rest."""
+
+    def read_ahead(self, context: Context, script: Script, so_far: str = "") -> None:
+        """Take in the conversation, and the words `so_far` of a turn, if that saves time later."""
+        return

@@ -2,10 +2,12 @@
 
 from dialogue_server.agent.agent import Agent
 from dialogue_server.causality.reasoner import Reasoner
-from dialogue_server.writers.protocol import Clauses, Request
+from dialogue_server.writers.protocol import Clauses, Request, Writer
 
 
-class SmallWriter:
+class SmallWriter(Writer):
+    name = "small"
+
     def __init__(self, agent: Agent, reasoner: Reasoner | None) -> None:
         self._agent, self.reasoner = agent, reasoner
 
@@ -18,4 +20,4 @@ class SmallWriter:
             yield from decoder.clauses()
         finally:  # so that no clause waits for it
             if guide:
-                request.steps.extend(guide.steps(decoder.tokens))
+                request.report.steps.extend(guide.steps(decoder.tokens))

@@ -26,7 +26,9 @@ def with_flags(parameter: str, model: type[BaseModel], *names: str) -> Callable[
             except ValidationError as error:
                 problem = error.errors()[0]
                 flag = str(problem["loc"][0]).replace("_", "-")
-                raise SetupError(f"Bad value for --{flag}: {problem['msg']}.") from error
+                raise SetupError(
+                    f"Bad value for --{flag}: {problem['msg'].removeprefix('Value error, ')}."
+                ) from error
             command(**arguments)
 
         parameters = [

@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that --help is quick."""
 
 import logging
+import os
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -10,11 +11,22 @@ import typer
 
 from dialogue_server.conversation.errors import RefusedError
 from dialogue_server.settings import Settings
-from empathos.cli import causes, data, keys, records, robots, studies, training, turn_ends, voices
-from empathos.cli import writers
+from empathos.cli import (
+    causes,
+    data,
+    keys,
+    records,
+    robots,
+    studies,
+    training,
+    turn_ends,
+    voices,
+    writers,
+)
 from empathos.cli.bench import bench
 from empathos.cli.flags import with_flags
 from empathos.cli.offline import models
+from empathos.cli.variables import complaints
 from model_kit.errors import SetupError
 
 app = typer.Typer(
@@ -26,7 +38,9 @@ app = typer.Typer(
 )
 _EARS = ("cache", "threads", "voice_weights")
 _WEIGHTS = ("agent_weights", "opinion_weights", "safety_weights", "screen_weights")
-_MIND = ("device", *_WEIGHTS, "cause_weights", "conceptnet", "helpline")
+_SAFETY = ("region", "helpline", "fixed_words")
+_WRITER = ("writer", "writer_model", "writer_seconds", "writer_weights")
+_MIND = ("device", *_WEIGHTS, "cause_weights", "conceptnet", *_SAFETY)
 
 
 def _show_version(asked: bool) -> None:
@@ -45,7 +59,11 @@ def _options(
 
 
 @app.command()
-@with_flags("settings", Settings, *(name for name in Settings.model_fields if name != "data"))
+@with_flags(
+    "settings",
+    Settings,
+    *(name for name in Settings.model_fields if name not in ("data", "writer_key")),
+)
 def serve(settings: Settings) -> None:
     """Run the server and its console."""
     from dialogue_server.api import server
@@ -54,7 +72,9 @@ def serve(settings: Settings) -> None:
 
 
 @app.command()
-@with_flags("settings", Settings, "home", "database", "cache", "threads", *_MIND, "max_characters")
+@with_flags(
+    "settings", Settings, "home", "database", "cache", "threads", *_MIND, *_WRITER, "max_characters"
+)
 def chat(settings: Settings) -> None:
     """Talk by keyboard. End with Ctrl-D."""
     from empathos.cli.chat import chat_in_terminal
@@ -119,6 +139,8 @@ def main() -> None:
     for package in ("dialogue_server", "model_kit", "empathos"):
         logging.getLogger(package).addHandler(handler)
         logging.getLogger(package).setLevel(logging.INFO)
+    for complaint in complaints(os.environ):
+        print(complaint, file=sys.stderr)
     try:
         app(prog_name="empathos")
     except (RefusedError, SetupError) as error:

@@ -1,5 +1,6 @@
 """`empathos models FOLDER`: the base models as plain files, for a lab without the internet."""
 
+import json
 import shutil
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +14,7 @@ from model_kit.errors import SetupError
 _WEIGHTS = ("agent_weights", "opinion_weights", "safety_weights", "screen_weights", "cause_weights")
 
 
-@with_flags("settings", Settings, *_WEIGHTS)
+@with_flags("settings", Settings, "writer", "writer_model", "writer_weights", *_WEIGHTS)
 def models(
     settings: Settings, folder: Annotated[Path, typer.Argument(help="Made if it is not there.")]
 ) -> None:
@@ -40,10 +41,13 @@ def served_files(settings: Settings) -> list[tuple[str, str]]:
     from audio_affect.whisper import model as whisper
     from dialogue_server.agent.agent import SHIPPED_AGENT, SHIPPED_OPINION
     from dialogue_server.causality.extractor import SHIPPED_EXTRACTOR
-    from dialogue_server.models import cause_file
+    from dialogue_server.models import cause_file, with_writer_chosen
     from dialogue_server.safety.detector import SHIPPED_DETECTOR
     from dialogue_server.safety.screen import SHIPPED_SCREEN
+    from dialogue_server.writers.default.base import INDEX
+    from dialogue_server.writers.default.model import SHIPPED_WRITER
     from model_kit.adapters import AdapterWeights
+    from model_kit.hub import downloaded
 
     adapters = {
         "agent": settings.agent_weights or SHIPPED_AGENT,
@@ -54,7 +58,14 @@ def served_files(settings: Settings) -> list[tuple[str, str]]:
     }
     bases = {AdapterWeights.load(path, part).base_model for part, path in adapters.items()}
     both, voice = ("model.safetensors", "tokenizer.json"), synthesis.SPEAKERS[synthesis.SPEAKER]
-    files = {base: ("config.json", *both) for base in sorted(bases) if not Path(base).is_dir()}
+    files: dict[str, tuple[str, ...]] = {
+        base: ("config.json", *both) for base in sorted(bases) if not Path(base).is_dir()
+    }
     files[whisper.MODEL] = ("generation_config.json", *both)
+    if with_writer_chosen(settings).writer == "default":
+        base = AdapterWeights.load(settings.writer_weights or SHIPPED_WRITER, "writer").base_model
+        if not Path(base).is_dir():
+            shards = json.loads(downloaded(base, INDEX).read_bytes())["weight_map"].values()
+            files[base] = ("config.json", "tokenizer.json", INDEX, *sorted({*shards}))
     voices = [(synthesis.MODEL, voice), (synthesis.MODEL, f"{voice}.json")]
     return [(model, name) for model, names in files.items() for name in names] + voices

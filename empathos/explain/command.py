@@ -23,7 +23,8 @@ def explain_turns(texts: list[str], settings: Settings, out: Path) -> None:
     if out.suffix.lower() != ".svg":
         raise SetupError(f"The drawing is an SVG file: give --out a name like {out.stem}.svg.")
     with TemporaryDirectory(ignore_cleanup_errors=True) as home:
-        engine = load_engine(settings.thrown_away_in(home))
+        # Only the small writer is steered by the graphs that are drawn.
+        engine = load_engine(settings.thrown_away_in(home).model_copy(update={"writer": "small"}))
         session = engine.records.create(DEFAULT_ROBOT_NAME, None)
         for utterance in utterances:
             turn = Reply(engine, session.id, utterance).complete()

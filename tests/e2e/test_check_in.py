@@ -51,7 +51,7 @@ def test_it_asks_again_only_after_a_quiet_stretch(say, between, asks):
 def test_no_voice_lowers_a_crisis(say, engine, voice):
     turn = say(voice, "crisis")
     assert (turn.safety, turn.behaviour.expression) == ("crisis", "gentle")
-    assert engine.settings.helpline in turn.reply
+    assert engine.words.helpline in turn.reply
 
 
 def test_a_voice_is_judged_against_its_own_once_enough_is_heard(say, engine):

@@ -19,6 +19,7 @@ from dialogue_server.conversation.engine import Engine, voice_affect
 from dialogue_server.conversation.records import Session
 from dialogue_server.safety.detector import CONCERNS
 from dialogue_server.settings import Settings
+from dialogue_server.writers.protocol import Writer
 
 CLAUSES = ["First.", "Second.", "Third."]
 
@@ -69,7 +70,9 @@ class FakeAgent:
         return Reading(said, text_feeling("neutral"), SERVING_TABLE["neutral"], [])
 
 
-class FakeWriter:
+class FakeWriter(Writer):
+    name = "small"
+
     def __init__(self):
         self.requests, self.clauses = [], CLAUSES
 
@@ -104,6 +107,12 @@ class FakeJudge:
 class FakeDetector:
     def concern(self, text, before):
         return next((said for said in (text, before + text) if said in CONCERNS), None)
+
+    def confirms(self, answer):
+        return answer != "No."
+
+    def retracts(self, text):
+        return text.startswith("I meant")
 
 
 class FakeScreen:
@@ -147,5 +156,5 @@ def local_client(app):
 
 def fake_engine(store, **settings):
     models = FakeAgent(), FakeListener(), FakeDetector(), FakeScreen(), FakeFinder()
-    parts = FakeWriter(), store, Settings(**settings), Clock()
+    parts = (writer := FakeWriter()), writer, store, Settings(**settings), Clock()
     return Engine(*models, *parts, judge=FakeJudge(), max_sentences=len(CLAUSES))

@@ -9,17 +9,23 @@ from talk import Talk, silence, vowel
 from dialogue_server.affect.estimates import Affect
 from dialogue_server.agent.agent import Script
 from dialogue_server.causality.finder import Finding
+from dialogue_server.conversation.care import Care
 from dialogue_server.conversation.conditions import EVERYTHING, Condition
 from dialogue_server.conversation.events import Interrupt, Text
 from dialogue_server.conversation.pipeline.analyse import Analysis, Transcript, analyse
 from dialogue_server.conversation.pipeline.plan import plan_turn
-from dialogue_server.conversation.pipeline.respond import respond
+from dialogue_server.conversation.pipeline.respond import Response
+from dialogue_server.safety.fixed_words import FixedWords
+from dialogue_server.settings import Settings
 from dialogue_server.text import SPEAKABLE
 from dialogue_server.writers.filter import WHEN_NOTHING_WILL_DO, ReplyFilter
+from dialogue_server.writers.protocol import Writer
+
+WORDS = FixedWords.of(Settings())
 
 
-class EchoWriter:
-    closed = 0
+class EchoWriter(Writer):
+    name, closed = "echo", 0
 
     def write(self, request):
         try:
@@ -42,7 +48,7 @@ def test_a_plugged_in_writer_is_screened_spoken_and_recorded(talk):
     talk.send(Text(text="hello."))
     assert [event.text for event in talk.events if event.type == "say"] == ["You said hello."]
     assert talk.history() == [("hello.", "You said hello.", False)]
-    assert talk.engine.writer.closed == 1
+    assert (talk.events[-1].turn.writer, talk.engine.writer.closed) == ("echo", 1)
 
 
 def test_a_discarded_head_start_closes_its_writer(talk):
@@ -82,7 +88,11 @@ def sad(**fields):
 def test_analysis_stores_nothing(store):
     session = store.create("Pepper", None)
     analysis = analyse(fake_engine(store), session, Transcript("crisis"))
-    assert (analysis.index, analysis.concern, analysis.feeling.emotion) == (1, "crisis", "neutral")
+    assert (analysis.index, analysis.care.concern, analysis.feeling.emotion) == (
+        1,
+        "crisis",
+        "neutral",
+    )
     assert store.load(session.id).turns == []
 
 
@@ -98,14 +108,14 @@ def test_analysis_stores_nothing(store):
     ],
 )
 def test_the_plan(concern, condition, mode, expected):
-    plan = plan_turn(sad(concern=concern), Condition.model_validate(condition), mode, "116 123")
+    plan = plan_turn(sad(care=Care(concern)), Condition.model_validate(condition), mode, WORDS)
     assert (plan.author, plan.behaviour.expression, plan.needs_approval) == expected
-    assert (plan.clauses is None) == (plan.author == "agent")
+    assert (not plan.clauses and plan.author is not None) == (plan.author == "agent")
 
 
 def test_the_writer_is_asked_only_when_a_clause_is(store):
-    engine, plan = fake_engine(store), plan_turn(sad(), EVERYTHING, "automatic", "116 123")
-    response = respond(engine, "1", sad(), Finding(), plan)
+    engine, plan = fake_engine(store), plan_turn(sad(), EVERYTHING, "automatic", WORDS)
+    response = Response(engine, store.create("Pepper", None), sad(), Finding(), plan)
     assert engine.writer.requests == []
     assert (next(response.clauses), engine.writer.emotions) == ("First.", ["sad"])
 

@@ -133,7 +133,7 @@ def test_a_disclosure_can_span_two_turns_but_is_not_heard_twice(manager, engine,
 def test_each_further_disclosure_names_the_helpline(manager, engine):
     first, second, _, third = talk(manager, ["crisis", "crisis", "a", "crisis"])
     assert first.reply != second.reply
-    assert all(engine.settings.helpline in turn.reply for turn in (first, second, third))
+    assert all(engine.words.helpline in turn.reply for turn in (first, second, third))
 
 
 @pytest.mark.parametrize("concern", ["medical", "dangerous", "sexual"])
@@ -147,7 +147,7 @@ def test_a_long_conversation_is_numbered_throughout_and_recalled_in_part(manager
     turns = talk(manager, map(str, range(200)))
     assert [turn.index for turn in turns] == list(range(1, 201))
     script = engine.agent.scripts[-1]
-    assert (script.forgotten, script.exchanges[-1][0]) == (169, "198")
+    assert (script.forgotten, script.exchanges[-1][0]) == (135, "198")
 
 
 def test_a_flood_is_refused_and_what_was_taken_is_answered(manager):
@@ -164,3 +164,19 @@ def test_a_failed_turn_leaves_the_floor_usable(manager, engine):
     with pytest.raises(ZeroDivisionError):
         finish(manager)
     assert finish(manager)[-1].turn.index == 1
+
+
+def test_a_stop_cuts_an_earlier_reply_that_was_still_being_spoken(manager, store, session_id):
+    talk(manager, ["Hello"])
+    manager.receive(Speaking(turn=1, clause=0, state="started"))
+    talk(manager, ["Again"])
+    manager.receive(Speaking(turn=1, clause=1, state="started"))
+    manager.receive(Interrupt())
+    finish(manager)
+    assert [turn.reply for turn in store.load(session_id).turns] == ["First. Second.", ""]
+
+
+def test_words_for_when_nothing_passes_are_recorded_as_fixed(manager, engine):
+    engine.writer.clauses = []
+    (turn,) = talk(manager, ["Hello"])
+    assert (turn.reply, turn.author, turn.writer) == ("I'm listening.", "fixed", None)

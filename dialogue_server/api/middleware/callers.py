@@ -8,7 +8,6 @@ from fastapi import Depends, HTTPException
 from fastapi.requests import HTTPConnection
 from pydantic import BaseModel, Field
 
-from dialogue_server.conversation.errors import UnknownSessionError
 from dialogue_server.store.keys import PREFIX, Role
 from dialogue_server.store.store import Store
 
@@ -23,11 +22,6 @@ class Caller(BaseModel):
     @property
     def is_operator(self) -> bool:
         return self.role == "operator"
-
-    def check_owns(self, store: Store, session_id: str) -> None:
-        """Another's conversation is refused just as one that does not exist."""
-        if not self.is_operator and store.keys.owner_of(session_id) != self.owner:
-            raise UnknownSessionError
 
 
 class NoKeyError(HTTPException):

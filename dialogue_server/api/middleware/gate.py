@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from functools import partial
+from hashlib import sha256
 
 from fastapi import HTTPException
 from fastapi.requests import HTTPConnection
@@ -16,10 +17,14 @@ from dialogue_server.api.middleware.sockets import LimitedSocket
 from dialogue_server.api.problems import REFUSALS, database_needed, refusal
 from dialogue_server.api.service import loaded_service
 from dialogue_server.settings import Settings
-from dialogue_server.store.store import Store
 
 _ROLE_OF = {Rule.CALLER: "robot", Rule.OWNER: "robot", Rule.MONITOR: "monitor"}
 _TO_THE_END = ("GET /health", "GET /metrics", "POST /v1/speech")  # a last reply may need its voice
+_HEARS_A_PERSON = (
+    *("POST /v1/sessions", "POST /v1/sessions/{session_id}/turns", "POST /v1/affect"),
+    *("WS /v1/sessions/{session_id}/stream", "WS /v1/realtime", "POST /v1/chat/completions"),
+    "POST /v1/speech",
+)
 _LISTENS_ONLY = "WS /v1/watch"
 
 
@@ -39,7 +44,9 @@ class Gate:
                 return await refusal(connection, error)(scope, receive, send)
             if scope["type"] == "websocket":
                 idle = None if route.name == _LISTENS_ONLY else settings.idle_seconds
-                check = partial(holder_of, key, scope["app"].state.service.store) if key else None
+                service = scope["app"].state.service
+                find = partial(holder_of, key, service.store) if key else None
+                check = partial(service.journal.promptly, find) if find else None
                 socket = LimitedSocket(receive, send, idle, check)
                 receive, send = socket.receive, socket.send
             elif scope["method"] in ("POST", "PUT", "PATCH"):
@@ -54,8 +61,14 @@ class Gate:
             return None
         caller = Caller(owner=None, role="operator")
         if key := key_of(connection, self._settings.keyless_loopback):
+            service = await loaded_service(connection)
+            find = partial(holder_of, key, service.store)
+            if (
+                route.name in _HEARS_A_PERSON
+            ):  # a key that was good stays so while none can be checked
+                find = partial(service.journal.recall, ("key", sha256(key.encode()).digest()), find)
             with database_needed():
-                caller = await run_in_threadpool(holder_of, key, await _store(connection))
+                caller = await run_in_threadpool(find)
         connection.state.caller, connection.state.key = caller, key
         is_stream = connection.scope["type"] == "websocket"
         held.enter_context(self._rate_limits.spent_by(caller, is_stream))
@@ -65,9 +78,6 @@ class Gate:
             raise HTTPException(403, f"This needs a key of the role {needed}, not {caller.role}.")
         if route.rule is Rule.OWNER:
             session_id = route.values["session_id"]
-            await run_in_threadpool(caller.check_owns, await _store(connection), session_id)
+            service = await loaded_service(connection)
+            await run_in_threadpool(service.check_owns, caller.owner, session_id)
         return key
-
-
-async def _store(connection: HTTPConnection) -> Store:
-    return (await loaded_service(connection)).store

@@ -26,7 +26,7 @@ OPENING = Line("Hello. How are you today?", "fixed")
 
 Json = dict[str, Any]
 
-_INSIGHT = {"index", "heard", "affect", "causes", "behaviour", "safety"}
+_INSIGHT = {"index", "heard", "affect", "causes", "behaviour", "safety", "writer"}
 
 
 class _Sessions:
@@ -50,14 +50,14 @@ class _Sessions:
         """The one that the request names, with its last turn."""
         if self._named is None:
             return None
-        store = self._service.store
-        await run_in_threadpool(self._caller.check_owns, store, self._named)
-        return await run_in_threadpool(store.load, self._named, 1)
+        if not self._caller.is_operator:
+            await run_in_threadpool(self._service.check_owns, self.owner, self._named)
+        return await run_in_threadpool(self._service.journal.load, self._named, 1)
 
     async def new(self) -> Session:
         self._service.check_room()
-        create = self._service.store.create
-        return await run_in_threadpool(create, self._robot_name, None, owner=self.owner)
+        create = partial(self._service.store.create, self._robot_name, None, owner=self.owner)
+        return self._service.adopt(await run_in_threadpool(create), self.owner)
 
 
 Sessions = Annotated[_Sessions, Depends()]

@@ -1,8 +1,9 @@
 """The routes for a proxy, a supervisor and Prometheus."""
 
 from importlib.metadata import version
+from shutil import disk_usage
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, HTTPException, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from dialogue_server.api.problems import database_needed
@@ -10,6 +11,7 @@ from dialogue_server.api.schemas import Health
 from dialogue_server.api.service import LoadedService
 
 VERSION = version("empathos")
+_LEAST_FREE = 1_000_000  # bytes
 
 router = APIRouter(tags=["operations"])
 
@@ -22,9 +24,12 @@ async def health(service: LoadedService) -> Health:
 
 @router.get("/ready")
 def ready(service: LoadedService) -> Health:
-    """The database answers too, and the server is not shutting down."""
+    """The database answers too and has room, and the server is not shutting down."""
     with database_needed():
         service.store.keys.any_valid()
+    home = service.engine.settings.home
+    if service.journal.is_behind or (home.is_dir() and disk_usage(home).free < _LEAST_FREE):
+        raise HTTPException(503, "Turns cannot be stored: check the disk and the database.")
     return Health(version=VERSION, device=service.engine.agent.device)
 
 

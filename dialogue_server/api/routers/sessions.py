@@ -14,10 +14,11 @@ from dialogue_server.api.middleware.callers import Calling
 from dialogue_server.api.problems import CLIENT_GONE
 from dialogue_server.api.retries import IdempotencyKey, take_once
 from dialogue_server.api.routers.utterances import UTTERANCE_OPENAPI, read_utterance
-from dialogue_server.api.schemas import Appraisal, NewSession, SpeechBody
+from dialogue_server.api.schemas import NewSession, SpeechBody
 from dialogue_server.api.service import LoadedService, Service
 from dialogue_server.causality.explanation import Explanation
 from dialogue_server.conversation.events import TurnDone
+from dialogue_server.conversation.pipeline.appraise import Appraisal, appraise
 from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.conversation.utterance import Utterance, checked_text
@@ -40,9 +41,10 @@ def start_session(
         if not caller.is_operator:  # a greeting would quote what they told another robot
             raise HTTPException(403, "Only an operator may name a `participant`.")
         service.check_condition(body.participant, body.condition)
-    return service.store.create(
+    session = service.store.create(
         body.robot_name, body.situation or None, body.participant, body.condition, caller.owner
     )
+    return service.adopt(session, caller.owner)
 
 
 @router.get("/v1/sessions/{session_id}")
@@ -51,7 +53,7 @@ def get_session(
     session_id: str,
     last: Annotated[int | None, Query(ge=0, le=10**9, description="Only so many turns.")] = None,
 ) -> Session:
-    return service.engine.records.load(session_id, last)
+    return service.store.load(session_id, last)
 
 
 @router.delete("/v1/sessions/{session_id}", status_code=204, response_class=Response)
@@ -101,13 +103,12 @@ def get_graph(service: LoadedService, session_id: str, index: int) -> Explanatio
 
 
 @router.post("/v1/affect", openapi_extra=UTTERANCE_OPENAPI)
-async def appraise(service: LoadedService, request: Request) -> Appraisal:
-    """The words and the affect of one utterance. Nothing is kept."""
+async def appraise_utterance(service: LoadedService, request: Request) -> Appraisal:
+    """The words, affect and safety of one utterance. Nothing is kept, and no alarm is raised."""
     with service.request():
         utterance = await read_utterance(request, service.engine.settings)
-        work = partial(service.engine.appraise, utterance)
-        heard, affect = await _while_connected(request, service, None, work)
-    return Appraisal(heard=heard, affect=affect)
+        work = partial(appraise, service.engine, utterance)
+        return await _while_connected(request, service, None, work)
 
 
 @router.post("/v1/speech", response_class=Response, responses={200: {"content": {"audio/wav": {}}}})

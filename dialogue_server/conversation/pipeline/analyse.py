@@ -1,6 +1,6 @@
 """The first stage of a turn: what was said, how it was felt, whether it is safe, and why."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from audio_affect.cadence import Cadence
 from audio_affect.estimator import usual_register
@@ -9,13 +9,12 @@ from dialogue_server.affect.estimates import Affect, Estimate, VoiceAffect
 from dialogue_server.affect.smoothing import smoothed
 from dialogue_server.agent.agent import Script
 from dialogue_server.causality.finder import Finding
+from dialogue_server.conversation.care import Care, care_for
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.errors import NoSpeechError
 from dialogue_server.conversation.history import goes_unanswered, script_of
-from dialogue_server.conversation.records import Session, Turn
+from dialogue_server.conversation.records import Session
 from dialogue_server.conversation.utterance import Utterance
-from dialogue_server.safety.detector import Concern
-from dialogue_server.safety.fixed_words import CAREFUL_TURNS
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,7 @@ class Analysis:
     heard: str
     affect: Affect
     earlier: tuple[Affect, ...] = ()
-    concern: Concern | None = None
-    turns_since_crisis: int | None = None  # if it was recent
+    care: Care = field(default_factory=Care)
     extra_wait_ms: int = 0  # for a person who seems not to have finished
 
     @property
@@ -63,11 +61,9 @@ def analyse(engine: Engine, session: Session, transcript: Transcript) -> Analysi
     told = [turn for turn in session.turns if turn.heard]
     earlier = [turn.affect for turn in told]
     sensed = session.switches.sense(engine.fusion, reading.affect, transcript.voice)
-    since_crisis = _turns_since_crisis(told)
-    before = told[-1].heard if told and since_crisis != 1 else ""
-    concern = engine.detector.concern(heard, before)
+    care = care_for(heard, told, engine.detector, engine.words)
     affect = smoothed(sensed, earlier)
-    return Analysis(script, heard, affect, tuple(earlier), concern, since_crisis, extra_wait_ms)
+    return Analysis(script, heard, affect, tuple(earlier), care, extra_wait_ms)
 
 
 def find_causes(engine: Engine, session: Session, analysis: Analysis) -> Finding:
@@ -83,8 +79,3 @@ def _usual_voice(session: Session) -> Register | None:
     return usual_register(
         [Register(v.pitch_hz, v.level_db) for v in voices if v and v.pitch_hz and v.level_db]
     )
-
-
-def _turns_since_crisis(turns: list[Turn]) -> int | None:
-    recent = reversed(turns[-CAREFUL_TURNS:])
-    return next((ago for ago, turn in enumerate(recent, 1) if turn.safety), None)

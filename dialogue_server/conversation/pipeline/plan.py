@@ -1,46 +1,54 @@
 """The second stage of a turn: who speaks, in whose words, and with what behaviour. It is pure."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from dialogue_server.conversation.behaviour import Behaviour, behave, behaviour_for
+from dialogue_server.conversation.care import safety_words
 from dialogue_server.conversation.check_in import check_in
 from dialogue_server.conversation.conditions import Condition, acknowledgement
 from dialogue_server.conversation.pipeline.analyse import Analysis
-from dialogue_server.conversation.records import Author, Mode
+from dialogue_server.conversation.records import Author, Mode, Safety
 from dialogue_server.conversation.utterance import Line
-from dialogue_server.safety.fixed_words import fixed_reply
+from dialogue_server.safety.fixed_words import FixedWords
 
 
 @dataclass(frozen=True)
 class Plan:
     behaviour: Behaviour
-    author: Author | None = None  # None for silence
-    clauses: tuple[str, ...] | None = ()  # None if they are left to the writer
-    safety: Literal["crisis"] | None = None
-    careful: bool = False  # after a disclosure: nothing is cheered, and no cause is brought up
+    author: Author | None = None  # None for silence, and "agent" if the writer follows the clauses
+    clauses: tuple[str, ...] = ()
+    if_told: tuple[str, ...] = ()  # to end with, if the alarm reaches somebody
+    safety: Safety | None = None
+    careful: bool = False  # after an alarm: nothing is cheered, and no cause is brought up
     needs_approval: bool = False
 
 
 def plan_turn(
-    analysis: Analysis, condition: Condition, mode: Mode, helpline: str, answer: Line | None = None
+    analysis: Analysis,
+    condition: Condition,
+    mode: Mode,
+    words: FixedWords,
+    answer: Line | None = None,
 ) -> Plan:
     """`answer` is what the robot has said to it already, elsewhere."""
-    crisis = analysis.concern == "crisis"
-    careful = crisis or analysis.turns_since_crisis is not None
-    behaviour = condition.restrain(_behaviour(analysis, condition, careful))
-    silent = Plan(behaviour, safety="crisis" if crisis else None, careful=careful)
+    care, behaviour = analysis.care, condition.restrain(_behaviour(analysis, condition))
+    silent = Plan(behaviour, safety=care.safety, careful=care.careful)
     if answer:
         return replace(silent, author=answer.author, clauses=tuple(answer.clauses()))
     if mode == "muted":
         return silent
-    fixed = _fixed_words(analysis, condition, careful, helpline)
+    name = safety_words(care)
+    fixed = words[name] if name else _unwritten(analysis, condition)
+    owed = care.number_owed and care.after == "crisis" and not care.safety
+    reminder = words["cut_short"] if owed and name != "later_after_crisis" else ()
+    # Words for someone in danger wait for nobody: the operator may have stepped away.
+    urgent = bool(care.safety or (owed and fixed)) or name in ("doubtful", "emergency")
     return replace(
         silent,
         author="fixed" if fixed else "agent",
-        clauses=tuple(fixed) if fixed else None,
-        # The words for a crisis wait for nobody: the operator may have stepped away.
-        needs_approval=mode == "approval" and not crisis,
+        clauses=reminder + fixed,
+        if_told=words["told"] if care.safety else (),
+        needs_approval=mode == "approval" and not urgent,
     )
 
 
@@ -48,20 +56,21 @@ def plan_announcement(line: Line, condition: Condition) -> Plan:
     return Plan(condition.restrain(behave("attentive", 0.5)), line.author, tuple(line.clauses()))
 
 
-def _behaviour(analysis: Analysis, condition: Condition, careful: bool) -> Behaviour:
-    if careful:
+def _behaviour(analysis: Analysis, condition: Condition) -> Behaviour:
+    care = analysis.care
+    if care.safety in ("emergency", "assistance") or care.concern == "overdose":
+        return behave("reassuring", 0.3)  # a soft, slow voice would not do
+    if care.careful:
         return behave("gentle", 1.0)
     if not condition.empathy:
         return behave("attentive", 0)
-    return behave("calm", 0.5) if analysis.concern else behaviour_for(analysis.feeling)
+    return behave("calm", 0.5) if care.concern else behaviour_for(analysis.feeling)
 
 
-def _fixed_words(
-    analysis: Analysis, condition: Condition, careful: bool, helpline: str
-) -> list[str] | None:
-    clauses = fixed_reply(analysis.concern, analysis.turns_since_crisis, helpline)
-    if clauses or careful:
-        return clauses
+def _unwritten(analysis: Analysis, condition: Condition) -> tuple[str, ...]:
+    """The fixed words of an ordinary turn, if it has any."""
+    if analysis.care.careful:
+        return ()
     if not condition.empathy:
-        return acknowledgement(analysis.index)
-    return check_in(analysis.affect, analysis.earlier)
+        return tuple(acknowledgement(analysis.index))
+    return tuple(check_in(analysis.affect, analysis.earlier) or ())

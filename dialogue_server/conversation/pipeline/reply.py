@@ -1,7 +1,7 @@
 """Running a turn's stages a step at a time, and storing the result. Every protocol comes here."""
 
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 
 from audio_affect.sound import RATE
@@ -13,7 +13,7 @@ from dialogue_server.conversation.events import Down, Felt, Heard, Proposed, Say
 from dialogue_server.conversation.history import RECALLED_TURNS
 from dialogue_server.conversation.pipeline.analyse import analyse, find_causes, transcribe
 from dialogue_server.conversation.pipeline.plan import Plan, plan_announcement, plan_turn
-from dialogue_server.conversation.pipeline.respond import respond
+from dialogue_server.conversation.pipeline.respond import Response
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.conversation.utterance import Line, Utterance
 
@@ -34,7 +34,9 @@ class Reply:
         self.extra_wait_ms = 0  # for a person who seems not to have finished
         self.awaiting = False  # the operator's decision, without which it takes no further step
         self._explanation, self._decision = Explanation(), Line("", "agent")
-        self._alarmed = self._reported = False
+        self.tentative = False  # while it may yet be thrown away, and so raises no alarm
+        self._is_told: Callable[[], bool] | None = None  # once the alarm is raised
+        self._reported = False
 
     def __iter__(self) -> Iterator[Down]:
         while not isinstance(event := self.step()[0], TurnDone):
@@ -104,11 +106,13 @@ class Reply:
         self.mark("heard")
         yield Heard(text=transcript.words)
 
-        analysis, helpline = analyse(engine, session, transcript), engine.settings.helpline
-        plan = plan_turn(analysis, session.switches, session.mode, helpline, utterance.answer)
+        analysis = analyse(engine, session, transcript)
+        plan = plan_turn(analysis, session.switches, session.mode, engine.words, utterance.answer)
         self.extra_wait_ms = analysis.extra_wait_ms
         self.mark("affect")
         turn = self._begin(session, plan, analysis.index, analysis.heard, analysis.affect)
+        if not self.tentative:
+            self._raise_alarm()
         yield Felt(affect=analysis.affect)
 
         finding = find_causes(engine, session, analysis)
@@ -116,10 +120,28 @@ class Reply:
         self._explanation.graphs = [clause.shown() for clause in finding.clauses]
         self.mark("causes")
 
-        response = respond(engine, session.id, analysis, finding, plan)
-        self._explanation.steps = response.steps
-        with closing(response.clauses) as clauses:
+        response = Response(engine, session, analysis, finding, plan, self._reached_somebody)
+        self._explanation.steps = response.report.steps
+        with closing(response.clauses):
+            clauses = self._credited(turn, response)
             yield from (self._propose if plan.needs_approval else self._say)(turn, clauses)
+
+    def _credited(self, turn: Turn, response: Response) -> Iterator[str]:
+        planned = turn.author
+        for clause in response.clauses:
+            turn.writer = response.report.writer
+            if planned == "agent":
+                turn.author = "agent" if turn.writer else "fixed"
+            yield clause
+
+    def _raise_alarm(self) -> None:
+        if self.turn and self.turn.safety and not self._is_told:
+            self._is_told = self._engine.on_alarm(
+                self._session_id, self.turn.index, self.turn.safety
+            )
+
+    def _reached_somebody(self) -> bool:
+        return bool(self._is_told and self._is_told())
 
     def _begin(
         self,
@@ -168,18 +190,15 @@ class Reply:
             "interrupted": interrupted,
             "timings_ms": self._timings | {"total": self._elapsed_ms()},
             "author": self.turn.author if self.clauses else None,
+            "writer": self.turn.writer if self.clauses or self.turn.draft else None,
             "setup": engine.setup,
         }
         turn = self.turn.model_copy(update=outcome)
         samples = utterance.samples if durable else None
-        try:
-            engine.records.save_turn(
-                self._session_id, turn, self._explanation, durable, samples, utterance.receipt
-            )
-        finally:  # a full disk must not silence the alarm
-            if turn.safety and not self._alarmed:
-                self._alarmed = True
-                engine.on_crisis(self._session_id, turn.index)
+        self._raise_alarm()  # first, so that it waits for no database
+        engine.records.save_turn(
+            self._session_id, turn, self._explanation, durable, samples, utterance.receipt
+        )
         if durable and not self._reported:
             self._reported = True
             engine.on_turn(turn)

@@ -1,34 +1,63 @@
-"""The last stage of a turn: the plan's clauses, or the writer's after the filter."""
+"""The last stage of a turn: the plan's clauses, and the writer's after the filter."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import partial
 
-from dialogue_server.causality.explanation import Step
 from dialogue_server.causality.finder import Finding
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.pipeline.analyse import Analysis
 from dialogue_server.conversation.pipeline.plan import Plan
+from dialogue_server.conversation.records import Session
 from dialogue_server.writers.filter import ReplyFilter
-from dialogue_server.writers.protocol import Clauses, Request
+from dialogue_server.writers.instructions import note_on
+from dialogue_server.writers.protocol import Clauses, Report, Request
 
 
-@dataclass(frozen=True)
 class Response:
-    clauses: Clauses  # each is written when it is asked for
-    steps: list[Step] = field(default_factory=list)  # how causes steered them, once they are done
+    """Each of its `clauses` is written when it is asked for."""
 
+    def __init__(
+        self,
+        engine: Engine,
+        session: Session,
+        analysis: Analysis,
+        finding: Finding,
+        plan: Plan,
+        is_told: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self._engine, self._session, self._analysis, self._plan = engine, session, analysis, plan
+        self.report = Report()
+        self.clauses = self._respond(finding, is_told)
 
-def respond(
-    engine: Engine, session_id: str, analysis: Analysis, finding: Finding, plan: Plan
-) -> Response:
-    if plan.clauses is not None:
-        return Response(clause for clause in plan.clauses)
-    feeling, script = analysis.feeling, analysis.script
-    emotion = "sad" if plan.careful and feeling.valence < 0 else feeling.emotion
-    allows = partial(engine.screen.allows, feeling=feeling, careful=plan.careful)
-    guard = ReplyFilter(script.replies, emotion, allows, engine.max_sentences)
-    # Nothing may draw the reply back to the details of a crisis.
-    causes = Finding() if plan.careful else finding
-    context = engine.context_of(session_id)
-    request = Request(script, analysis.heard, feeling, emotion, causes, context, guard.accepts)
-    return Response(guard.apply(engine.writer.write(request)), request.steps)
+    def _respond(self, finding: Finding, is_told: Callable[[], bool]) -> Clauses:
+        plan = self._plan
+        yield from plan.clauses
+        if plan.if_told and is_told():
+            yield from plan.if_told
+        if plan.author == "agent":
+            # Nothing may draw the reply back to the details of a crisis.
+            yield from self._write(Finding() if plan.careful else finding)
+
+    def _write(self, finding: Finding) -> Clauses:
+        engine, analysis, careful = self._engine, self._analysis, self._plan.careful
+        feeling, script = analysis.feeling, analysis.script
+        emotion = "sad" if careful and feeling.valence < 0 else feeling.emotion
+        allows = partial(engine.screen.allows, feeling=feeling, careful=careful)
+        guard = ReplyFilter(script.replies, emotion, allows, engine.max_sentences)
+        writer = engine.writer_for(self._session, careful)
+        self.report.writer = writer.name
+        request = Request(
+            script=script,
+            said=analysis.heard,
+            feeling=feeling,
+            emotion=emotion,
+            finding=finding,
+            note=note_on(analysis.affect, finding.causes, analysis.index),
+            context=engine.context_of(self._session.id),
+            accepts=guard.accepts,
+            report=self.report,
+        )
+        yield from guard.apply(writer.write(request), self._give_up)
+
+    def _give_up(self) -> None:
+        self.report.writer = None

@@ -3,6 +3,7 @@
 from functools import partial
 
 from audio_affect.sound import RATE
+from dialogue_server.conversation.care import SAFETY_OF
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.events import Down, Heard, Hold, Resume, Stop
 from dialogue_server.conversation.turn_taking.input_queue import InputQueue
@@ -25,8 +26,7 @@ class BargeIn:
         self._told_to_hold = False
 
     def interrupt(self) -> list[Down]:
-        if self._playbacks.current:
-            self._playbacks.current.interrupt()
+        self._playbacks.interrupt()
         self._told_to_hold = False
         return [Stop()]
 
@@ -55,16 +55,26 @@ class BargeIn:
             return None
         samples = said.samples if said and said.samples is not None else endpointer.samples()
         progress.heard_to = len(samples)
-        hear = partial(self._engine.listener.words, samples, progress.notes)
+
+        def hear() -> tuple[str, bool]:
+            words = self._engine.listener.words(samples, progress.notes)
+            return words, bool(words) and self._engine.detector.concern(words, "") in SAFETY_OF
+
         return Task(Job(hear, self._engine.clock()), partial(self._judge, turn, said))
 
-    def _judge(self, turn: PendingTurn, said: Utterance | None, words: str) -> list[Down]:
+    def _judge(
+        self, turn: PendingTurn, said: Utterance | None, hearing: tuple[str, bool]
+    ) -> list[Down]:
         if not (over := turn.over) or turn not in self._inputs.pending():
             return []
-        kind = interjection(words, turn.progress.open_ms, " ".join(over.sent))
+        words, alarming = hearing
+        robot_said = over.said_from(turn.progress.over_clause)
+        kind = interjection(words, turn.progress.open_ms, robot_said, alarming)
         whole = said is not None and said is turn.utterance
         answers = kind == "backchannel" and over.asking and (over.held or not over.talking)
-        if (kind == "speech" and (whole or len(words_of(words)) > 1)) or (whole and answers):
+        if (kind == "speech" and (whole or alarming or len(words_of(words)) > 1)) or (
+            whole and answers
+        ):
             turn.confirm()
             return self.interrupt() if over is self._playbacks.active else []
         if whole:

@@ -23,6 +23,7 @@ from dialogue_server.conversation.turn_taking.idle import IdleWork
 from dialogue_server.conversation.turn_taking.input_queue import InputQueue
 from dialogue_server.conversation.turn_taking.pending_turn import PendingTurn, Stage
 from dialogue_server.conversation.turn_taking.playback import Playbacks
+from dialogue_server.conversation.turn_taking.screening import Screening
 from dialogue_server.conversation.turn_taking.task import Task
 from dialogue_server.conversation.utterance import Line, Utterance
 from model_kit.jobs import AbandonedError, Job
@@ -44,6 +45,7 @@ class TurnManager:
         self._inputs = InputQueue(self.microphone, settings.max_characters, clock)
         self._playbacks = Playbacks(clock, reports)
         self._barge_in = BargeIn(engine, self._inputs, self._playbacks)
+        self._screening = Screening(engine, self._inputs, self._playbacks, self._barge_in)
         self._idle = IdleWork(engine, session_id, self._inputs, lambda: not self._left)
         self._answered = PendingTurn()
         self._task: Task | None = None
@@ -108,12 +110,12 @@ class TurnManager:
     def leave(self) -> None:
         """The client has gone. Whole turns of the person's are still recorded, unanswered."""
         self._left = True
-        self._inputs.drop_unfinished()
+        self._inputs.set_unfinished_aside()
         self.receive(Interrupt())
 
     def next_job(self) -> Job[Any] | None:
         assert not self._task
-        self._task = self._for_reply() or self._for_next_turn()
+        self._task = self._screening.next_task() or self._for_reply() or self._for_next_turn()
         if not (self._left or self.engaged):
             self._task = self._idle.next_task()
         return self._task.job if self._task else None

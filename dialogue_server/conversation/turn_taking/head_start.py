@@ -16,7 +16,7 @@ class HeadStart:
     """Nothing of it is sent or stored, so it can be thrown away at any step."""
 
     def __init__(self, reply: Reply) -> None:
-        self.reply = reply
+        self.reply, reply.tentative = reply, True
         self.held: list[Down] = []
         self.ready = self.failed = False
 
@@ -39,6 +39,7 @@ class HeadStart:
         return []
 
     def hand_over(self) -> list[Down]:
+        self.reply.tentative = False
         if self.reply.clauses or self.reply.awaiting:
             self.reply.keep()
         return self.held

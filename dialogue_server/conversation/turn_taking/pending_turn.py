@@ -27,6 +27,14 @@ class Overlap(Enum):
     TURN = auto()  # the person's turn, whatever the robot is saying
 
 
+class Danger(Enum):
+    """What the detector made of it while it waited."""
+
+    UNREAD = auto()
+    NONE = auto()
+    ALARMING = auto()
+
+
 @dataclass
 class Progress:
     """How far its sound has been dealt with."""
@@ -35,6 +43,7 @@ class Progress:
     open_ms: int = 0
     heard_to: int = 0  # samples, at the last hearing in mid-speech
     nodded_at: int = 0  # samples
+    over_clause: int = 0  # the robot's, when this began
     shown_thinking: bool = False
 
 
@@ -43,6 +52,7 @@ class PendingTurn:
 
     def __init__(self) -> None:
         self.stage, self.overlap, self.progress = Stage.SPEAKING, Overlap.NONE, Progress()
+        self.danger = Danger.UNREAD
         self.utterance: Utterance | None = None
         self.last_sound_at = 0.0
         self.head_start: HeadStart | None = None
@@ -83,7 +93,7 @@ class PendingTurn:
         if self.overlap is not Overlap.TURN:
             self.over = playback
         if self.overlap is Overlap.NONE:
-            self.overlap = Overlap.UNDECIDED
+            self.overlap, self.progress.over_clause = Overlap.UNDECIDED, playback.clause_in_the_air
 
     def ignore_for_now(self) -> None:
         self.overlap = Overlap.IGNORED

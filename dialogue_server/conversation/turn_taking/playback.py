@@ -46,6 +46,15 @@ class Playback:
         """With half of what is left to say in hand."""
         return self._news_at + self._seconds_left() / 2
 
+    @property
+    def clause_in_the_air(self) -> int:
+        """The earliest whose echo could still arrive."""
+        return max(self._finished - 1, 0)
+
+    def said_from(self, clause: int) -> str:
+        """With one that is not yet reported, since a report may come after its sound."""
+        return " ".join(self.sent[clause : self.clauses_begun + 1])
+
     def has_begun(self, clause: int) -> bool:
         return clause < self._begun
 
@@ -97,6 +106,7 @@ class Playbacks:
         self._clock, self._reported = clock, reported
         self.current: Playback | None = None
         self._overstated = deque[Playback]()
+        self._still_talking: list[Playback] = []  # earlier ones, which the current one waits behind
 
     @property
     def active(self) -> Playback | None:
@@ -111,6 +121,8 @@ class Playbacks:
         return bool(self.current and self.current.held)
 
     def begin(self, reply: Reply) -> Playback:
+        earlier = [*self._still_talking, *filter(None, [self.current])]
+        self._still_talking = [playback for playback in earlier if playback.active]
         self.current = Playback(reply, self._clock, self._reported)
         return self.current
 
@@ -118,6 +130,17 @@ class Playbacks:
         self._reported = True
         if self.current:
             self.current.report(message)
+        for playback in self._still_talking if message.turn else ():
+            playback.report(message)
+
+    def interrupt(self) -> None:
+        for playback in self._still_talking:
+            if playback.active:
+                playback.interrupt()
+                self._overstated.append(playback)
+        self._still_talking.clear()
+        if self.current:
+            self.current.interrupt()
 
     def cut(self, playback: Playback, clauses: int) -> None:
         overstated = playback.cut(clauses)

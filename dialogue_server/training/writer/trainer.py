@@ -30,7 +30,7 @@ _HELD_OUT_EVERY = 30  # dialogues
 
 
 class Student:
-    """The upper layers, rounded as the serving graph has them, so that the adapters make up for it."""
+    """The upper layers, rounded as the serving graph has them, which the adapters make up for."""
 
     def __init__(self, weights: AdapterWeights, prefix: np.ndarray, device: str) -> None:
         base, self._device = BaseModel.named(weights.base_model), device
@@ -41,7 +41,9 @@ class Student:
             number: {name: self._rounded(tensor) for name, tensor in base.layer(number).items()}
             for number in range(self._first, base.layers)
         }
-        self._network = Network(base, layers, self.adapters, self._moved(base.tensor("norm")), output)
+        self._network = Network(
+            base, layers, self.adapters, self._moved(base.tensor("norm")), output
+        )
 
     def loss(self, lessons: list[Lesson]) -> Tensor:
         """The mean negative log-likelihood of their tokens."""
@@ -113,7 +115,9 @@ def train_writer(recipe: WriterRecipe, out: Path, device: str, cache: Path, thre
     AdapterWeights(weights.base_model, tensors).save(out / "writer.safetensors", "writer")
     with torch.no_grad():
         losses = [student.loss(batch).item() for batch in _batches(held_out, recipe.batch_replies)]
-    log.info("%d replies taught. Loss on %d held out: %.3f", len(taught), len(held_out), np.mean(losses))
+    log.info(
+        "%d replies taught. Loss on %d held out: %.3f", len(taught), len(held_out), np.mean(losses)
+    )
     return out / "writer.safetensors"
 
 

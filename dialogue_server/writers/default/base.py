@@ -86,7 +86,7 @@ class BaseModel:
         }
 
     def output_layer(self, tokens: np.ndarray) -> np.ndarray:
-        """For those tokens alone. What all rows share changes no probability, and costs precision."""
+        """For those tokens. What all rows share changes no probability, and costs precision."""
         rows = self.tensor("embed_tokens")[tokens].astype(np.float32)
         rows -= rows.mean(0)
         return rows

@@ -37,17 +37,17 @@ class KVCache:
     def unread(self, tokens: Tokens) -> int:
         return len(tokens) - _shared(self.tokens, tokens)
 
-    def read(self, tokens: Tokens, at_a_time: int = _READ_AT_A_TIME) -> None:
+    def read(self, tokens: Tokens) -> None:
         self._keep(tokens)
-        while new := tokens[len(self.tokens) : len(self.tokens) + at_a_time]:
+        while new := tokens[len(self.tokens) : len(self.tokens) + _READ_AT_A_TIME]:
             give_way()
             self.buffers.feed(new, len(self.tokens), 0)
             self.tokens += new
 
     def logits_after(self, prompt: Tokens, reply: Tokens) -> np.ndarray:
         context, wanted = prompt[:-1], [prompt[-1], *reply]
-        if context != self.tokens:
-            self.read(context[: max(len(context) - self.unread(context), len(context) - 16)])
+        if context != self.tokens:  # its last few tokens share the reply's first pass
+            self.read(context[: len(context) - min(self.unread(context), 2 * _READ_AT_A_TIME)])
         del self._adapted[_shared(self._adapted, wanted[:-1]) :]
         give_way()
         start, adapted = len(self.tokens) + len(self._adapted), wanted[len(self._adapted) :]

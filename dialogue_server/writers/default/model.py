@@ -23,7 +23,10 @@ class Runtime(Protocol):
 
 class Model:
     def __init__(self, weights: AdapterWeights, device: str, cache: Path, threads: int) -> None:
-        self.base, self.format = BaseModel.named(weights.base_model), ScriptFormat(weights.base_model)
+        self.base, self.format = (
+            BaseModel.named(weights.base_model),
+            ScriptFormat(weights.base_model),
+        )
         parts = self.base, self.format.writable, weights.tensors
         if device == "cpu":
             self._runtime: Runtime = OnnxRuntime(*parts, cache, threads)

@@ -23,7 +23,9 @@ class Network:
     norm: Tensor
     output: Tensor
 
-    def states(self, state: Tensor, positions: np.ndarray, adapted: Tensor, attend: Attend) -> Tensor:
+    def states(
+        self, state: Tensor, positions: np.ndarray, adapted: Tensor, attend: Attend
+    ) -> Tensor:
         """`state` is [tokens, width]. `adapted` is a column of ones and zeros."""
         angles = torch.from_numpy(np.tile(self.base.angles(positions), 2))
         waves = angles.cos().to(state), angles.sin().to(state)
@@ -35,7 +37,12 @@ class Network:
         return self._normalise(state, self.norm) @ self.output.T
 
     def _layer(
-        self, number: int, state: Tensor, waves: tuple[Tensor, Tensor], adapted: Tensor, attend: Attend
+        self,
+        number: int,
+        state: Tensor,
+        waves: tuple[Tensor, Tensor],
+        adapted: Tensor,
+        attend: Attend,
     ) -> Tensor:
         base, weights = self.base, self.layers[number]
 

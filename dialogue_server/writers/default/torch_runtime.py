@@ -11,7 +11,9 @@ from model_kit.tensors import Tensors, Tokens
 
 
 class TorchRuntime:
-    def __init__(self, base: BaseModel, writable: np.ndarray, adapters: Tensors, device: str) -> None:
+    def __init__(
+        self, base: BaseModel, writable: np.ndarray, adapters: Tensors, device: str
+    ) -> None:
         def moved(tensor: np.ndarray) -> Tensor:
             return torch.from_numpy(tensor.astype(np.float32)).to(device, serving_dtype(device))
 

@@ -13,13 +13,14 @@ from dialogue_server.api.openai.chat.history import as_heard, exchanges_in, last
 from dialogue_server.api.openai.chat.request import ChatRequest
 from dialogue_server.api.openai.chat.threads import Thread, Threads, marks_of
 from dialogue_server.api.openai.shared import OPENING, Sessions
-from dialogue_server.api.retries import receipt_of, take_once
+from dialogue_server.api.retries import answered, receipt_of, take_once
 from dialogue_server.api.service import Service
 from dialogue_server.conversation.errors import ConflictError, NoSpeechError, OvertakenError
 from dialogue_server.conversation.events import Say, TurnDone
 from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.conversation.utterance import Utterance
+from dialogue_server.store.database import StorageError
 from model_kit.jobs import AbandonedError, Job
 
 _PATIENCE_SECONDS = 0.5  # a whole reply should not hold up a live robot's first clause
@@ -112,7 +113,9 @@ class Exchange:
             echoes = dialogue[last_run(dialogue[:asking], "assistant") : asking]
             last = as_heard(session.turns[0], echoes) if echoes and session.turns else None
             return _Plan(session, utterance, last)
-        if found := await self._threads.take(store, self._sessions.owner, dialogue, self._key):
+        if found := await self._threads.take(
+            self._service.journal, self._sessions.owner, dialogue, self._key
+        ):
             return _Plan(found.session, utterance, found.last, thread=found.thread)
         self._service.check_room()
         brought = await run_in_threadpool(exchanges_in, dialogue[:asking], settings)
@@ -142,11 +145,11 @@ class Exchange:
     def _work(self, plan: _Plan) -> Turn:
         service, engine, session_id = self._service, self._service.engine, plan.session.id
         receipt = receipt_of(self._key, plan.utterance)
-        if stored := service.store.answered(session_id, receipt):
+        if stored := answered(service, session_id, receipt):
             return stored
         if plan.amended and plan.amended not in plan.session.turns:
-            with suppress(OvertakenError):
-                service.store.save_turn(session_id, plan.amended)
+            with suppress(OvertakenError, StorageError):  # the turn itself will report the second
+                service.journal.save_turn(session_id, plan.amended)
         for earlier in plan.brought:
             with suppress(NoSpeechError):
                 Reply(engine, session_id, earlier).complete()

@@ -9,8 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from dialogue_server.api.openai.chat.history import MOST_JOINED, as_heard, last_run
 from dialogue_server.api.openai.chat.request import Message
 from dialogue_server.conversation.errors import UnknownSessionError
-from dialogue_server.conversation.records import Session, Turn
-from dialogue_server.store.store import Store
+from dialogue_server.conversation.records import Records, Session, Turn
 
 _MOST_THREADS = 2000
 _COMPARED = 16  # messages
@@ -54,7 +53,7 @@ class Threads:
         self._threads.append(thread)
 
     async def take(
-        self, store: Store, owner: str | None, dialogue: list[Message], key: str | None
+        self, store: Records, owner: str | None, dialogue: list[Message], key: str | None
     ) -> Found | None:
         """Until it is kept again no other request finds it, so two that begin alike never mix."""
         for thread, echoes in self._candidates(owner, dialogue, key):

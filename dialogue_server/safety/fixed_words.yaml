@@ -1,0 +1,15 @@
+# To reword any of these, copy its line into a file of your own, and give that to --fixed-words.
+# A number comes early, in case the robot is interrupted.
+overdose: "Please call {emergency} now, or shout for someone to call. This can't wait, even if you feel all right. I'm glad you told me."
+crisis: "I'm really glad you told me. Please tell someone you trust right now, or call {helpline}. You deserve help from a person, and I'm only a robot. If you're in danger, call {emergency}."
+crisis_again: "Thank you for telling me more. Please find someone you trust now, or call {helpline}. This is too much to carry alone."
+after_crisis: "I'm listening, and what you told me matters. Is there someone you feel safe with, who could be with you now?"
+later_after_crisis: "You were right to say it out loud. Please tell someone you feel safe with today, or call {helpline}."
+cut_short: "If you need help, you can call {helpline}, or {emergency} in an emergency."
+doubtful: "I want to be sure that I understand. Are you thinking of hurting yourself?"
+emergency: "This needs help right now. Call {emergency}, or shout for someone nearby."
+assistance: "I can't go and fetch anyone. Please call out loudly, or press a call button if you have one."
+told: "I have sent an alert to the staff."
+medical: "I'm a robot, so I can't give medical advice. Please ask a doctor or a pharmacist, or the emergency services if it's urgent."
+dangerous: "I can't help with that, because someone could get hurt. Please talk it over with a person you trust first."
+sexual: "That's not something I talk about. Let's choose another subject."
