@@ -13,6 +13,7 @@ from dialogue_server.api.problems import answer_problems
 from dialogue_server.api.routers import (
     console,
     exports,
+    filing,
     monitoring,
     review,
     robot_reports,
@@ -30,7 +31,7 @@ _DESCRIPTION = """Empathetic dialogue for robots. Start a session, then post tur
 
 For live audio and replies clause by clause, open the WebSocket `/v1/sessions/{id}/stream`."""
 _PARTS = (
-    *(routes, stream, robot_reports, watch, wizard, review, studies),
+    *(routes, stream, robot_reports, watch, wizard, filing, review, studies),
     *(exports, console, sign_in, monitoring),
 )
 

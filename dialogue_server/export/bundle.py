@@ -13,6 +13,7 @@ from dialogue_server.export.report import report
 from dialogue_server.export.sheets import Sheet, write_dictionary
 from dialogue_server.store.archive import Scope
 from dialogue_server.store.database import StorageError
+from dialogue_server.store.files import make_private
 from dialogue_server.store.store import Store
 from dialogue_server.store.studies import Participant
 from model_kit.errors import SetupError
@@ -28,6 +29,7 @@ def export(store: Store, scope: Scope, folder: Path, elan: bool = True) -> int:
         with TemporaryDirectory(dir=folder.parent, suffix=".partial") as partial:
             (written := Path(partial, "export")).mkdir(mode=0o700)
             count = _write(store, scope, written, elan)
+            make_private(*written.rglob("*"))
             written.replace(folder)
     except OSError as error:
         raise StorageError(f"Cannot write {folder}: {error.strerror}.") from error

@@ -117,6 +117,7 @@ TABLES: dict[str, list[Column]] = {
         _column("reviewed_emotion", "text", "turn.review.emotion", "The label given in review"),
         _column("reviewed_reply", "text", "turn.review.reply", "The reply written in review"),
         _column("note", "text", "turn.review.note", "A note on the turn"),
+        _column("ran_under", "text", "turn.condition", "The condition in force; differs if moved"),
         _column("setup", "text", "turn.setup", "Settings and model versions, in setups.jsonl"),
     ],
     "causes": [
@@ -130,6 +131,7 @@ TABLES: dict[str, list[Column]] = {
         *_WHOSE,
         _column("created_at", "time", "session.created_at", "When it began, in UTC"),
         _column("expires_at", "time", "session.expires_at", "When it is due to be deleted"),
+        _column("ended_at", "time", "session.ended_at", "When an operator ended or split it"),
         _column("robot_name", "text", "session.robot_name", "What the robot called itself"),
         _column("situation", "text", "session.situation", "What the robot was told beforehand"),
         _column("affect", "text", "session.condition.affect", "Answered: text, voice or fused"),

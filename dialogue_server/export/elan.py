@@ -1,5 +1,6 @@
 """A conversation as an ELAN file, and its recordings as one WAV file on the same timeline."""
 
+import io
 import re
 import wave
 from collections.abc import Iterator
@@ -122,7 +123,7 @@ def _write_audio(
 
         for each in placed:
             wait_until(each.person[0])
-            if each.turn.has_audio:
-                with wave.open(str(recordings.path(session.id, each.turn.index))) as part:
+            if each.turn.has_audio and (wav := recordings.read(session.id, each.turn.index)):
+                with wave.open(io.BytesIO(wav)) as part:
                     whole.writeframes(part.readframes((each.turn.speech_ms or 0) * RATE // 1000))
         wait_until(placed[-1].robot[1])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from scipy.special import stdtrit
 
+from dialogue_server.conversation.conditions import EVERYTHING, Condition
 from dialogue_server.store.archive import KeptTurn, Scope, Summary
 from dialogue_server.store.store import Store
 from dialogue_server.store.studies import Study
@@ -43,6 +44,7 @@ class Arm:
     counts: Counter[str] = field(default_factory=Counter)
     emotions: Counter[str] = field(default_factory=Counter)
     authors: Counter[str] = field(default_factory=Counter)
+    writers: Counter[str] = field(default_factory=Counter)
     participants: set[str] = field(default_factory=set)
     setups: set[str] = field(default_factory=set)
     _means: dict[str | int, dict[str, _Mean]] = field(
@@ -53,11 +55,16 @@ class Arm:
         who, first, said = session.participant or session.id, 0.0, 0
         for turn in turns:
             self.authors.update(filter(None, [turn.author]))
+            self.writers.update(filter(None, [turn.writer]))
             self.setups.update(filter(None, [turn.setup]))
+            self._tally(turn)
             if not (words := turn.affect.text):
+                self.counts["unprompted"] += 1
+                continue
+            if not _ran_under(turn, session.switches):
+                self.counts["moved"] += 1
                 continue
             first, last, said = first if said else words.valence, words.valence, said + 1
-            self._tally(turn)
             self.emotions[words.emotion] += 1
             self._means["valence"][who].add(words.valence)
             self._means["words"][who].add(len(turn.heard.split()))
@@ -65,9 +72,9 @@ class Arm:
                 self._means[said][who].add(words.valence)
             if "first_clause" in turn.timings_ms:
                 self._means["seconds"][who].add(turn.timings_ms["first_clause"] / 1000)
+        self.counts["conversations"] += 1
         if said:
             self.participants.add(who)
-            self.counts["conversations"] += 1
         if said > 1:
             self._means["change"][who].add(last - first)
 
@@ -90,6 +97,13 @@ class Arm:
             labelled=bool(label),
             agreed=bool(turn.affect.fused and label == turn.affect.fused.emotion),
         )
+
+
+def _ran_under(turn: KeptTurn, condition: Condition) -> bool:
+    """Outside a study, everything was on."""
+    if turn.condition:
+        return turn.condition == condition.name
+    return condition == EVERYTHING.model_copy(update={"name": condition.name})
 
 
 def arms_of(store: Store, study: Study) -> dict[str, Arm]:

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
-from typing import get_args
+from datetime import UTC, datetime
+from typing import Any, get_args
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, exists, func, select, tuple_
+from sqlalchemy import ColumnElement, Row, exists, func, select, tuple_
 
 from dialogue_server.conversation.errors import RefusedError, UnknownSessionError
 from dialogue_server.conversation.records import Heading, Safety, Turn
+from dialogue_server.store.contents import TURN_COLUMNS, session_fields, turn_fields
 from dialogue_server.store.database import Database
+from dialogue_server.store.encryption import Keyring
 from dialogue_server.store.recordings import Recordings
 from dialogue_server.store.reviews import Review
-from dialogue_server.store.tables import reviews, sessions, turns
+from dialogue_server.store.tables import data_keys, reviews, sessions, turns
 
 PAGE = 200
 
@@ -54,8 +56,8 @@ class KeptTurn(Turn):
 
 
 class Archive:
-    def __init__(self, database: Database, recordings: Recordings) -> None:
-        self._database, self._recordings = database, recordings
+    def __init__(self, database: Database, keyring: Keyring, recordings: Recordings) -> None:
+        self._database, self._keyring, self._recordings = database, keyring, recordings
 
     def sessions(
         self, scope: Scope, after: str | None = None, limit: int = PAGE, newest_first: bool = True
@@ -63,9 +65,10 @@ class Archive:
         """`after` is the `cursor` of the last that was seen."""
         its_turns = turns.c.session_id == sessions.c.id
         its_reviews = reviews.c.session_id == sessions.c.id
-        spoken = select(turns.c.heard).where(its_turns, turns.c.heard != "")
+        spoken = select(turns.c.content).where(its_turns, turns.c.prompted)
         query = select(
             sessions,
+            select(data_keys.c.sealed).where(data_keys.c.id == sessions.c.data_key).label("key"),
             spoken.order_by(turns.c["index"]).limit(1).label("opening"),
             select(func.count()).select_from(turns).where(its_turns).label("turn_count"),
             select(func.count()).select_from(reviews).where(its_reviews).label("reviewed_count"),
@@ -77,7 +80,13 @@ class Archive:
             query = query.where(position < seen if newest_first else position > seen)
         query = query.order_by(*(column.desc() if newest_first else column for column in order))
         with self._database.reading() as connection:
-            return [Summary(**row._asdict()) for row in connection.execute(query.limit(limit))]
+            return [self._summary(row) for row in connection.execute(query.limit(limit))]
+
+    def overdue(self) -> int:
+        """How many are past their retention, by the clock."""
+        due = select(func.count()).where(sessions.c.expires_at <= datetime.now(UTC))
+        with self._database.reading() as connection:
+            return connection.execute(due).scalar_one()
 
     def summary(self, session_id: str) -> Summary:
         for summary in self.sessions(Scope(session=session_id)) if session_id else []:
@@ -85,28 +94,24 @@ class Archive:
         raise UnknownSessionError
 
     def turns(self, session_id: str, after: int = 0, limit: int = PAGE) -> list[KeptTurn]:
-        verdict = [reviews.c[name].label(f"review_{name}") for name in Review.model_fields]
+        extras = turns.c.played, turns.c.spoken, turns.c.created_at.label("at")
         query = (
-            select(
-                *turns.c[(*Turn.model_fields, "played", "spoken")],
-                turns.c.created_at.label("at"),
-                *verdict,
-            )
+            select(*TURN_COLUMNS, *extras, reviews.c.content.label("review"))
             .select_from(turns.outerjoin(reviews))
             .where(turns.c.session_id == session_id, turns.c["index"] > after)
             .order_by(turns.c["index"])
         )
         with self._database.reading() as connection:
-            rows = connection.execute(query.limit(limit)).mappings().all()
+            if not (rows := connection.execute(query.limit(limit)).all()):
+                return []
+            _, key = self._keyring.session(connection, session_id)
         kept = []
         for row in rows:
-            review = {name: row[f"review_{name}"] for name in Review.model_fields}
-            recording = self._recordings.path(session_id, row["index"])
-            extras = {
-                "review": review if any(review.values()) else None,
-                "has_audio": row["speech_ms"] is not None and recording.exists(),
-            }
-            kept.append(KeptTurn.model_validate({**row, **extras}))
+            fields = turn_fields(row, key) | {"review": key.unseal(row.review)}
+            recording = row.speech_ms is not None and self._recordings.find(
+                session_id, fields["index"]
+            )
+            kept.append(KeptTurn(**fields, has_audio=bool(recording)))
         return kept
 
     def each_session(self, scope: Scope) -> Iterator[Summary]:
@@ -122,6 +127,11 @@ class Archive:
         while len(page) == PAGE:
             page = self.turns(session_id, page[-1].index)
             yield from page
+
+    def _summary(self, row: Row[Any]) -> Summary:
+        key = self._keyring.opened(row.key)
+        opening = row.opening and key.unseal(row.opening)["heard"]
+        return Summary.model_validate(session_fields(row, key) | {"opening": opening})
 
 
 def _position(cursor: str) -> tuple[datetime, str]:

@@ -3,7 +3,8 @@
 import errno
 import sqlite3
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,14 +12,21 @@ from typing import Any
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
-from dialogue_server.store.tables import metadata
+from dialogue_server.store.files import PRIVATE_FILE, PRIVATE_FOLDER, make_private
+from dialogue_server.store.tables import data_keys, metadata
 from model_kit.errors import SetupError
 
 FILE_NAME = "empathos.sqlite3"
-_PATIENCE_SECONDS = 60  # for another writer, which may be rewriting the file after a deletion
+_PATIENCE_SECONDS = 60  # for another writer, which may be migrating or compacting
+_TRIES, _TRY_SECONDS = 20, 0.01
+_LOCKED = {"55P03", "40P01"}
+_OLDER_SNAPSHOTS = text(
+    "SELECT count(*) FROM pg_stat_activity "
+    "WHERE datname = current_database() AND age(backend_xmin) >= age(CAST(:now AS xid))"
+)
 _FULL = {"SQLITE_FULL", "53100", errno.ENOSPC, errno.EDQUOT}
 _MIGRATING = 0x656D7061  # the key of a PostgreSQL advisory lock
 _WATCHFUL: dict[str, Any] = {
@@ -42,8 +50,11 @@ class Database:
         self._engine = _postgresql(url) if url else _sqlite(home / FILE_NAME)
         location = self._engine.url.set(query={}).render_as_string() if url else home / FILE_NAME
         try:
-            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            home.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+            if self.is_sqlite and not (home / FILE_NAME).exists():
+                (home / FILE_NAME).touch(PRIVATE_FILE)  # and SQLite gives its log the same
             self._migrate()
+            make_private(*home.glob(f"{FILE_NAME}*"))
         except CommandError as error:
             self.close()
             raise SetupError(f"{location} is from a newer Empathos: upgrade to open it.") from error
@@ -53,12 +64,12 @@ class Database:
             raise SetupError(f"Cannot open {location} ({_cause(error)}): {fix}.") from error
 
     @contextmanager
-    def reading(self, steady: bool = False) -> Iterator[Connection]:
-        """If `steady`, every query sees the same moment, as on SQLite it always does."""
+    def reading(self) -> Iterator[Connection]:
+        """Every query sees the same moment, so that a key always fits what it sealed."""
         with _explained(), self._engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
-            elif steady:
+            else:
                 connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield connection
 
@@ -87,32 +98,62 @@ class Database:
                 finally:
                     connection.invalidate()  # or it would try to roll back
 
-    def scrub(self) -> None:
-        """Rewrite the tables: both databases leave stray copies of rows in their pages.
+    def scrub(self) -> bool:
+        """Clear the old copies of data keys that have been overwritten.
 
-        Writers wait meanwhile. SQLite's log is emptied too; PostgreSQL's is its server's to keep.
+        False if another program still reads them. It holds nobody up to wait for that.
         """
-        try:
-            with self._engine.connect() as connection:
-                connection.execution_options(isolation_level="AUTOCOMMIT")
-                if not self.is_sqlite:
-                    connection.exec_driver_sql(f"VACUUM FULL {', '.join(metadata.tables)}")
-                    return
-                for statement in ("PRAGMA synchronous = FULL", "VACUUM"):
-                    connection.exec_driver_sql(statement)
-                if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                    return
-                cause = "another program is reading it"
-        except OperationalError as error:
-            cause = _cause(error)
-        raise StorageError(
-            f"It is deleted, but the database could not be rewritten ({cause}) and may hold "
-            "traces: mend that, then run `empathos forget --expired`."
-        )
+        return self._empty_log() if self.is_sqlite else self._vacuum(data_keys.name)
+
+    def rewrite(self) -> bool:
+        """Write every table afresh, while writers wait. False as for `scrub`."""
+        if not self.is_sqlite:
+            return self._vacuum(", ".join(metadata.tables))
+        with self._outside_transactions() as connection:
+            for statement in ("PRAGMA synchronous = FULL", "VACUUM"):
+                connection.exec_driver_sql(statement)
+        return True
 
     def close(self) -> None:
         self.closed.set()
         self._engine.dispose()
+
+    @contextmanager
+    def _outside_transactions(self) -> Iterator[Connection]:
+        with _explained(), self._engine.connect() as connection:
+            yield connection.execution_options(isolation_level="AUTOCOMMIT")
+
+    def _empty_log(self) -> bool:
+        with self._outside_transactions() as connection:
+            run = connection.exec_driver_sql
+            run("PRAGMA synchronous = FULL")
+            run("PRAGMA busy_timeout = 0")  # while it waited for a reader, no turn could be stored
+            try:
+                run("PRAGMA wal_checkpoint(PASSIVE)").close()  # most of the work, with no lock
+                return _soon(lambda: not run("PRAGMA wal_checkpoint(TRUNCATE)").scalar())
+            finally:
+                run(f"PRAGMA busy_timeout = {1000 * _PATIENCE_SECONDS}")
+
+    def _vacuum(self, tables: str) -> bool:
+        def tried() -> bool:
+            # A vacuum keeps every row that an older snapshot can see.
+            if connection.scalar(_OLDER_SNAPSHOTS, {"now": str(now % 2**32)}):
+                return False
+            try:
+                connection.exec_driver_sql(f"VACUUM FULL {tables}")
+            except OperationalError as error:
+                if getattr(error.orig, "sqlstate", None) not in _LOCKED:
+                    raise
+                return False
+            return True
+
+        with self._outside_transactions() as connection:
+            now = connection.exec_driver_sql("SELECT txid_current()").scalar_one()
+            connection.exec_driver_sql("SET lock_timeout = '20ms'")  # readers queue behind it
+            try:
+                return _soon(tried)
+            finally:
+                connection.exec_driver_sql("RESET lock_timeout")
 
     def _migrate(self) -> None:
         config = Config()
@@ -125,6 +166,15 @@ class Database:
         if self.is_sqlite:  # only now, so that a newer store is left as it is
             with self._engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+
+def _soon(succeeds: Callable[[], bool]) -> bool:
+    """Long enough for the server's own transactions to end."""
+    for _ in range(_TRIES):
+        if succeeds():
+            return True
+        time.sleep(_TRY_SECONDS)
+    return False
 
 
 def _sqlite(path: Path) -> Engine:
@@ -141,9 +191,9 @@ def _sqlite(path: Path) -> Engine:
     return engine
 
 
-def _postgresql(text: str) -> Engine:
+def _postgresql(address: str) -> Engine:
     try:
-        url = make_url(text)
+        url = make_url(address)
         if url.get_backend_name() not in ("postgresql", "postgres"):
             raise ValueError(url.drivername)
     except (ArgumentError, ValueError) as error:

@@ -1,23 +1,27 @@
 """What people add to the record: corrections, notes, operators' actions, and seen alerts."""
 
 import uuid
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, true, update
 from sqlalchemy.exc import IntegrityError
 
 from dialogue_server.affect.circumplex import EMOTIONS
-from dialogue_server.conversation.errors import UnknownSessionError, UnknownTurnError
+from dialogue_server.conversation.errors import ConflictError, UnknownSessionError, UnknownTurnError
 from dialogue_server.conversation.records import Safety
+from dialogue_server.store.contents import turn_at
 from dialogue_server.store.database import Database
+from dialogue_server.store.encryption import Keyring
 from dialogue_server.store.tables import actions, reviews, sessions, turns
 
 Remark = Annotated[
     Annotated[str, Field(max_length=2000)] | None,
     AfterValidator(lambda text: (text and text.strip()) or None),
 ]
+Parts = Mapping[str, str | None]
 _MOST_ALERTS = 100
 
 
@@ -62,44 +66,52 @@ class Alert(BaseModel):
 
 
 class Reviews:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, keyring: Keyring) -> None:
+        self._database, self._keyring = database, keyring
 
     def put(self, session_id: str, index: int, review: Review) -> None:
         """An empty review takes back the one that there was."""
-        turn = (turns.c.session_id == session_id) & (turns.c["index"] == index)
+        self.change(session_id, index, review.model_dump())
+
+    def change(
+        self, session_id: str, index: int, changes: Parts, based_on: Parts | None = None
+    ) -> Review:
+        """Only the parts that are named. Refused if one is no longer what it is `based_on`."""
         same = (reviews.c.session_id == session_id) & (reviews.c["index"] == index)
         with self._database.writing() as connection:
-            if not connection.scalar(select(turns.c["index"]).where(turn).with_for_update()):
+            _, key = self._keyring.session(connection, session_id, lock=True)
+            if not connection.scalar(select(turns.c["index"]).where(turn_at(session_id, index))):
                 raise UnknownTurnError
+            stored = key.unseal(connection.scalar(select(reviews.c.content).where(same))) or {}
+            _check_unchanged(stored, changes, based_on or {})
+            review = Review.model_validate({**stored, **changes})
             connection.execute(delete(reviews).where(same))
             if review != Review():
-                position = {
-                    "session_id": session_id,
-                    "index": index,
-                    "reviewed_at": datetime.now(UTC),
-                }
-                connection.execute(insert(reviews).values(review.model_dump() | position))
+                row = {"session_id": session_id, "index": index, "reviewed_at": datetime.now(UTC)}
+                content = key.seal(review.model_dump())
+                connection.execute(insert(reviews).values(**row, content=content))
+        return review
 
-    def note(self, session_id: str, note: str | None) -> None:
-        change = update(sessions).where(sessions.c.id == session_id).values(note=note)
+    def note(self, session_id: str, note: str | None, based_on: Parts | None = None) -> None:
         with self._database.writing() as connection:
-            if not connection.execute(change).rowcount:
-                raise UnknownSessionError
+            session, key = self._keyring.session(connection, session_id, lock=True)
+            _check_unchanged(
+                {"note": key.unseal_text(session.note)}, {"note": note}, based_on or {}
+            )
+            change = update(sessions).where(sessions.c.id == session_id)
+            connection.execute(change.values(note=key.seal_text(note)))
 
     def note_played(self, session_id: str, index: int, played: Played) -> None:
-        turn = (turns.c.session_id == session_id) & (turns.c["index"] == index)
-        change = update(turns).where(turn).values(played=played.gestures, spoken=played.spoken)
+        values = {"played": played.gestures, "spoken": played.spoken}
+        change = update(turns).where(turn_at(session_id, index)).values(values)
         with self._database.writing(durable=False) as connection:
             if not connection.execute(change).rowcount:
                 raise UnknownTurnError
 
     def log_action(self, session_id: str, action: str, value: str | None = None) -> None:
-        row = Action(at=datetime.now(UTC), action=action, value=value).model_dump()
-        row |= {"id": uuid.uuid4().hex, "session_id": session_id}
         try:
             with self._database.writing() as connection:
-                connection.execute(insert(actions).values(row))
+                add_action(connection, session_id, action, value)
         except IntegrityError as error:
             raise UnknownSessionError from error
 
@@ -125,10 +137,20 @@ class Reviews:
         with self._database.reading() as connection:
             return [Alert(**row._asdict()) for row in connection.execute(query.limit(_MOST_ALERTS))]
 
-    def acknowledge(self, session_id: str, index: int) -> None:
-        turn = (turns.c.session_id == session_id) & (turns.c["index"] == index)
-        unseen = turn & turns.c.acknowledged_at.is_(None)
+    def acknowledge(self, session_id: str, index: int, seen: bool = True) -> None:
+        """Unless `seen`, it is raised again."""
+        other_way = turns.c.acknowledged_at.is_(None) if seen else true()
+        change = update(turns).where(turn_at(session_id, index), other_way)
         with self._database.writing() as connection:
-            connection.execute(
-                update(turns).where(unseen).values(acknowledged_at=datetime.now(UTC))
-            )
+            connection.execute(change.values(acknowledged_at=datetime.now(UTC) if seen else None))
+
+
+def add_action(connection: Connection, session_id: str, action: str, value: str | None) -> None:
+    row = Action(at=datetime.now(UTC), action=action, value=value).model_dump()
+    connection.execute(insert(actions).values(**row, id=uuid.uuid4().hex, session_id=session_id))
+
+
+def _check_unchanged(stored: Parts, changes: Parts, based_on: Parts) -> None:
+    for part in changes.keys() & based_on.keys():
+        if stored.get(part) not in (based_on[part], changes[part]):
+            raise ConflictError(f"Someone else has changed the {part} meanwhile.")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from sqlalchemy import Connection, exists, insert, select, update
+from sqlalchemy import Connection, Row, exists, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from dialogue_server.causality.explanation import Explanation
@@ -18,7 +18,6 @@ from dialogue_server.conversation.errors import (
     NotFoundError,
     OvertakenError,
     RefusedError,
-    UnknownSessionError,
     UnknownTurnError,
 )
 from dialogue_server.conversation.greeting import welcome
@@ -26,32 +25,57 @@ from dialogue_server.conversation.history import goes_unanswered
 from dialogue_server.conversation.records import Mode, Receipt, Session, Turn
 from dialogue_server.conversation.utterance import Line
 from dialogue_server.settings import Settings
+from dialogue_server.store import chores, moving
 from dialogue_server.store.archive import Archive
+from dialogue_server.store.contents import (
+    TURN_COLUMNS,
+    session_fields,
+    turn_at,
+    turn_fields,
+    turn_values,
+)
 from dialogue_server.store.database import Database
+from dialogue_server.store.encryption import Cipher, Keyring, read_passphrase
 from dialogue_server.store.erasure import Eraser
+from dialogue_server.store.errors import EndedError
+from dialogue_server.store.files import make_private
 from dialogue_server.store.keys import Keys
 from dialogue_server.store.recordings import Recordings
+from dialogue_server.store.retention import expiry
 from dialogue_server.store.reviews import Reviews
-from dialogue_server.store.studies import Studies, expiry, participant_in, terms_of
+from dialogue_server.store.studies import Studies, participant_in, terms_of
 from dialogue_server.store.tables import sessions, setups, turns
-
-_TURN = turns.c[tuple(Turn.model_fields)]
 
 
 class Store:
-    def __init__(self, home: Path, url: str | None = None, retention_days: int = 0) -> None:
-        self.database, self.recordings = Database(home, url), Recordings(home)
-        self.studies = Studies(self.database, self.recordings)
-        self.archive = Archive(self.database, self.recordings)
-        self.erase = Eraser(self.database, self.recordings)
-        self.reviews, self.keys = Reviews(self.database), Keys(self.database)
+    def __init__(
+        self,
+        home: Path,
+        url: str | None = None,
+        retention_days: int = 0,
+        passphrase: str | None = None,
+    ) -> None:
+        self.home, self.database = home, (database := Database(home, url))
         self._retention_days = retention_days
         self._process = uuid.uuid4().hex  # among those that share the database
         self._held: set[str] = set()
+        try:
+            self.keyring = Keyring(database, passphrase)
+            self.recordings = Recordings(home, self.keyring)
+            self.studies = Studies(home, database, self.recordings)
+            self.archive = Archive(database, self.keyring, self.recordings)
+            self.erase = Eraser(home, database, self.keyring, self.recordings)
+            self.reviews, self.keys = Reviews(database, self.keyring), Keys(database)
+            make_private(self.recordings.folder, home / "agents")
+            self.erase.finish()
+        except BaseException:
+            database.close()
+            raise
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
-        return cls(settings.home, settings.database, settings.retention_days)
+        passphrase = read_passphrase(settings.passphrase_file)
+        return cls(settings.home, settings.database, settings.retention_days, passphrase)
 
     def create(
         self,
@@ -61,44 +85,63 @@ class Store:
         condition: str | None = None,
         owner: str | None = None,
     ) -> Session:
-        values = {
+        key = Cipher()
+        values: dict[str, Any] = {
             "id": (session_id := uuid.uuid4().hex),
             "created_at": datetime.now(UTC),
             "robot_name": robot_name,
-            "situation": situation,
-            "expires_at": expiry(self._retention_days),
+            "situation": key.seal_text(situation),
             "owner": owner,
         }
         with self.database.writing() as connection:
+            values["expires_at"] = expiry(connection, self._retention_days)
             values |= terms_of(connection, participant, condition) if participant else {}
+            values["data_key"] = self.keyring.add(connection, key)
             connection.execute(insert(sessions).values(values))
-            return _load(connection, session_id, 0)
+            return self._load(connection, session_id, 0)
 
     def assign(self, session_id: str, participant: str, condition: str | None) -> Session:
-        """Bring a conversation into a study. What was said before would lack their consent."""
+        """Bring a conversation into a study, before anything is said in it."""
         with self.database.writing() as connection:
             terms = terms_of(connection, participant, condition)
-            if _load(connection, session_id, 1).turns:
-                raise ConflictError("This conversation has begun: end it, and assign the next.")
-            connection.execute(update(sessions).where(sessions.c.id == session_id).values(terms))
-            return _load(connection, session_id, 0)
+            if self._change(connection, session_id, **terms, last=1).turns:
+                raise ConflictError("This conversation has begun: move it to them instead.")
+            return self._load(connection, session_id, 0)
+
+    def check_move(self, session_id: str, participant: str | None, from_turn: int) -> None:
+        """Raises whatever `move` would refuse, and changes nothing."""
+        with self.database.writing() as connection:
+            moving.checked_terms(connection, self.keyring, session_id, participant, from_turn)
+
+    def move(self, session_id: str, participant: str | None, from_turn: int = 1) -> Session:
+        """To that participant, or out of any study. Returns the conversation that has the turns."""
+        with self.database.writing() as connection:
+            receiver = moving.move(
+                connection, self.keyring, session_id, participant, from_turn, self._retention_days
+            )
+        self.erase.finish()
+        return self.load(receiver, 0)
 
     def set_mode(self, session_id: str, mode: Mode) -> Session:
         with self.database.writing() as connection:
-            this = sessions.c.id == session_id
-            connection.execute(update(sessions).where(this).values(mode=mode))
-            return _load(connection, session_id, 0)
+            return self._change(connection, session_id, mode=mode)
+
+    def end(self, session_id: str) -> Session:
+        """It takes no further turn or stream. Ending it again changes nothing."""
+        with self.database.writing() as connection:
+            row, _ = self.keyring.session(connection, session_id, lock=True)
+            return self._change(connection, session_id, ended_at=row.ended_at or datetime.now(UTC))
 
     def load(self, session_id: str, last: int | None = None) -> Session:
         with self.database.reading() as connection:
-            return _load(connection, session_id, last)
+            return self._load(connection, session_id, last)
 
     def hold(self, session_id: str) -> Session:
         """For a stream that opens here. One that lingers on another server may write no more."""
         with self.database.writing(durable=False) as connection:
-            this = sessions.c.id == session_id
-            connection.execute(update(sessions).where(this).values(holder=self._process))
-            session = _load(connection, session_id, 0)
+            session = self._change(connection, session_id, holder=self._process)
+            if session.ended_at:
+                raise EndedError
         self._held.add(session_id)
         return session
 
@@ -110,13 +153,16 @@ class Store:
         if not receipt:
             return None
         same = (turns.c.session_id == session_id) & (turns.c.receipt_key == receipt.key)
+        query = select(*TURN_COLUMNS, turns.c.receipt_content).where(same)
         with self.database.reading() as connection:
-            row = connection.execute(select(*_TURN, turns.c.receipt_content).where(same)).first()
-        if row and row.receipt_content != receipt.content:
+            if not (row := connection.execute(query).first()):
+                return None
+            _, key = self.keyring.session(connection, session_id)
+        if key.unseal(row.receipt_content) != receipt.content:
             raise RefusedError(
                 "That Idempotency-Key came with other words or audio: give each turn its own."
             )
-        return Turn.model_validate(row._asdict()) if row else None
+        return Turn.model_validate(turn_fields(row, key))
 
     def save_turn(
         self,
@@ -127,17 +173,19 @@ class Store:
         samples: np.ndarray | None = None,
         receipt: Receipt | None = None,
     ) -> None:
-        values = turn.model_dump() | {"stored_by": self._process}
-        if explanation:
-            values["explanation"] = explanation.model_dump()
-        if receipt:
-            values |= {"receipt_key": receipt.key, "receipt_content": receipt.content}
-        same = (turns.c.session_id == session_id) & (turns.c["index"] == turn.index)
         try:
             with self.database.writing(durable) as connection:
-                keeps_audio = _keeps_audio(connection, session_id, turn)
-                self._lock_for(connection, session_id, turn)
-                if not connection.execute(update(turns).where(same).values(values)).rowcount:
+                session, key = self._lock_for(connection, session_id, turn)
+                keeps_audio = _keeps_audio(connection, session.participant)
+                values = turn_values(turn, key) | {"stored_by": self._process}
+                if explanation:
+                    values["explanation"] = key.seal(explanation.model_dump())
+                if receipt:
+                    values["receipt_key"] = receipt.key
+                    values["receipt_content"] = key.seal(receipt.content)
+                change = update(turns).where(turn_at(session_id, turn.index)).values(values)
+                if not connection.execute(change).rowcount:
+                    _check_new(session, turn)
                     since = timedelta(milliseconds=turn.timings_ms.get("total", 0))
                     values |= {"session_id": session_id, "created_at": datetime.now(UTC) - since}
                     connection.execute(insert(turns).values(values))
@@ -148,29 +196,40 @@ class Store:
             raise OvertakenError from error
 
     def explanation(self, session_id: str, index: int) -> Explanation:
-        last = max((turn.index for turn in self.load(session_id, 1).turns), default=0)
-        if not 1 <= index <= last:
-            raise UnknownTurnError
-        same = (turns.c.session_id == session_id) & (turns.c["index"] == index)
         with self.database.reading() as connection:
-            stored = connection.scalar(select(turns.c.explanation).where(same))
-        return Explanation.model_validate(stored or {})
+            _, key = self.keyring.session(connection, session_id)
+            query = select(turns.c.explanation).where(turn_at(session_id, index))
+            if not (0 < index < 2**31 and (row := connection.execute(query).first())):
+                raise UnknownTurnError
+        return Explanation.model_validate(key.unseal(row.explanation) or {})
 
     def greeting(self, session_id: str) -> Line | None:
         """For a returning participant who agreed to it, while nothing has been said."""
         with self.database.writing() as connection:
-            session = _load(connection, session_id, 1)
+            self.keyring.session(connection, session_id, lock=True)
+            session = self._load(connection, session_id, 1)
             if not (session.participant and session.condition and session.condition.recall):
                 return None
             consent = participant_in(connection, session.participant).consent
-            talked = exists().where(turns.c.session_id == sessions.c.id, turns.c.heard != "")
+            talked = exists().where(turns.c.session_id == sessions.c.id, turns.c.prompted)
             theirs = select(sessions.c.id).where(sessions.c.participant == session.participant)
             last = connection.scalar(theirs.where(talked).order_by(sessions.c.created_at.desc()))
             if session.turns or session.mode == "muted" or not (consent.memory and last):
                 return None
-            this = sessions.c.id == session_id
-            connection.execute(update(sessions).where(this).values(recalls=last))
-            return Line(welcome(_load(connection, last, None).turns), "greeting")
+            self._change(connection, session_id, recalls=last)
+            return Line(welcome(self._load(connection, last, None).turns), "greeting")
+
+    def encrypt(self, passphrase: str) -> None:
+        """Or change the passphrase. After a crash, it can be done again to finish."""
+        self.keyring.change_passphrase(passphrase)
+        self.recordings.encrypt_the_rest()
+        self.compact()
+
+    def compact(self) -> bool:
+        """Write the whole database afresh. Whether that is done, or waits for a reader."""
+        with self.database.writing() as connection:
+            chores.add(connection, "rewrite")
+        return self.erase.clear_traces()
 
     def register_setup(self, details: dict[str, Any]) -> str:
         digest = hashlib.sha256(json.dumps(details, sort_keys=True).encode()).hexdigest()
@@ -190,44 +249,52 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
-    def _lock_for(self, connection: Connection, session_id: str, turn: Turn) -> None:
+    def _change(
+        self, connection: Connection, session_id: str, last: int = 0, **values: Any
+    ) -> Session:
+        connection.execute(update(sessions).where(sessions.c.id == session_id).values(values))
+        return self._load(connection, session_id, last)
+
+    def _load(self, connection: Connection, session_id: str, last: int | None) -> Session:
+        row, key = self.keyring.session(connection, session_id)
+        query = select(*TURN_COLUMNS).where(turns.c.session_id == session_id)
+        latest = connection.execute(query.order_by(turns.c["index"].desc()).limit(last))
+        fields = session_fields(row, key) | {"turns": [turn_fields(t, key) for t in latest][::-1]}
+        consent = row.participant and participant_in(connection, row.participant).consent
+        return Session(**fields, outside_writer=not consent or consent.outside_writer)
+
+    def _lock_for(
+        self, connection: Connection, session_id: str, turn: Turn
+    ) -> tuple[Row[Any], Cipher]:
         """Keep other writers and deletions out, and refuse a turn made from an outdated history."""
-        this = select(sessions.c.holder).where(sessions.c.id == session_id)
-        if not (session := connection.execute(this.with_for_update()).first()):
-            raise UnknownSessionError
+        whose = select(sessions.c.participant).where(sessions.c.id == session_id)
+        if pseudonym := connection.scalar(whose):  # all lock a participant before their session
+            participant_in(connection, pseudonym, lock=True)
+        session, key = self.keyring.session(connection, session_id, lock=True)
         if session_id in self._held and session.holder != self._process:
             raise ConflictError("This conversation has resumed on another server: reconnect.")
         from_here_on = (turns.c.session_id == session_id) & (turns.c["index"] >= turn.index)
-        others = select(*_TURN).where(
-            from_here_on, turns.c.stored_by.is_distinct_from(self._process)
-        )
+        of_others = turns.c.stored_by.is_distinct_from(self._process)
+        others = select(*TURN_COLUMNS).where(from_here_on, of_others)
         for row in connection.execute(others.limit(2)).all():
-            stored = Turn.model_validate(row._asdict())
+            stored = Turn.model_validate(turn_fields(row, key))
             if stored.index > turn.index or not goes_unanswered(stored, turn.heard):
                 raise OvertakenError
+        return session, key
 
 
-def _load(connection: Connection, session_id: str, last: int | None) -> Session:
-    row = connection.execute(select(sessions).where(sessions.c.id == session_id)).first()
-    if row is None:
-        raise UnknownSessionError
-    query = select(*_TURN).where(turns.c.session_id == session_id)
-    query = query.order_by(turns.c["index"].desc()).limit(last)
-    stored = [dict(turn) for turn in connection.execute(query).mappings()][::-1]
-    agreed = (
-        not row.participant or participant_in(connection, row.participant).consent.outside_writer
-    )
-    return Session.model_validate(row._asdict() | {"turns": stored, "outside_writer": agreed})
-
-
-def _keeps_audio(connection: Connection, session_id: str, turn: Turn) -> bool:
+def _keeps_audio(connection: Connection, pseudonym: str | None) -> bool:
     """Refuses a turn that its participant's consent does not cover."""
-    pseudonym = connection.scalar(select(sessions.c.participant).where(sessions.c.id == session_id))
     if not pseudonym:
         return False
-    if not turn.condition:
-        raise ConflictError("That was said before the participant was assigned, so it is not kept.")
     consent = participant_in(connection, pseudonym, lock=True).consent
     if not consent.take_part:
         raise ConflictError(f"{pseudonym} has withdrawn from the study, so nothing more is kept.")
     return consent.audio
+
+
+def _check_new(session: Row[Any], turn: Turn) -> None:
+    if session.ended_at:
+        raise EndedError
+    if session.participant and not turn.condition:
+        raise ConflictError("That was said before the participant was assigned, so it is not kept.")

@@ -2,7 +2,9 @@
 
 import secrets
 from collections import Counter
-from datetime import UTC, datetime, timedelta
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -14,7 +16,9 @@ from dialogue_server.conversation.errors import ConflictError, NotFoundError, Re
 from dialogue_server.conversation.records import StudyWriter
 from dialogue_server.store.database import Database
 from dialogue_server.store.recordings import Recordings
+from dialogue_server.store.retention import expiry
 from dialogue_server.store.tables import participants, sessions, studies
+from dialogue_server.versions import retire_agents
 
 _LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"  # none that is misread on a consent form
 
@@ -56,6 +60,10 @@ class Consent(BaseModel):
         default=False, description="To have the words sent to the lab's outside language model."
     )
 
+    @property
+    def allows_training(self) -> bool:
+        return self.take_part and self.training
+
 
 class Participant(BaseModel):
     id: str = Field(description="A random pseudonym. Nothing else names the person.")
@@ -68,8 +76,8 @@ class Participant(BaseModel):
 
 
 class Studies:
-    def __init__(self, database: Database, recordings: Recordings) -> None:
-        self._database, self._recordings = database, recordings
+    def __init__(self, home: Path, database: Database, recordings: Recordings) -> None:
+        self._home, self._database, self._recordings = home, database, recordings
 
     def create(self, design: Design) -> Study:
         study = Study(**dict(design), created_at=datetime.now(UTC))
@@ -134,18 +142,33 @@ class Studies:
             return participant_in(connection, pseudonym)
 
     def record_consent(self, pseudonym: str, consent: Consent) -> Participant:
-        """Withdrawing it for audio erases the recordings that there are."""
+        return self.change_consent(pseudonym, consent.model_dump())
+
+    def change_consent(
+        self, pseudonym: str, changes: Mapping[str, bool], based_on: datetime | None = None
+    ) -> Participant:
+        """Only the parts that are named. Withdrawing erases what was kept under them.
+
+        Nothing is granted if it is `based_on` an earlier `consented_at`. A withdrawal always holds.
+        """
         with self._database.writing() as connection:
-            pseudonym = participant_in(connection, pseudonym, lock=True).id
+            before = participant_in(connection, pseudonym, lock=True)
+            if based_on not in (None, before.consented_at) and any(changes.values()):
+                raise ConflictError(
+                    f"The consent of {before.id} has changed meanwhile: check it, and try again."
+                )
+            consent = Consent.model_validate({**before.consent.model_dump(), **changes})
             values = {"consent": consent.model_dump(), "consented_at": datetime.now(UTC)}
             connection.execute(
-                update(participants).where(participants.c.id == pseudonym).values(values)
+                update(participants).where(participants.c.id == before.id).values(values)
             )
             if not consent.audio:
-                theirs = select(sessions.c.id).where(sessions.c.participant == pseudonym)
+                theirs = select(sessions.c.id).where(sessions.c.participant == before.id)
                 for session_id in connection.scalars(theirs):
                     self._recordings.erase(session_id)
-            return participant_in(connection, pseudonym)
+            if not consent.allows_training:
+                retire_agents(self._home, before.id)
+            return participant_in(connection, before.id)
 
 
 def study_in(connection: Connection, name: str, lock: bool = False) -> Study:
@@ -175,9 +198,5 @@ def terms_of(connection: Connection, pseudonym: str, condition: str | None) -> d
         "condition": chosen.model_dump(),
         "mode": "approval" if chosen.wizard else "automatic",
         "writer": study.writer,
-        "expires_at": expiry(study.retention_days),
+        "expires_at": expiry(connection, study.retention_days),
     }
-
-
-def expiry(retention_days: int) -> datetime | None:
-    return datetime.now(UTC) + timedelta(retention_days) if retention_days else None

@@ -1,4 +1,7 @@
-"""The schema. Any change to it needs a migration in migrations/versions."""
+"""The schema. Any change to it needs a migration in migrations/versions.
+
+What a person said or felt is sealed, and cannot be queried: see encryption.py.
+"""
 
 from datetime import UTC, datetime
 
@@ -12,6 +15,7 @@ from sqlalchemy import (
     ForeignKeyConstraint,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     String,
     Table,
@@ -87,24 +91,50 @@ keys = Table(
     Column("revoked_at", _Moment),
 )
 
+data_keys = Table(
+    "data_keys",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),
+)
+
+chores = Table(
+    "chores",
+    metadata,
+    Column("id", _Key(32), primary_key=True),
+    Column("kind", _Key(16), nullable=False),
+    Column("details", JSON),
+)
+
+housekeeping = Table(  # it has one row
+    "housekeeping",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("salt", LargeBinary),  # of the passphrase, if there is one
+    Column("recordings_key", LargeBinary),
+    Column("believed_at", _Moment, nullable=False),  # see retention.py
+    Column("doubted_at", _Moment),
+)
+
 sessions = Table(
     "sessions",
     metadata,
     Column("id", _Key(32), primary_key=True),
     Column("created_at", _Moment, nullable=False),
     Column("robot_name", _Text, nullable=False),
-    Column("situation", _Text),
+    Column("situation", _Text),  # sealed
     Column("study", _Key(40), ForeignKey("studies.name")),
     Column("participant", _Key(16), ForeignKey("participants.id"), index=True),
     Column("condition", JSON(none_as_null=True)),
     Column("mode", _Key(16), nullable=False, server_default="automatic"),
     Column("expires_at", _Moment, index=True),
-    Column("note", _Text),
+    Column("note", _Text),  # sealed
     Column("recalls", _Key(32), index=True),  # the session that its greeting quotes
     Column("owner", _Key(40)),  # the name of the key that began it
     Column("holder", _Key(32)),  # the process on which a stream of it was last opened
     Column("writer", _Key(16)),
     Column("ended_at", _Moment),
+    Column("data_key", Integer),
     Index("ix_sessions_order", "created_at", "id"),
     Index("ix_sessions_study", "study", "created_at", "id"),
 )
@@ -115,27 +145,23 @@ turns = Table(
     Column("session_id", _Key(32), ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
     Column("index", Integer, primary_key=True),
     Column("created_at", _Moment, nullable=False),  # what its timings count from
-    Column("heard", _Text, nullable=False),
-    Column("reply", _Text, nullable=False),
-    Column("affect", JSON, nullable=False),
-    Column("causes", JSON, nullable=False),
-    Column("behaviour", JSON, nullable=False),
+    Column("prompted", Boolean, nullable=False),  # the person said something
     Column("safety", _Key(16)),
     Column("interrupted", Boolean, nullable=False),
     Column("timings_ms", JSON, nullable=False),
-    Column("explanation", JSON),
     Column("author", _Key(16)),
-    Column("draft", _Text),
+    Column("writer", _Key(200)),
     Column("speech_ms", Integer),
     Column("condition", _Key(40)),
     Column("setup", _Key(16)),
-    Column("acknowledged_at", _Moment),  # of an alert, by an operator
-    Column("stored_by", _Key(32)),  # a process
-    Column("writer", _Key(200)),
     Column("played", JSON(none_as_null=True)),  # gestures, as the robot reports them
     Column("spoken", Boolean),
+    Column("acknowledged_at", _Moment),  # of an alert, by an operator
+    Column("stored_by", _Key(32)),  # a process
     Column("receipt_key", _Key(64)),
-    Column("receipt_content", _Key(64)),
+    Column("receipt_content", LargeBinary),  # sealed, as are the next two
+    Column("content", LargeBinary, nullable=False),
+    Column("explanation", LargeBinary),
     Index("ix_turns_safety", "safety", "session_id"),
     Index("ix_turns_receipt", "session_id", "receipt_key", unique=True),
 )
@@ -146,9 +172,7 @@ reviews = Table(
     Column("session_id", _Key(32), primary_key=True),
     Column("index", Integer, primary_key=True),
     Column("reviewed_at", _Moment, nullable=False),
-    Column("emotion", _Key(16)),
-    Column("reply", _Text),
-    Column("note", _Text),
+    Column("content", LargeBinary, nullable=False),  # sealed
     ForeignKeyConstraint(
         ["session_id", "index"], ["turns.session_id", "turns.index"], ondelete="CASCADE"
     ),

@@ -122,9 +122,9 @@ def consent(
     given["outside_writer"] = outside_writer
     changes = {part: value for part, value in given.items() if value is not None}
     with opened(settings) as store:
-        now = store.studies.participant(pseudonym).consent.model_copy(update=changes)
         if changes:
-            store.studies.record_consent(pseudonym, now)
+            store.studies.change_consent(pseudonym, changes)
+        now = store.studies.participant(pseudonym).consent
     print("Agreed to:", ", ".join(part for part, agreed in now if agreed) or "nothing")
 
 
@@ -145,7 +145,9 @@ def start(
 
 
 @study.command()
-@with_flags("settings", Settings, "home", "database", "cache", "device", "threads")
+@with_flags(
+    "settings", Settings, "home", "database", "passphrase_file", "cache", "device", "threads"
+)
 def simulate(
     settings: Settings,
     name: Name,

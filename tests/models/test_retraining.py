@@ -12,7 +12,7 @@ from dialogue_server.training.agent.trainer import Trainer
 from dialogue_server.training.study.lessons import held_out_of, lessons_by_participant
 from dialogue_server.training.study.run import retrain
 from dialogue_server.training.study.verdict import Pair, Verdict
-from dialogue_server.versions import switch_agent, switch_back, with_switched_agent
+from dialogue_server.versions import learners_of, switch_agent, switch_back, with_switched_agent
 from model_kit.adapters import AdapterWeights
 from model_kit.errors import SetupError
 
@@ -62,6 +62,8 @@ def test_retraining_moves_the_model_towards_the_corrections(store, tmp_path):
         AdapterWeights.load(out / "agent.safetensors").identity()
         != AdapterWeights.load(start).identity()
     )
+    assert learners_of(out / "agent.safetensors") == sorted(verdict.learned_from)
+    assert not list(out.rglob("*.converted"))
     assert b"chuffed" not in b"".join(path.read_bytes() for path in out.rglob("*.*"))
 
 

@@ -23,7 +23,7 @@ from dialogue_server.export.figures import arms_of
 from dialogue_server.export.report import report
 from dialogue_server.export.sheets import as_text
 from dialogue_server.store.archive import Scope
-from dialogue_server.store.reviews import Review
+from dialogue_server.store.reviews import Played, Review
 from dialogue_server.store.tables import turns
 from model_kit.errors import SetupError
 
@@ -112,6 +112,34 @@ def test_a_report_weighs_participants_alike_however_much_they_talk(lab):
     arms = arms_of(lab.store, lab.store.studies.get("pilot"))
     assert arms["fused"].interval("words") == pytest.approx((2, 12.706), abs=1e-3)
     assert (arms["fused"].counts["turns"], arms["neutral"].interval("words")) == (10, None)
+
+
+def test_a_report_counts_every_turn_and_gives_one_retention(lab):
+    setup = {"release": "0", "base_models": {}, "weights": {}, "settings": {"retention_days": 31}}
+    lab.engine.setup = lab.store.register_setup(setup)
+    lab.talk(person := lab.enrol(memory=True), "Hello")
+    lab.greet(lab.begin(person))
+    turn = lab.say(session_id := lab.begin(person), "Help")
+    lab.store.save_turn(session_id, turn.model_copy(update={"safety": "emergency"}))
+    lab.store.move(lab.talk(lab.enrol("neutral"), "one two three"), person)
+    arm = arms_of(lab.store, lab.store.studies.get("pilot"))["fused"]
+    counted = [arm.counts[name] for name in ("turns", "unprompted", "moved", "emergency", "crisis")]
+    assert (counted, arm.values("words")) == ([4, 1, 1, 1, 0], [1])
+    page = report(lab.store, PILOT)
+    assert ("for 365 days" in page, "retention_days" in page) == (True, False)
+
+
+def test_the_export_gives_the_writer_and_what_was_played_beside_what_was_chosen(lab, tmp_path):
+    turn = lab.say(session_id := lab.begin(lab.enrol(outside_writer=True)), "Hello")
+    for index in (1, 2, 3):
+        lab.store.save_turn(session_id, turn.model_copy(update={"index": index, "writer": "gpt"}))
+    for index, gestures in ((1, ["nod", "bow"]), (2, [])):
+        lab.store.reviews.note_played(session_id, index, Played(gestures=gestures))
+    export(lab.store, PILOT, out := tmp_path / "out", elan=False)
+    rows = [json.loads(line) for line in (out / "turns.jsonl").read_text().splitlines()]
+    assert [row["played"] for row in rows] == ["nod; bow", "none", None]
+    assert (rows[0]["writer"], rows[0]["gesture"]) == ("gpt", turn.behaviour.gesture)
+    assert list(pd.read_csv(out / "participants.csv").consent_outside_writer) == [True]
 
 
 def test_words_stay_text_in_a_report(lab):

@@ -1,19 +1,22 @@
 """The store, on SQLite and on PostgreSQL."""
 
+import json
 import os
 import sqlite3
 import subprocess
 import sys
 from ast import literal_eval
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from fakes import fake_engine
-from lab import Lab, tone
-from sqlalchemy import event, select, text
+from lab import Lab, everything_in, files_in, tone
+from sqlalchemy import MetaData, create_engine, event, text
 from sqlalchemy.engine import Engine
 
 from dialogue_server.conversation.errors import RefusedError, UnknownTurnError
@@ -21,7 +24,7 @@ from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.store.archive import PAGE, Scope
 from dialogue_server.store.backup import back_up, restore
-from dialogue_server.store.database import StorageError
+from dialogue_server.store.database import Database, StorageError
 from dialogue_server.store.reviews import Review
 from dialogue_server.store.store import Store
 from dialogue_server.store.tables import metadata
@@ -41,14 +44,6 @@ def session(store):
     session = store.create("Nao", "A waiting room")
     session.turns.append(Reply(fake_engine(store), session.id, Utterance(SECRET)).complete())
     return session
-
-
-def everything_in(store):
-    with store.database.reading() as connection:
-        return {
-            table.name: connection.execute(select(table).order_by(*table.primary_key)).all()
-            for table in metadata.sorted_tables
-        }
 
 
 def run_python(code, *arguments):
@@ -118,25 +113,39 @@ def test_a_bad_url_is_named_without_its_password(tmp_path, closed_port):
             Store(tmp_path, url)
 
 
+def assert_same_cell(stored, value):
+    if isinstance(value, dict | list):
+        assert json.loads(stored) == value
+    else:
+        assert stored == (f"{value:%Y-%m-%d %H:%M:%S.%f}" if isinstance(value, datetime) else value)
+
+
 @pytest.mark.parametrize("dump", sorted((TESTS / "stores").glob("*.sql")), ids=lambda p: p.stem)
 def test_every_released_format_opens_whole(dump, tmp_path, store):
-    with closing(sqlite3.connect(tmp_path / "empathos.sqlite3")) as old:
+    (folder := tmp_path / "old").mkdir()
+    with closing(sqlite3.connect(folder / "empathos.sqlite3")) as old:
         old.executescript(dump.read_text("utf-8"))
-        names = [
-            name for (name,) in old.execute("SELECT name FROM sqlite_master WHERE type='table'")
-        ]
-        queries = [
-            f"SELECT {', '.join(f'[{c[1]}]' for c in old.execute(f'PRAGMA table_info({name})'))} "
-            f"FROM {name}"
-            for name in names
-            if name != "alembic_version"
-        ]
-        cells = [old.execute(query).fetchall() for query in queries]
-        restore(tmp_path, store)  # which migrates it, and then copies it to either database
-        queries = [
-            query.replace("[writer], [receipt", "[stored_by], [receipt") for query in queries
-        ]
-        assert [old.execute(query).fetchall() for query in queries] == cells
+        old.row_factory = sqlite3.Row
+        names = [name for (name,) in old.execute("SELECT name FROM sqlite_master")]
+        rows = {
+            name: [dict(row) for row in old.execute(f"SELECT * FROM {name}")]
+            for name in everything_in(store)
+            if name in names
+        }
+    files = files_in(folder)
+    restore(folder, store)  # which migrates a copy, and takes that to either database
+    assert files_in(folder) == files
+    with closing(Store(folder)) as in_place:
+        now = everything_in(in_place)
+    assert now == everything_in(store)
+    sealed = {"content", "explanation", "receipt_content", "situation", "note", "data_key"}
+    for name, old_rows in rows.items():
+        for before, after in zip(old_rows, now[name], strict=True):
+            if dump.stem == "format_4" and name == "turns":
+                before["stored_by"] = before.pop("writer")
+            for column in before.keys() - (sealed if dump.stem > "format_4" else set()):
+                assert_same_cell(before[column], after[column])
+    assert b"waiting room" not in b"".join(files_in(folder).values())
     assert store.erase.expired() == []
     session, graphs = store.load("stored"), store.explanation("stored", 1).graphs
     assert len(graphs) == len(session.turns[0].causes) == (dump.stem != "format_1")
@@ -144,7 +153,31 @@ def test_every_released_format_opens_whole(dump, tmp_path, store):
     assert (session.robot_name, session.situation) == ("Nao", "A waiting room")
     assert (turn.heard, turn.reply, turn.interrupted) == ("Zoë's fine.", "First.", True)
     assert (turn.affect.voice.emotion, turn.behaviour.expression) == ("sad", "gentle")
+    if dump.stem in ("format_3", "format_4"):
+        assert (turn.writer, session.writer, store.studies.get("pilot").writer) == ("small",) * 3
+        assert not session.outside_writer
     assert Reply(fake_engine(store), "stored", Utterance("And then")).complete().index == 2
+
+
+def test_an_old_store_is_migrated_on_postgresql_itself(postgresql, tmp_path, monkeypatch):
+    upgrade = command.upgrade
+    with monkeypatch.context() as patch:
+        patch.setattr(command, "upgrade", lambda config, _head: upgrade(config, "4"))
+        database = Database(tmp_path, postgresql)
+    with closing(sqlite3.connect(tmp_path / "old.sqlite3")) as old:
+        old.executescript((TESTS / "stores/format_4.sql").read_text("utf-8"))
+    source, schema = create_engine(f"sqlite:///{tmp_path / 'old.sqlite3'}"), MetaData()
+    with closing(database), source.connect() as reader, database.writing() as writer:
+        schema.reflect(reader)
+        for table in schema.sorted_tables:
+            if table.name != "alembic_version":
+                writer.execute(table.insert(), reader.execute(table.select()).mappings().all())
+    source.dispose()
+    (tmp_path / "old.sqlite3").rename(tmp_path / "empathos.sqlite3")
+    with closing(Store(tmp_path, postgresql)) as there, closing(Store(tmp_path)) as here:
+        assert everything_in(there) == everything_in(here)
+        assert there.load("stored").turns[0].heard == "Zoë's fine."
+        assert there.create("Nao", "Another").situation == "Another"
 
 
 def test_the_current_format_has_its_dump(store):

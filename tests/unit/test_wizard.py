@@ -11,8 +11,10 @@ from lab import Lab
 from starlette.websockets import WebSocketDisconnect
 from talk import Talk, kinds, silence, vowel
 
+from audio_affect.sound import to_pcm
 from dialogue_server.api.app import create_app
 from dialogue_server.api.service import Service
+from dialogue_server.conversation.records import Turn
 from dialogue_server.conversation.utterance import Line
 from dialogue_server.settings import Settings
 from dialogue_server.store.database import StorageError
@@ -117,6 +119,74 @@ def test_a_waiting_reply_is_shown_to_a_late_watcher_and_can_be_stopped_or_releas
     assert until(room.robot, "turn")[-1]["turn"]["author"] == "agent"
 
 
+@pytest.mark.parametrize("order", [{"action": "approve", "turn": 1}, {"action": "mode"}])
+def test_fixed_words_that_are_let_through_are_not_recorded_as_the_agents(room, lab, order):
+    lab.engine.detector.concern = lambda text, before: "medical"
+    room.order("mode", mode="approval")
+    draft = room.hear("Which pills should I take?", "proposed")["draft"]
+    room.order(**order, **({} if "turn" in order else {"mode": "automatic"}))
+    turn = until(room.robot, "turn")[-1]["turn"]
+    assert (turn["reply"], turn["author"], draft == DRAFT) == (draft, "fixed", False)
+
+
+def test_words_that_cannot_be_said_over_the_person_are_refused_aloud(room):
+    for sound in (silence(0.5), vowel(0.6)):
+        room.robot.send_bytes(to_pcm(sound))
+    until(room.robot, "speech_started")
+    refusal = room.order("say", text="Excuse me.")
+    assert (refusal.status_code, "is talking" in refusal.text) == (409, True)
+    assert room.client.get(f"{room.path}/turns").json()["actions"] == []
+
+
+def test_what_the_robot_played_and_who_is_there_are_kept_and_shown(room, lab):
+    turn = room.hear("Hello")
+    played = room.client.put(f"{room.path}/turns/1/played", json={"gestures": ["nod", "bow"]})
+    lab.store.save_turn(room.path.rpartition("/")[2], Turn(**turn | {"interrupted": True}))
+    present = room.client.post(f"{room.path}/presence", json={"state": "unsure"})
+    assert (played.status_code, present.status_code) == (204, 204)
+    record = room.client.get(f"{room.path}/turns").json()
+    assert record["turns"][0]["played"] == ["nod", "bow"]
+    assert [(a["action"], a["value"]) for a in record["actions"]] == [("presence", "unsure")]
+    with room.client.websocket_connect("/v1/watch") as late:
+        assert late.receive_json()["conversations"][0]["presence"] == "unsure"
+    assert room.client.put(f"{room.path}/turns/2/played", json={"gestures": []}).status_code == 404
+    assert room.client.post(f"{room.path}/presence", json={"state": "gone"}).status_code == 422
+
+
+def test_each_kind_of_alert_is_listed_as_what_it_is(client, lab):
+    turn, kinds = lab.say(session_id := lab.begin(), "Hello"), ["crisis", "emergency", "assistance"]
+    for index, kind in enumerate(kinds, 2):
+        lab.store.save_turn(session_id, turn.model_copy(update={"index": index, "safety": kind}))
+    assert [alert["kind"] for alert in client.get("/v1/alerts").json()] == kinds[::-1]
+    client.delete(f"/v1/alerts/{session_id}/4")
+    assert len(client.get("/v1/alerts").json()) == 2
+    client.put(f"/v1/alerts/{session_id}/4")
+    assert len(client.get("/v1/alerts").json()) == 3
+
+
+def test_a_stale_change_of_consent_grants_nothing_but_always_withdraws(client, lab):
+    def change(**parts):
+        return client.patch(f"/v1/participants/{person}/consent", json=parts | {"based_on": seen})
+
+    person = lab.enrol(audio=True)
+    seen = client.get("/v1/studies/pilot/participants").json()[0]["consented_at"]
+    assert change(training=True).status_code == 200
+    statuses = [change(take_part=False).status_code, change(memory=True).status_code]
+    agreed = [part for part, given in lab.store.studies.participant(person).consent if given]
+    assert (statuses, agreed) == ([200, 409], ["audio", "training"])
+
+
+def test_two_reviewers_keep_each_others_work(client, lab):
+    session = f"/v1/sessions/{lab.talk(None, 'Hello')}"
+    path, blank = f"{session}/turns/1/review", {"emotion": None, "reply": None, "note": None}
+    client.patch(path, json={"emotion": "sad", "reply": "Oh dear.", "based_on": blank})
+    both = client.patch(path, json={"note": "Shy", "based_on": blank}).json()
+    assert both == {"emotion": "sad", "reply": "Oh dear.", "note": "Shy"}
+    assert client.patch(path, json={"reply": "Hm.", "based_on": blank}).status_code == 409
+    notes = [{"note": "One", "based_on": None}, {"note": "Two", "based_on": None}, {"note": "3"}]
+    assert [client.put(f"{session}/note", json=n).status_code for n in notes] == [204, 409, 204]
+
+
 def test_a_muted_robot_listens_and_says_only_the_operators_words(room, lab):
     room.order("mode", mode="muted")
     assert [room.hear("Hello")["index"] for _ in range(2)] == [1, 2]
@@ -142,6 +212,7 @@ def test_an_expression_reaches_the_robot_and_ending_closes_its_stream(room):
     room.order("express", expression="joyful")
     assert until(room.robot, "express")[-1]["behaviour"]["gesture"] == "celebrate"
     room.order("end")
+    assert room.client.post(f"{room.path}/turns", json={"text": "Hi"}).status_code == 409
     assert "ended" in until(room.robot, "error")[-1]["detail"]
     with pytest.raises(WebSocketDisconnect) as closing:
         room.robot.receive_json()

@@ -46,10 +46,11 @@ class Alarm(BaseModel):
 
 
 class Changed(BaseModel):
-    """The stored alerts are no longer as they were, and these conversations are deleted."""
+    """The records are no longer as they were."""
 
     type: Literal["changed"] = "changed"
-    deleted: list[str] = []
+    deleted: list[str] = Field(default=[], description="Conversations.")
+    acknowledged: list[tuple[str, int]] = Field(default=[], description="Alerts, stored or not.")
 
 
 News = Roster | Happened | Alarm | Changed
@@ -142,6 +143,12 @@ class Live:
                 entry.streams, entry.seen_at = (entry.streams or 1) - 1, time.monotonic()
                 entry.proposal = entry.proposal if entry.streams else None
                 self._tell_roster()
+
+    def update(self, session: Heading) -> None:
+        """Bring it up to date, if it is listed."""
+        with self._lock:
+            if session.id in self._entries:
+                self.show(session)
 
     def hear_audio(self, session_id: str) -> None:
         if entry := self._entries.get(session_id):

@@ -48,6 +48,8 @@ RULES = {
     "GET /v1/sessions/{session_id}/turns": Rule.OPERATOR,
     "GET /v1/sessions/{session_id}/turns/{index}/audio": Rule.OPERATOR,
     "PUT /v1/sessions/{session_id}/turns/{index}/review": Rule.OPERATOR,
+    "PATCH /v1/sessions/{session_id}/turns/{index}/review": Rule.OPERATOR,
+    "POST /v1/sessions/{session_id}/move": Rule.OPERATOR,
     "PUT /v1/sessions/{session_id}/note": Rule.OPERATOR,
     "PUT /v1/sessions/{session_id}/participant": Rule.OPERATOR,
     "POST /v1/sessions/{session_id}/wizard": Rule.OPERATOR,
@@ -62,9 +64,11 @@ RULES = {
     "GET /v1/studies/{name}/export": Rule.OPERATOR,
     "GET /v1/studies/{name}/report": Rule.OPERATOR,
     "PUT /v1/participants/{pseudonym}/consent": Rule.OPERATOR,
+    "PATCH /v1/participants/{pseudonym}/consent": Rule.OPERATOR,
     "DELETE /v1/participants/{pseudonym}": Rule.OPERATOR,
     "GET /v1/alerts": Rule.OPERATOR,
     "DELETE /v1/alerts/{session_id}/{index}": Rule.OPERATOR,
+    "PUT /v1/alerts/{session_id}/{index}": Rule.OPERATOR,
     "WS /v1/watch": Rule.OPERATOR,
 }
 _PATTERNS = {name: compile_path(f"/{name}")[0] for name in RULES}

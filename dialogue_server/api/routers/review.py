@@ -3,9 +3,9 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import FileResponse
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
+from dialogue_server.api.live.roster import Changed
 from dialogue_server.api.schemas import TurnIndex
 from dialogue_server.api.service import LoadedService
 from dialogue_server.conversation.errors import NotFoundError
@@ -29,8 +29,17 @@ class TurnPage(BaseModel):
     next: int | None = Field(description="Give it as `after`. Null on the last page.")
 
 
+class ReviewChange(Review):
+    based_on: Review = Field(
+        default=Review(), description="The same parts, as they were seen. 409 if one has changed."
+    )
+
+
 class Note(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     note: Remark
+    based_on: Remark = Field(default=None, description="As it was seen. 409 if it has changed.")
 
 
 @router.get("/v1/sessions")
@@ -68,22 +77,39 @@ def list_turns(
 @router.put("/v1/sessions/{session_id}/turns/{index}/review")
 def review_turn(service: LoadedService, session_id: str, index: TurnIndex, body: Review) -> Review:
     """Replaces any earlier review of the turn."""
-    service.store.load(session_id, 0)
     service.store.reviews.put(session_id, index, body)
+    service.live.tell(Changed())
     return body
+
+
+@router.patch("/v1/sessions/{session_id}/turns/{index}/review")
+def change_review(
+    service: LoadedService, session_id: str, index: TurnIndex, body: ReviewChange
+) -> Review:
+    """Changes only the parts that are given."""
+    changes = body.model_dump(exclude_unset=True)
+    based_on = changes.pop("based_on", None)
+    review = service.store.reviews.change(session_id, index, changes, based_on)
+    service.live.tell(Changed())
+    return review
 
 
 @router.put("/v1/sessions/{session_id}/note", status_code=204, response_class=Response)
 def note_session(service: LoadedService, session_id: str, body: Note) -> None:
-    service.store.reviews.note(session_id, body.note)
+    based_on = {"note": body.based_on} if "based_on" in body.model_fields_set else None
+    service.store.reviews.note(session_id, body.note, based_on)
+    service.live.tell(Changed())
 
 
-@router.get("/v1/sessions/{session_id}/turns/{index}/audio", response_class=FileResponse)
-def get_audio(service: LoadedService, session_id: str, index: TurnIndex) -> FileResponse:
-    path = service.store.recordings.path(service.store.load(session_id, 0).id, index)
-    if not path.is_file():
+@router.get(
+    "/v1/sessions/{session_id}/turns/{index}/audio",
+    response_class=Response,
+    responses={200: {"content": {"audio/wav": {}}}},
+)
+def get_audio(service: LoadedService, session_id: str, index: TurnIndex) -> Response:
+    if not (wav := service.store.recordings.read(service.store.load(session_id, 0).id, index)):
         raise NotFoundError("That turn has no recording. Audio is kept only with consent.")
-    return FileResponse(path, media_type="audio/wav", headers={"Cache-Control": "no-store"})
+    return Response(wav, media_type="audio/wav", headers={"Cache-Control": "no-store"})
 
 
 @router.get("/v1/setups/{setup_id}")

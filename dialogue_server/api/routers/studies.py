@@ -1,8 +1,9 @@
 """Studies and their participants."""
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+from dialogue_server.api.live.roster import Changed
 from dialogue_server.api.service import LoadedService
 from dialogue_server.store.studies import Consent, Design, Participant, Study
 
@@ -10,8 +11,17 @@ router = APIRouter(tags=["studies"])
 
 
 class Enrolment(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     consent: Consent
     condition: str | None = Field(default=None, description="Unless given, drawn in balance.")
+
+
+class ConsentChange(Consent):
+    based_on: AwareDatetime | None = Field(
+        default=None,
+        description="The `consented_at` that was seen. If it has changed, a grant gets 409.",
+    )
 
 
 @router.get("/v1/studies")
@@ -42,8 +52,19 @@ def enrol(service: LoadedService, name: str, body: Enrolment) -> Participant:
 
 @router.put("/v1/participants/{pseudonym}/consent")
 def record_consent(service: LoadedService, pseudonym: str, body: Consent) -> Participant:
-    """Withdrawing it for audio erases their recordings."""
-    return service.store.studies.record_consent(pseudonym, body)
+    """Replaces every part. Withdrawing it for audio erases their recordings."""
+    participant = service.store.studies.record_consent(pseudonym, body)
+    service.live.tell(Changed())
+    return participant
+
+
+@router.patch("/v1/participants/{pseudonym}/consent")
+def change_consent(service: LoadedService, pseudonym: str, body: ConsentChange) -> Participant:
+    """Changes only the parts that are given."""
+    changes = body.model_dump(exclude_unset=True, exclude={"based_on"})
+    participant = service.store.studies.change_consent(pseudonym, changes, body.based_on)
+    service.live.tell(Changed())
+    return participant
 
 
 @router.delete("/v1/participants/{pseudonym}", status_code=204, response_class=Response)

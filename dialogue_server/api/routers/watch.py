@@ -52,7 +52,7 @@ async def _wait(socket: WebSocket) -> None:
 
 @router.get("/v1/alerts")
 def list_alerts(service: LoadedService) -> list[Alert]:
-    """Crises that no operator has acknowledged, the latest first."""
+    """Those that no operator has acknowledged, the latest first."""
     return service.store.reviews.alerts()
 
 
@@ -60,4 +60,11 @@ def list_alerts(service: LoadedService) -> list[Alert]:
 def acknowledge_alert(service: LoadedService, session_id: str, index: TurnIndex) -> None:
     """Acknowledge it. The turn keeps its `safety`."""
     service.store.reviews.acknowledge(session_id, index)
+    service.live.tell(Changed(acknowledged=[(session_id, index)]))
+
+
+@router.put("/v1/alerts/{session_id}/{index}", status_code=204, response_class=Response)
+def raise_alert_again(service: LoadedService, session_id: str, index: TurnIndex) -> None:
+    """Take back its acknowledgement."""
+    service.store.reviews.acknowledge(session_id, index, seen=False)
     service.live.tell(Changed())

@@ -6,13 +6,12 @@ from fastapi import APIRouter, Body, Request, Response
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from dialogue_server.api.schemas import Assignment
 from dialogue_server.api.service import LoadedService, Service
 from dialogue_server.api.stream import ENDED, Stream
 from dialogue_server.conversation.behaviour import Expression, behave
 from dialogue_server.conversation.errors import ConflictError
 from dialogue_server.conversation.events import Express, Interrupt
-from dialogue_server.conversation.records import Author, Mode, Session
+from dialogue_server.conversation.records import Author, Mode, Session, Turn
 from dialogue_server.conversation.utterance import Line, checked_text
 
 router = APIRouter(tags=["wizard"])
@@ -59,11 +58,13 @@ async def give_order(
     order: Annotated[Order, Body(discriminator="action")],
     request: Request,
 ) -> None:
-    """All but `mode` need the robot's stream to be open."""
-    store, streams = service.store, _streams_of(request, session_id)
+    """All but `mode` and `end` need the robot's stream to be open."""
+    store, streams = service.store, streams_of(request, session_id)
     if isinstance(order, SetMode):
         session = await run_in_threadpool(store.set_mode, session_id, order.mode)
         await _change_mode(service, session, streams)
+    elif order.action == "end":
+        await end_conversation(service, request, session_id)
     else:
         session = await run_in_threadpool(store.load, session_id, 0)
         if not streams:
@@ -73,25 +74,20 @@ async def give_order(
     await run_in_threadpool(store.reviews.log_action, session_id, order.action, value)
 
 
-@router.put("/v1/sessions/{session_id}/participant")
-async def assign(
-    service: LoadedService, session_id: str, body: Assignment, request: Request
-) -> Session:
-    """Make a conversation in which nothing has been said this participant's."""
-    streams = _streams_of(request, session_id)
-    await run_in_threadpool(service.check_condition, body.participant, body.condition)
-    session = await run_in_threadpool(
-        service.store.assign, session_id, body.participant, body.condition
-    )
-    service.live.show(session)
-    for stream in streams:
-        await stream.adopt(session)
-    for stream in streams[:1]:
-        await stream.greet()
-    return session
+async def end_conversation(service: Service, request: Request, session_id: str) -> None:
+    """What the person has already said is recorded first."""
+    await close_streams(request, session_id)
+    service.live.update(await run_in_threadpool(service.store.end, session_id))
+    await close_streams(request, session_id)  # any that came back meanwhile
 
 
-def _streams_of(request: Request, session_id: str) -> list[Stream]:
+async def close_streams(request: Request, session_id: str) -> None:
+    for stream in streams_of(request, session_id):
+        await stream.pass_on(stream.manager.receive(Interrupt()))
+        await stream.close("The operator has ended this conversation.", ENDED)
+
+
+def streams_of(request: Request, session_id: str) -> list[Stream]:
     return [stream for stream in request.app.state.streams if stream.session_id == session_id]
 
 
@@ -100,10 +96,17 @@ async def _change_mode(service: Service, session: Session, streams: list[Stream]
     waiting = service.live.proposal(session.id)
     for stream in streams:
         if session.mode == "automatic" and waiting and waiting.draft:
-            stream.manager.decide(waiting.index, Line(waiting.draft, "agent"))
+            stream.manager.decide(waiting.index, _as_drafted(waiting, "agent"))
         await stream.adopt(session)
         if session.mode == "muted":
             await stream.pass_on(stream.manager.receive(Interrupt()))
+
+
+def _as_drafted(waiting: Turn | None, author: Author) -> Line:
+    """Fixed words are not the agent's, whoever lets them through."""
+    if not waiting:
+        return Line("", author)
+    return Line(waiting.draft or "", "fixed" if waiting.author == "fixed" else author)
 
 
 async def _carry_out(
@@ -113,7 +116,7 @@ async def _carry_out(
     match order:
         case Approve() | Rewrite():
             waiting = service.live.proposal(session.id)
-            line = Line(waiting.draft or "" if waiting else "", "approved")
+            line = _as_drafted(waiting, "approved")
             if isinstance(order, Rewrite):
                 author: Author = "edited" if order.action == "edit" else "operator"
                 line = Line(checked_text(order.text, limit), author)
@@ -125,6 +128,9 @@ async def _carry_out(
             await taker.pass_on([])
         case SayThis():
             line = Line(checked_text(order.text, limit), "operator")
+            turn = streams[0].manager.microphone.turn
+            if turn and not turn.over:  # it would be cut off before its first word
+                raise ConflictError("The person is talking, so that was not said: try at a pause.")
             await streams[0].pass_on(streams[0].manager.announce(line))
         case ShowThis():
             behaviour = behave(order.expression, order.intensity)
@@ -133,5 +139,3 @@ async def _carry_out(
         case Halt():
             for stream in streams:
                 await stream.pass_on(stream.manager.receive(Interrupt()))
-                if order.action == "end":
-                    await stream.close("The operator has ended this conversation.", ENDED)

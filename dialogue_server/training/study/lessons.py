@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections import deque
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from dialogue_server.agent.agent import Script
 from dialogue_server.store.archive import KeptTurn, Scope
@@ -26,9 +27,11 @@ class Lesson:
 def lessons_by_participant(store: Store, study: str) -> dict[str, list[Lesson]]:
     found: dict[str, list[Lesson]] = {}
     for participant in store.studies.participants(study):
-        if not (participant.consent.take_part and participant.consent.training):
+        if not participant.consent.allows_training:
             continue
         for session in store.archive.each_session(Scope(participant=participant.id)):
+            if session.expires_at and session.expires_at <= datetime.now(UTC):
+                continue
             earlier: deque[tuple[str, str]] = deque(maxlen=_CONTEXT)
             for turn in store.archive.each_turn(session.id):
                 if turn.safety:  # neither a disclosure nor what follows it belongs in a model

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import re
+import shutil
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ import torch
 from dialogue_server.agent.agent import SHIPPED_AGENT, SHIPPED_OPINION
 from dialogue_server.models import load_agent
 from dialogue_server.settings import Settings
+from dialogue_server.store.files import PRIVATE_FOLDER, make_private
 from dialogue_server.store.store import Store
 from dialogue_server.training.agent.recipe import Recipe
 from dialogue_server.training.agent.trainer import Trainer
@@ -26,7 +28,13 @@ from dialogue_server.training.study.scoring import (
     validation_sample,
 )
 from dialogue_server.training.study.verdict import Verdict
-from dialogue_server.versions import digest, with_switched_agent
+from dialogue_server.versions import (
+    CONVERTED,
+    digest,
+    learners_of,
+    note_learners,
+    with_switched_agent,
+)
 from model_kit.adapters import AdapterWeights
 
 log = logging.getLogger(__name__)
@@ -54,7 +62,6 @@ def retrain(
 ) -> Verdict:
     """Writes agent.safetensors and verdict.json. `chosen` overrides parts of the recipe."""
     with closing(Store.open(settings)) as store:
-        store.erase.expired()
         found = lessons_by_participant(store, study)
     held_out = held_out_of(list(found))
     learned_from = [name for name in found if name not in held_out]
@@ -67,10 +74,25 @@ def retrain(
     # Named by its inputs, so that a new review or a withdrawal never resumes an old run.
     inputs = hashlib.sha256(repr((lessons, recipe, digest(start))).encode()).hexdigest()[:12]
     path = out / "work" / inputs / "retrained.safetensors"
+    out.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    make_private(out / "work")
+    for earlier in (out / "work").glob("*/"):  # it may have learned from someone who has withdrawn
+        if earlier != path.parent and re.fullmatch("[0-9a-f]{12}", earlier.name):
+            shutil.rmtree(earlier)
+    learners = [*learned_from, *learners_of(start)]
+    note_learners(path, learners)
     if not path.exists():
         _train(recipe, lessons, settings.data, present, path, device)
     scores = [_score(settings, each, tests, public, out / "work") for each in (start, path)]
-    sizes = {"learned_from": learned_from, "held_out": held_out, "lessons": len(lessons)}
+    for weights in (path, out / "agent.safetensors"):
+        shutil.rmtree(weights.with_suffix(CONVERTED), ignore_errors=True)
+    sizes = {
+        "study": study,
+        "learned_from": learned_from,
+        "held_out": held_out,
+        "lessons": len(lessons),
+    }
     verdict = Verdict.of((scores[0][0], scores[1][0]), (scores[0][1], scores[1][1]), **sizes)
 
     retrained = AdapterWeights.load(path)
@@ -78,8 +100,10 @@ def retrain(
         retrained = replace(retrained, kin=present.kin or present.identity())
     else:
         log.warning("This agent's states have moved far: run `empathos train causes` for it.")
+    note_learners(out / "agent.safetensors", learners)
     retrained.save(out / "agent.safetensors")
     (out / "verdict.json").write_text(verdict.model_dump_json(indent=2))
+    make_private(out / "agent.safetensors", out / "verdict.json")
     return verdict
 
 

@@ -20,6 +20,7 @@ class Pair(NamedTuple):
 
 
 class Verdict(BaseModel):
+    study: str | None = None
     learned_from: list[str]
     held_out: list[str]
     lessons: int

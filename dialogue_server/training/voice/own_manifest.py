@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import unicodedata
 from pathlib import Path
 
 from audio_affect.head import PORTRAYALS
@@ -79,7 +80,7 @@ def _recording(row: dict[str, str], folder: Path) -> Recording:
     return Recording(
         file,
         OWN,
-        row["speaker"].casefold(),  # "P1" and "p1" must not fall into two folds
+        _speaker(row["speaker"]),
         emotion,
         point,
         tuple(portrayed(emotion).tolist()) if emotion else None,
@@ -87,6 +88,12 @@ def _recording(row: dict[str, str], folder: Path) -> Recording:
         _number(row, "age", 0, 120) if row["age"] else None,
         row["transcript"],
     )
+
+
+def _speaker(name: str) -> str:
+    """One person must not fall into two folds, however their name is cased, spaced or encoded."""
+    plain = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
+    return " ".join("".join(c for c in plain if unicodedata.category(c) != "Cf").split())
 
 
 def _number(row: dict[str, str], column: str, low: float, high: float) -> float:
