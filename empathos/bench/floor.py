@@ -7,10 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from onnx.helper import tensor_dtype_to_np_dtype
 from tokenizers import Tokenizer
 
 from dialogue_server.agent.agent import SHIPPED_AGENT
+from dialogue_server.models import with_writer_chosen
 from dialogue_server.settings import Settings
+from dialogue_server.writers.default.model import SHIPPED_WRITER
 from empathos.bench.figures import Figures
 from empathos.bench.peers.launch import threads_of
 from model_kit.adapters import AdapterWeights
@@ -33,17 +36,25 @@ def bytes_a_second(threads: int) -> float:
 
 def streamed_bytes(path: Path) -> int:
     """What the graph's products read. Of a table that is looked up, a token reads one row."""
-    graph = onnx.load(path).graph
+    graph = onnx.load(path, load_external_data=False).graph
     read = {name for node in graph.node if "MatMul" in node.op_type for name in node.input}
-    return sum(len(tensor.raw_data) for tensor in graph.initializer if tensor.name in read)
+    tensors = (tensor for tensor in graph.initializer if tensor.name in read)
+    return sum(math.prod(t.dims) * tensor_dtype_to_np_dtype(t.data_type).itemsize for t in tensors)
 
 
 def floor(settings: Settings, first_clauses: list[str]) -> Figures | None:
-    """None if the agent runs from no converted graph, or said nothing."""
-    graphs = sorted(settings.cache.glob("agent-*.onnx"), key=lambda path: path.stat().st_mtime)
+    """None if the writer runs from no converted graph, or said nothing."""
+    parts = {
+        "small": ("agent", settings.agent_weights or SHIPPED_AGENT),
+        "default": ("writer", settings.writer_weights or SHIPPED_WRITER),
+    }
+    if not (chosen := parts.get(with_writer_chosen(settings).writer or "")):
+        return None
+    part, weights = chosen
+    graphs = sorted(settings.cache.glob(f"{part}-*.onnx"), key=lambda path: path.stat().st_mtime)
     if not (graphs and first_clauses):
         return None
-    base = AdapterWeights.load(settings.agent_weights or SHIPPED_AGENT).base_model
+    base = AdapterWeights.load(weights, part).base_model
     tokenizer = Tokenizer.from_file(str(model_file(base, "tokenizer.json")))
     tokens = float(np.median([len(tokenizer.encode(f" {text}").ids) for text in first_clauses]))
     size, speed = streamed_bytes(graphs[-1]), bytes_a_second(threads_of(settings))

@@ -39,7 +39,6 @@ app = typer.Typer(
 _EARS = ("cache", "threads", "voice_weights")
 _WEIGHTS = ("agent_weights", "opinion_weights", "safety_weights", "screen_weights")
 _SAFETY = ("region", "helpline", "fixed_words")
-_WRITER = ("writer", "writer_model", "writer_seconds", "writer_weights")
 _MIND = ("device", *_WEIGHTS, "cause_weights", "conceptnet", *_SAFETY)
 
 
@@ -73,7 +72,15 @@ def serve(settings: Settings) -> None:
 
 @app.command()
 @with_flags(
-    "settings", Settings, "home", "database", "cache", "threads", *_MIND, *_WRITER, "max_characters"
+    "settings",
+    Settings,
+    "home",
+    "database",
+    "cache",
+    "threads",
+    *_MIND,
+    *writers.WRITER_FLAGS,
+    "max_characters",
 )
 def chat(settings: Settings) -> None:
     """Talk by keyboard. End with Ctrl-D."""
@@ -123,6 +130,7 @@ training.train.command("fusion")(voices.train_fusion)
 training.evaluate.command("voice")(voices.evaluate_voice)
 training.evaluate.command("fusion")(voices.evaluate_fusion)
 training.train.command("writer")(writers.train_writer)
+training.evaluate.command("writer")(writers.evaluate_writer)
 training.train.command("turns")(turn_ends.train_turns)
 training.evaluate.command("turns")(turn_ends.evaluate_turns)
 app.command()(bench)

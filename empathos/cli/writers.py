@@ -1,11 +1,21 @@
 """`empathos train writer` and `empathos evaluate writer`."""
 
+import json
+from enum import StrEnum, auto
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+from urllib.parse import quote
+
+import typer
 
 from dialogue_server.settings import Settings
 from dialogue_server.training.writer.recipe import WriterRecipe
 from empathos.cli.flags import with_flags
-from empathos.cli.training import Out, torch_device
+from empathos.cli.training import HeldOut, Out, torch_device
+
+WRITER_FLAGS = ("writer", "writer_model", "writer_seconds", "writer_weights")
 
 
 @with_flags("settings", Settings, "device", "cache", "threads")
@@ -17,3 +27,52 @@ def train_writer(settings: Settings, recipe: WriterRecipe, out: Out = Path("runs
 
     path = trainer.train_writer(recipe, out, device, settings.cache, settings.threads)
     print(f"Serve it with --writer-weights {path}")
+
+
+class Part(StrEnum):
+    CONVERSATIONS = auto()
+    QUESTIONS = auto()
+    RECALL = auto()
+    VOICES = auto()
+
+
+@with_flags(
+    "settings", Settings, "data", "device", "cache", "threads", "screen_weights", *WRITER_FLAGS
+)
+def evaluate_writer(
+    settings: Settings,
+    split: HeldOut = "test",
+    part: Annotated[
+        list[Part] | None, typer.Option(help="Repeat for several.", show_default="all")
+    ] = None,
+    labels: Annotated[Path | None, typer.Option(help="Count a judge's labels instead.")] = None,
+    out: Annotated[Path, typer.Option(help="Writers that share it share a sheet.")] = Path(
+        "runs/writers"
+    ),
+) -> None:
+    """Answer held-out conversations, and write a blind sheet for a judge."""
+    from dialogue_server.models import load_engine
+    from dialogue_server.training.writer import sheets
+    from dialogue_server.training.writer.evaluation import Examiner, Replies
+
+    if labels:
+        return print(json.dumps(sheets.count_labels(labels, out), indent=2))
+    (out / "replies").mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(ignore_cleanup_errors=True) as home:
+        engine = load_engine(settings.thrown_away_in(home))
+        path = out / "replies" / f"{quote(engine.writer.name, safe='')}.json"
+        replies = Replies.model_validate_json(path.read_bytes()) if path.exists() else Replies()
+        examiner = Examiner(engine)
+        work = {
+            Part.CONVERSATIONS: partial(examiner.conversations, split),
+            Part.QUESTIONS: examiner.questions,
+            Part.RECALL: examiner.recall,
+            Part.VOICES: partial(examiner.voices, settings.data),
+        }
+        for name in part or Part:
+            setattr(replies, name, work[name]())
+            path.write_text(replies.model_dump_json(indent=1), "utf-8")
+    files = sorted(path.parent.glob("*.json"))
+    sheets.write_sheet({f.stem: Replies.model_validate_json(f.read_bytes()) for f in files}, out)
+    print(json.dumps(replies.figures(), indent=2))
+    print(f"Give {out / 'sheet.txt'} to a judge, and their labels to --labels")
