@@ -30,7 +30,7 @@ from dialogue_server.safety.fixed_words import FixedWords
 from dialogue_server.safety.screen import SHIPPED_SCREEN, Screen
 from dialogue_server.settings import Settings
 from dialogue_server.store.store import Store
-from dialogue_server.versions import setup_of, with_switched_agent
+from dialogue_server.versions import cache_for, setup_of, with_switched_agent
 from dialogue_server.writers.default.model import SHIPPED_WRITER, Model
 from dialogue_server.writers.default.writer import DefaultWriter
 from dialogue_server.writers.protocol import Writer
@@ -53,7 +53,7 @@ def _runtime(weights: AdapterWeights, settings: Settings, exact: bool) -> Runtim
     device = resolve_device(settings.device)
     if not exact and converts(weights.base_model):
         if device == "cpu":
-            return OnnxRuntime(weights, settings.cache, settings.threads)
+            return OnnxRuntime(weights, cache_for(settings), settings.threads)
         from dialogue_server.agent.batched_runtime import BatchedRuntime
 
         return BatchedRuntime.load(weights, device)

@@ -30,13 +30,14 @@ from dialogue_server.models import load_engine
 from dialogue_server.safety.wording import hasher
 from dialogue_server.settings import Settings
 from dialogue_server.store.database import StorageError
+from dialogue_server.store.files import sole_server
 from model_kit.errors import SetupError
 from model_kit.heap import give_back_freed_memory, share_heap_between_threads
 from model_kit.huge_pages import gather_into_huge_pages
 
 log = logging.getLogger(__name__)
 
-_SWEEP_SECONDS, _LULL_SECONDS = 3600, 60
+_SWEEP_SECONDS = 3600
 _UNREAD_MS = 60_000
 _NO_KEYS = """\
 Other computers need a key, and there is none yet. With this server's --home or --database, run:
@@ -88,6 +89,11 @@ def server_for(app: FastAPI, settings: Settings) -> uvicorn.Server:
 
 
 def serve(settings: Settings) -> None:
+    with sole_server(settings):
+        _serve(settings)
+
+
+def _serve(settings: Settings) -> None:
     configure_log(settings)
     app = create_app(settings)
     server, listener = server_for(app, settings), _bind(settings.host, settings.port)
@@ -125,11 +131,6 @@ def _enforce_retention(service: Service) -> None:
         except StorageError as error:
             log.warning("Expired conversations could not be deleted. %s", error)
         time.sleep(_SWEEP_SECONDS)
-        # A deletion holds up any turn that is being stored, so it waits a while for a lull.
-        for _ in range(_SWEEP_SECONDS // _LULL_SECONDS):
-            if time.monotonic() > service.live.stirred_at + _LULL_SECONDS:
-                break
-            time.sleep(_LULL_SECONDS)
 
 
 def _bind(host: str, port: int) -> socket.socket:

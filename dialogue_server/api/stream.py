@@ -20,6 +20,7 @@ from dialogue_server.conversation.records import Session
 from dialogue_server.conversation.turn_taking.coordinator import TurnManager
 from dialogue_server.settings import LONGEST_SILENCE_MS, SHORTEST_SILENCE_MS
 from dialogue_server.store.database import StorageError
+from dialogue_server.store.errors import EndedError
 
 log = logging.getLogger(__name__)
 router = APIRouter()
@@ -91,6 +92,8 @@ class Stream:
                 await self._work()
         except StorageError as error:
             await self.refuse(str(error), TRY_LATER)
+        except EndedError as error:
+            await self.refuse(str(error), ENDED)
         except UnknownSessionError as error:
             await self.refuse(str(error), UNKNOWN_SESSION)
         finally:

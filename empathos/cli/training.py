@@ -48,7 +48,17 @@ def _need_torch_extra() -> None:
 
 
 @train.command("agent")
-@with_flags("settings", Settings, "data", "device", "cache", "opinion_weights", "home", "database")
+@with_flags(
+    "settings",
+    Settings,
+    "data",
+    "device",
+    "cache",
+    "opinion_weights",
+    "home",
+    "database",
+    "passphrase_file",
+)
 @with_flags("recipe", Recipe)
 def train_agent(
     settings: Settings,

@@ -122,9 +122,15 @@ def run_on(learner, held_out_turns):
     figures = dict.fromkeys(["label_accuracy", "label_probability", "public_accuracy"], (50, 60))
     verdict = Verdict(
         **figures,
-        study="pilot", learned_from=[learner], held_out=[], lessons=9,
-        held_out_turns=held_out_turns, reply_perplexity=None, state_similarity=1,
-        public_conversations=9, public_change_interval=(0, 1),
+        study="pilot",
+        learned_from=[learner],
+        held_out=[],
+        lessons=9,
+        held_out_turns=held_out_turns,
+        reply_perplexity=None,
+        state_similarity=1,
+        public_conversations=9,
+        public_change_interval=(0, 1),
     )
     Path("run/verdict.json").write_text(verdict.model_dump_json())
 
