@@ -1,48 +1,58 @@
 """Lists, export and deletion with many stored turns.
 
-`python -m benchmarks.large_store HOME [POSTGRESQL_URL]`. HOME's turns, as from `empathos study
-simulate`, are copied into stores of 10,000 and 100,000, twenty to a conversation.
+`python -m benchmarks.large_store HOME [--database URL] [--no-export]`. HOME's turns, as from
+`empathos study simulate`, are copied into a store of 10,000 and then 100,000: twenty to a
+conversation, and five conversations to a participant.
 """
 
 import itertools
 import subprocess
 import sys
+import threading
 import time
-import uuid
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import psutil
-from sqlalchemy import insert, select
+import typer
+from sqlalchemy import insert, text
 
+from dialogue_server.causality.explanation import Explanation
+from dialogue_server.conversation.records import Turn
 from dialogue_server.store.archive import Scope
+from dialogue_server.store.contents import turn_values
+from dialogue_server.store.database import FILE_NAME
 from dialogue_server.store.store import Store
-from dialogue_server.store.studies import Consent, Design, terms_of
-from dialogue_server.store.tables import sessions, turns
+from dialogue_server.store.studies import Consent, Design
+from dialogue_server.store.tables import turns
 
-_TURNS_EACH, _PARTICIPANTS = 20, 200
+_TURNS_EACH, _SESSIONS_EACH, _DELETIONS = 20, 5, 9
+_BETWEEN_TURNS = 0.02  # seconds, for the other robot
+
+Sample = tuple[Turn, Explanation]
 
 
-def grow(store: Store, samples: Iterator[dict[str, Any]], count: int) -> None:
-    people = itertools.cycle(person.id for person in store.studies.participants("large"))
-    with store.database.writing() as connection:
-        for _ in range(count // _TURNS_EACH):
-            now, session_id = datetime.now(UTC), uuid.uuid4().hex
-            heading = {"id": session_id, "created_at": now, "robot_name": "Pepper"}
-            terms = terms_of(connection, next(people), None)
-            connection.execute(insert(sessions).values(heading | terms))
-            own = {"session_id": session_id, "setup": None}
-            rows = [
-                next(samples) | own | {"index": n, "created_at": now + timedelta(seconds=9 * n)}
-                for n in range(1, _TURNS_EACH + 1)
-            ]
-            connection.execute(insert(turns), rows)
+def grow(store: Store, samples: Iterator[Sample], count: int) -> None:
+    for _ in range(count // (_TURNS_EACH * _SESSIONS_EACH)):
+        person = store.studies.enrol("large", Consent(take_part=True))
+        for _ in range(_SESSIONS_EACH):
+            session_id, now = store.create("Pepper", None, person.id).id, datetime.now(UTC)
+            with store.database.writing(durable=False) as connection:
+                _, key = store.keyring.session(connection, session_id)
+                rows = [
+                    turn_values(turn, key)
+                    | {"session_id": session_id, "index": n, "setup": None}
+                    | {"condition": person.condition, "explanation": key.seal(why.model_dump())}
+                    | {"created_at": now + timedelta(seconds=9 * n)}
+                    for n, (turn, why) in zip(range(1, _TURNS_EACH + 1), samples, strict=False)
+                ]
+                connection.execute(insert(turns), rows)
 
 
 def milliseconds(work: Callable[[], object], times: int = 21) -> float:
@@ -52,6 +62,14 @@ def milliseconds(work: Callable[[], object], times: int = 21) -> float:
         return 1000 * (time.perf_counter() - start)
 
     return round(median(once() for _ in range(times)), 1)
+
+
+def size_of(store: Store) -> int:
+    store.database.scrub()
+    if store.database.is_sqlite:
+        return (store.home / FILE_NAME).stat().st_size
+    with store.database.reading() as connection:
+        return int(connection.scalar(text("SELECT pg_database_size(current_database())")))
 
 
 def time_lists(store: Store) -> None:
@@ -67,6 +85,45 @@ def time_lists(store: Store) -> None:
     print("  ms:", {name: milliseconds(work) for name, work in works.items()}, flush=True)
 
 
+def time_deletion(store: Store, sample: Sample) -> None:
+    """While another robot loads its history and stores a turn, over and over."""
+    session_id, done = store.create("Pepper", None).id, threading.Event()
+    turn, why = sample
+
+    def take_turn(index: int) -> None:
+        store.load(session_id, 30)
+        store.save_turn(session_id, turn.model_copy(update={"index": index}), why)
+
+    def talk() -> list[tuple[float, float]]:
+        spans = []
+        for index in itertools.count(1):
+            start = time.perf_counter()
+            take_turn(index)
+            spans.append((start, time.perf_counter()))
+            if done.wait(_BETWEEN_TURNS):
+                break
+        return spans
+
+    people, deletions = store.studies.participants("large"), []
+    with ThreadPoolExecutor(1) as beside:
+        talking = beside.submit(talk)
+        try:
+            for person in people[:: len(people) // _DELETIONS][:_DELETIONS]:
+                time.sleep(0.5)
+                start = time.perf_counter()
+                store.erase.participant(person.id)
+                deletions.append((start, time.perf_counter()))
+        finally:
+            done.set()
+    waits: dict[bool, list[float]] = {False: [], True: []}
+    for start, end in talking.result():
+        waits[any(start < b and a < end for a, b in deletions)].append(1000 * (end - start))
+    print(f"  deleting a participant: {median(1000 * (b - a) for a, b in deletions):.0f} ms")
+    for meanwhile, times in waits.items():
+        when = "meanwhile" if meanwhile else "otherwise"
+        print(f"  another robot waits {when}: {median(times):.0f} ms, at most {max(times):.0f}")
+
+
 def time_export(home: Path, database: str, out: Path) -> None:
     flags = ["--study", "large", "--home", str(home), "--database", database, "--out", str(out)]
     process = psutil.Popen([sys.executable, "-m", "empathos", "export", *flags])
@@ -79,27 +136,28 @@ def time_export(home: Path, database: str, out: Path) -> None:
     print(f"  export: {seconds:.0f} s of CPU, at most {peak / 1e6:.0f} MB", flush=True)
 
 
-def main(source: str, database: str = "") -> None:
-    with closing(Store(Path(source))) as small, small.database.reading() as connection:
+def main(home: Path, database: str = "", export: bool = True, largest: int = 100_000) -> None:
+    with closing(Store(home)) as small:
         samples = itertools.cycle(
-            [dict(row) for row in connection.execute(select(turns)).mappings()]
+            [
+                (turn, small.explanation(session.id, turn.index))
+                for session in small.archive.each_session(Scope())
+                for turn in small.load(session.id).turns
+            ]
         )
     with TemporaryDirectory() as folder, closing(Store(Path(folder), database)) as store:
         store.studies.create(
             Design.model_validate({"name": "large", "conditions": ["fused", "neutral"]})
         )
-        for _ in range(_PARTICIPANTS):
-            last = store.studies.enrol("large", Consent(take_part=True))
-        for before, size in itertools.pairwise((0, 10_000, 100_000)):
-            grow(store, samples, size - before)
-            print(f"{size:,} turns", flush=True)
+        for size in (largest // 10, largest):
+            stored = sum(each.turn_count for each in store.archive.each_session(Scope()))
+            grow(store, samples, size - stored + 99)
+            print(f"{size:,} turns, {size_of(store) / size / 1000:.1f} kB each", flush=True)
             time_lists(store)
-            time_export(Path(folder), database, Path(folder, f"export-{size}"))
-        print(
-            "deleting a participant, ms:",
-            milliseconds(partial(store.erase.participant, last.id), 1),
-        )
+            if export:
+                time_export(Path(folder), database, Path(folder, f"export-{size}"))
+            time_deletion(store, next(samples))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    typer.run(main)

@@ -79,7 +79,14 @@ class Keyring:
         elif passphrase and used:
             raise NotEncryptedError
         elif passphrase:
-            self.change_passphrase(passphrase)
+            try:
+                self.change_passphrase(passphrase)
+            except StorageError:  # servers that start together race to set it
+                with database.reading() as connection:
+                    state = connection.execute(select(housekeeping)).one()
+                if not state.salt:
+                    raise
+                self._unlock(passphrase, state.salt, state.recordings_key)
 
     def add(self, connection: Connection, key: Cipher) -> int:
         """Returns what a session's `data_key` is set to."""
@@ -116,7 +123,7 @@ class Keyring:
     def _unlock(self, passphrase: str | None, salt: bytes, recordings_key: bytes) -> None:
         if not passphrase:
             raise PassphraseError("These records are encrypted: give --passphrase-file.")
-        self._master = _derived(passphrase, salt)
+        self._master, self._salt = _derived(passphrase, salt), salt
         try:
             self.for_recordings = self.opened(recordings_key)
         except StorageError as error:

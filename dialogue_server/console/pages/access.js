@@ -2,6 +2,7 @@
 
 import { call, route } from "./api.js";
 import { button, field, fill, form, h } from "./dom.js";
+import { showEveryTabOut } from "./pulse.js";
 
 /** Resolves once the server has taken a key. A participant's screen may use a robot's. */
 export function signIn(place, isBooth) {
@@ -30,6 +31,6 @@ export function signIn(place, isBooth) {
 export function signOutButton(caller) {
   return button(`Sign out ${caller.owner}`, async () => {
     await call("DELETE", route`sign-in`);
-    location.reload();
+    showEveryTabOut();
   });
 }

@@ -1,63 +1,118 @@
-// A crisis takes the top of every view, the tab's title and the speaker, until it is acknowledged.
+// An alert takes the top of every view, the tab's title and the speaker, until it is acknowledged.
 
 import { call, get, route } from "./api.js";
-import { button, fill, h } from "./dom.js";
-import { clock, day, nameOf } from "./wording.js";
+import { button, h, toast } from "./dom.js";
+import { drafts } from "./drafts.js";
+import { redraw } from "./steady.js";
+import { SAFETY, clock, day, nameOf } from "./wording.js";
 
-const SHOWN = 3;
-const BEAT_MS = 2000;
+const IN_VIEW = 3;
+const BEAT_MS = 1000;
+const UNDO_MS = 6000;
+const UNSTORED = "alerts";
 
-export function showAlerts(feed, place) {
-  const alerts = new Map();
-  const keyOf = (alert) => `${alert.session}/${alert.turn}`;
+const keyOf = (alert) => `${alert.session}/${alert.turn}`;
 
-  async function refresh() {
-    const before = [...alerts.keys()];
-    const stored = await get(route`alerts`);
-    // One that the server could not store is ours alone to remember.
-    for (const key of before) if (alerts.get(key)?.stored) alerts.delete(key);
-    for (const alert of stored) alerts.set(keyOf(alert), { ...alert, stored: true });
-    draw();
+export class Alerts {
+  // In the order shown. One that is settled keeps its row for a while, so that no other slides
+  // under the pointer. One that the server has not stored is ours alone to remember.
+  #rows = new Map((drafts.get(UNSTORED) ?? []).map((alert) => [keyOf(alert), alert]));
+  #fetches = 0;
+  onChange = () => {};
+
+  constructor(feed, place) {
+    this.place = place;
+    feed.on("alarm", ({ alert }) => {
+      this.#rows.set(keyOf(alert), alert);
+      this.#draw();
+      this.refresh().catch(() => {}); // only to learn whose it is
+    });
+    feed.on("changed", ({ deleted, acknowledged }) => {
+      for (const [session, turn] of acknowledged) this.#settle(keyOf({ session, turn }));
+      for (const [key, alert] of this.#rows) if (deleted.includes(alert.session)) this.#rows.delete(key);
+      this.#draw();
+    });
+    let lit = false;
+    setInterval(() => {
+      lit = this.open.length > 0 && !lit;
+      document.title = lit ? `⚠ ${SAFETY[this.open.at(-1).kind].title.toUpperCase()}` : "Empathos";
+      if (lit) chime();
+      if (place.matches(":hover")) return;
+      for (const [key, { settledAt }] of this.#rows) if (Date.now() > settledAt + UNDO_MS) this.#rows.delete(key);
+      this.#draw();
+    }, BEAT_MS);
+    this.#draw();
   }
 
-  async function acknowledge(alert) {
-    await call("DELETE", route`alerts/${alert.session}/${alert.turn}`);
-    alerts.delete(keyOf(alert));
-    draw();
+  get open() {
+    return [...this.#rows.values()].filter((alert) => !alert.settledAt);
   }
 
-  function banner(alert) {
-    const who = nameOf({ id: alert.session, participant: alert.participant });
+  async refresh() {
+    const fetch = ++this.#fetches;
+    const stored = new Map((await get(route`alerts`)).map((alert) => [keyOf(alert), alert]));
+    if (fetch !== this.#fetches) return;
+    for (const [key, alert] of this.#rows) if (alert.stored && !stored.has(key)) this.#settle(key);
+    for (const [key, alert] of stored) this.#rows.set(key, { ...alert, stored: true });
+    this.#draw();
+  }
+
+  #settle(key) {
+    const alert = this.#rows.get(key);
+    if (alert) alert.settledAt ??= Date.now();
+  }
+
+  async #acknowledge(key) {
+    const { session, turn, stored } = this.#rows.get(key);
+    try {
+      await call("DELETE", route`alerts/${session}/${turn}`);
+    } catch (error) {
+      if (stored) throw error;
+      toast("That could not be recorded, so other consoles still show it.", true);
+    }
+    this.#fetches += 1;
+    this.#settle(key);
+    this.#draw();
+  }
+
+  async #undo(key) {
+    const alert = this.#rows.get(key);
+    this.#fetches += 1;
+    delete alert.settledAt;
+    const wasStored = alert.stored;
+    alert.stored = false; // so that it stays, whatever becomes of the request
+    this.#draw();
+    await call("PUT", route`alerts/${alert.session}/${alert.turn}`);
+    if (wasStored) await this.refresh();
+  }
+
+  #banner([key, alert]) {
+    const { title, advice } = SAFETY[alert.kind];
+    const which = `${nameOf({ id: alert.session, participant: alert.participant })}, turn ${alert.turn}`;
+    const open = h("a.button", { href: `#/watch/${alert.session}` }, "Open conversation");
+    if (alert.settledAt) {
+      const undo = button("Undo", () => this.#undo(key), { once: true });
+      return h("div.alert.settled", h("strong", "✓ Acknowledged"), undo, h("span", `${title}: ${which}.`));
+    }
     return h(
       "div.alert",
-      h("strong", "⚠ Possible crisis"),
-      h("span", `${who}, turn ${alert.turn}, ${day(alert.at)} ${clock(alert.at)}. Check on them now.`),
-      h("a.button", { href: `#/watch/${alert.session}` }, "Open conversation"),
-      button("Acknowledge", () => acknowledge(alert), { "data-key": keyOf(alert) }),
+      h("strong", `⚠ ${title}`),
+      h("span", `${which}, ${day(alert.at)} ${clock(alert.at)}. ${advice}`),
+      open,
+      button("Acknowledge", () => this.#acknowledge(key), { "data-key": key, once: true }),
     );
   }
 
-  function draw() {
-    const latest = [...alerts.values()].sort((a, b) => b.at.localeCompare(a.at));
-    const more = latest.length > SHOWN && h("div.alert", `And ${latest.length - SHOWN} more.`);
-    fill(place, latest.slice(0, SHOWN).map(banner), more);
-    document.body.classList.toggle("alarmed", alerts.size > 0);
+  #draw() {
+    const open = this.open;
+    const [list, more] = (this.parts ??= [h("div.alerts"), h("div.more")]);
+    if (!list.isConnected) this.place.append(list, more);
+    redraw(list, [...this.#rows].map((row) => this.#banner(row)));
+    redraw(more, this.#rows.size > IN_VIEW && open.length > 0 && `${open.length} to acknowledge: scroll the list.`);
+    document.body.classList.toggle("alarmed", open.length > 0);
+    drafts.set(UNSTORED, open.filter((alert) => !alert.stored));
+    this.onChange();
   }
-
-  feed.on("joined", refresh);
-  feed.on("changed", refresh);
-  feed.on("alarm", ({ alert }) => {
-    alerts.set(keyOf(alert), alert);
-    draw();
-    refresh();
-  });
-
-  let lit = false;
-  setInterval(() => {
-    lit = alerts.size > 0 && !lit;
-    document.title = lit ? "⚠ POSSIBLE CRISIS" : "Empathos";
-    if (lit) chime();
-  }, BEAT_MS / 2);
 }
 
 let speaker;

@@ -22,7 +22,7 @@ function furnish(element, classes, rest) {
   return element;
 }
 
-function present(children) {
+export function present(children) {
   return children.flat(Infinity).filter((child) => child || child === 0);
 }
 
@@ -42,16 +42,37 @@ export function toast(text, failed = false) {
   toastTimer = setTimeout(() => fill(place), failed ? 10_000 : 2500);
 }
 
-export function button(label, action, attributes = {}) {
-  return h("button", { type: "button", onclick: action, ...attributes }, label);
+/** It is not begun again while it is under way. */
+function oneAtATime(action) {
+  let isBusy = false;
+  return async (event) => {
+    if (isBusy) return;
+    isBusy = true;
+    try {
+      await action?.(event);
+    } finally {
+      isBusy = false;
+    }
+  };
 }
 
+/** With `once`, a double click is one click. */
+export function button(label, action, { once, ...attributes } = {}) {
+  const act = oneAtATime(action);
+  return h("button", { type: "button", onclick: (event) => (once && event.detail > 1) || act(event), ...attributes }, label);
+}
+
+/** A double click submits it once. */
 export function form(selector, action, ...children) {
+  const act = oneAtATime(action);
+  const onclick = (event) => {
+    if (event.detail > 1 && event.target.closest("button")?.type === "submit") event.preventDefault();
+  };
   const onsubmit = (event) => {
     event.preventDefault();
-    action(event);
+    act(event);
   };
-  return h(selector, { onsubmit }, ...children);
+  return h(selector, { onsubmit, onclick }, ...children);
 }
 
 export const field = (label, control) => h("label.field", h("span", label), control);
@@ -66,13 +87,14 @@ export function table(heads, rows) {
   return h("div.wide", h("table", head, body));
 }
 
-/** Resolves to whether the person went ahead. */
-export function confirmed(question, consequence, verb) {
+/** Resolves to whether the person went ahead. Any `fields` must be filled in to do so. */
+export function confirmed(question, consequence, verb, fields = []) {
   const choices = h(
-    "form.row",
-    { method: "dialog" },
-    h("button", { value: "", autofocus: true }, "Cancel"),
-    h("button.danger", { value: "yes" }, verb),
+    "form",
+    // The second half of the double click that opened it chooses nothing.
+    { method: "dialog", onclick: (event) => event.detail > 1 && event.preventDefault() },
+    fields,
+    h("div.row", h("button", { value: "", autofocus: true, formnovalidate: true }, "Cancel"), h("button.danger", { value: "yes" }, verb)),
   );
   const dialog = h("dialog", { "aria-label": question }, h("h2", question), h("p", consequence), choices);
   document.body.append(dialog);

@@ -2,6 +2,7 @@
 
 import { route, socket } from "./api.js";
 import { fill } from "./dom.js";
+import { showOut } from "./pulse.js";
 
 const SILENT_MS = 6000; // the server sends its roster every second
 const RETRY_MS = 1500;
@@ -27,7 +28,7 @@ export class Feed {
   #open() {
     const link = socket(route`watch`);
     const lose = (closing) => {
-      if (closing?.code === REVOKED) return location.reload();
+      if (closing?.code === REVOKED) return showOut();
       clearTimeout(watchdog);
       link.onopen = link.onmessage = link.onclose = null;
       link.close();

@@ -4,7 +4,7 @@ import { svg } from "./dom.js";
 
 const COLUMNS = { cause: [50, "Cause"], between: [165, "Linked by"], emotion: [280, "Feeling"] };
 const MOST_ROWS = 4;
-const ROW = 25;
+const ROW = 28;
 const HALF_WIDTH = 43;
 const LONGEST_WORD = 13;
 
@@ -16,16 +16,26 @@ export function drawGraph(graph, paths) {
   const rows = Math.max(...Object.values(columns).map((words) => words.length), 1);
   const places = new Map();
   for (const [role, words] of Object.entries(columns)) {
-    const top = 28 + (ROW * (rows - words.length)) / 2;
+    const top = 31 + (ROW * (rows - words.length)) / 2;
     words.forEach((word, row) => places.set(word, [COLUMNS[role][0], top + ROW * row]));
   }
+
+  // A link from a cause straight to the feeling passes between the concepts of the middle column.
+  const lanes = columns.between.flatMap((word) => [-1, 1].map((side) => places.get(word)[1] + (side * ROW) / 2));
 
   function edge({ source, relation, target }) {
     if (!places.has(source) || !places.has(target)) return null;
     const [[x1, y1], [x2, y2]] = [places.get(source), places.get(target)].sort((a, b) => a[0] - b[0]);
     if (x1 === x2) return null;
-    const middle = (x1 + x2) / 2;
-    const d = `M${x1 + HALF_WIDTH} ${y1}C${middle} ${y1} ${middle} ${y2} ${x2 - HALF_WIDTH} ${y2}`;
+    const [start, end] = [[x1 + HALF_WIDTH, y1], [x2 - HALF_WIDTH, y2]];
+    let d = `M${start}${curve(start, end)}`;
+    const [middle] = COLUMNS.between;
+    if (x1 < middle && middle < x2 && lanes.length) {
+      const detour = (y) => Math.abs(y - (y1 + y2) / 2);
+      const lane = lanes.reduce((best, y) => (detour(y) < detour(best) ? y : best));
+      const [into, out] = [[middle - HALF_WIDTH, lane], [middle + HALF_WIDTH, lane]];
+      d = `M${start}${curve(start, into)}L${out}${curve(out, end)}`;
+    }
     const kind = steps.has([source, target].sort().join()) ? "path.edge.strong" : "path.edge";
     return svg(kind, { d }, svg("title", `${source} ${relation} ${target}`));
   }
@@ -43,11 +53,15 @@ export function drawGraph(graph, paths) {
   const described = `Causality graph: ${columns.cause.join(", ")}, to ${columns.emotion.join(", ")}`;
   return svg(
     "svg.graph",
-    { viewBox: `0 0 330 ${18 + ROW * rows}`, role: "img", "aria-label": described },
+    { viewBox: `0 0 330 ${21 + ROW * rows}`, role: "img", "aria-label": described },
     Object.values(COLUMNS).map(([x, title]) => svg("text", { x, y: 10, "text-anchor": "middle" }, title)),
     graph.links.map(edge),
     [...places].map(node),
   );
+}
+
+function curve([x1, y1], [x2, y2]) {
+  return `C${(x1 + x2) / 2},${y1} ${(x1 + x2) / 2},${y2} ${x2},${y2}`;
 }
 
 /** A graph can have a hundred concepts, so each column keeps its best connected. */

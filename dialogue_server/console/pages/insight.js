@@ -43,7 +43,8 @@ export class Insight {
     if (key && key === this.#graphOf) return;
     this.#graphOf = key;
     if (!key) return fill(this.graph, h("p.quiet", turn && !turn.underWay ? "No cause was found." : "Nothing yet."));
-    const { graphs } = await get(route`sessions/${sessionId}/turns/${turn.index}/graph`);
+    fill(this.graph); // the last one may be another person's
+    const { graphs } = await get(route`sessions/${sessionId}/turns/${turn.index}/graph`).catch(() => ({ graphs: [] }));
     if (key !== this.#graphOf) return;
     const [likeliest] = turn.causes;
     const graph = graphs.find((each) => each.causes.includes(likeliest.text));

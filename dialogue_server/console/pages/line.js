@@ -2,18 +2,20 @@
 
 import { route, socket } from "./api.js";
 
-const FINAL_CODES = [4401, 4404, 4409, 4410]; // revoked, deleted, taken over, or ended by the operator
+const FINAL_CODES = { 4401: "revoked", 4404: "deleted", 4409: "replaced", 4410: "ended" };
 const IDLE = 4408; // it gives up its place until there is something to send
 const RETRY_MS = 2000;
 
 export class Line {
   #socket;
   #unsent = [];
+  #unheard = []; // typed words that have been sent, until the server says that it has them
   #closed = false;
   #resting = false;
 
-  constructor(sessionId, { onEvent, onState }) {
-    Object.assign(this, { sessionId, onEvent, onState });
+  /** `onReturned` gets back any typed words that the server did not take. */
+  constructor(sessionId, { onEvent, onState, onReturned }) {
+    Object.assign(this, { sessionId, onEvent, onState, onReturned });
     this.#open();
   }
 
@@ -21,8 +23,9 @@ export class Line {
   send(message) {
     if (this.#resting) this.#open();
     const isSound = message instanceof ArrayBuffer;
-    if (this.#socket.readyState === WebSocket.OPEN) this.#socket.send(isSound ? message : JSON.stringify(message));
-    else if (message.type === "text") this.#unsent.push(message);
+    const isOpen = this.#socket.readyState === WebSocket.OPEN;
+    if (isOpen) this.#socket.send(isSound ? message : JSON.stringify(message));
+    if (message.type === "text") (isOpen ? this.#unheard : this.#unsent).push(message);
   }
 
   close() {
@@ -36,17 +39,27 @@ export class Line {
     this.#resting = false;
     this.#socket = Object.assign(socket(route`sessions/${this.sessionId}/stream?resume=true`), {
       onopen: () => {
-        this.onState("open");
         for (const message of this.#unsent.splice(0)) this.send(message);
       },
-      onmessage: ({ data }) => this.onEvent(JSON.parse(data)),
+      onmessage: ({ data }) => {
+        const event = JSON.parse(data);
+        if (event.type === "heard") this.#unheard.shift();
+        if (event.type === "error") this.#giveBack(this.#unheard);
+        this.onEvent(event);
+      },
       onclose: ({ code }) => {
+        this.#giveBack(this.#unheard, this.#unsent);
         this.#resting = code === IDLE;
         if (this.#resting) return;
-        this.#closed = FINAL_CODES.includes(code);
-        this.onState(this.#closed ? "over" : "lost");
+        this.#closed = code in FINAL_CODES;
+        this.onState(FINAL_CODES[code] ?? "lost");
         setTimeout(() => this.#open(), RETRY_MS);
       },
     });
+  }
+
+  #giveBack(...queues) {
+    const texts = queues.flatMap((queue) => queue.splice(0)).map(({ text }) => text);
+    if (texts.length) this.onReturned(texts.join(" "));
   }
 }

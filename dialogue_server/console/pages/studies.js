@@ -1,7 +1,8 @@
 // Studies: the list of them, and the form that makes one.
 
 import { call, get, route } from "./api.js";
-import { field, fill, form, h, tick } from "./dom.js";
+import { empty, field, fill, form, h, tick } from "./dom.js";
+import { redraw } from "./steady.js";
 import { openStudy } from "./study.js";
 import { count } from "./wording.js";
 
@@ -49,24 +50,43 @@ function designForm(facts) {
 export function studiesView(facts) {
   const [list, sheet] = [h("ul"), h("div.sheet")];
   const element = h("section.studies", h("aside.roster", h("h2", "Studies"), list), sheet);
-  let visit = 0;
+  let [wanted, open, isShown, visit] = [null, null, false, 0];
+
+  const link = (key, isOpen, ...label) =>
+    h("li", h("a", { href: `#/studies/${key}`, "data-key": key, "aria-current": isOpen && "true" }, label));
 
   /** No study's name can begin with the "+" that asks for the form. */
-  async function show(wanted) {
+  async function refresh() {
+    if (!isShown) return;
     const now = ++visit;
     const studies = await get(route`studies`);
-    const study = wanted ? studies.find(({ name }) => name === wanted) : studies[0];
-    const content = study ? await openStudy(study) : designForm(facts);
     if (now !== visit) return;
-    const link = (key, isOpen, ...label) =>
-      h("li", h("a", { href: `#/studies/${key}`, "data-key": key, "aria-current": isOpen && "true" }, label));
-    fill(
+    wanted ||= studies[0]?.name ?? "+";
+    const study = studies.find(({ name }) => name === wanted);
+    redraw(
       list,
       studies.map((each) => link(each.name, each === study, h("strong", each.name), h("span", count(each.conditions.length, "condition")))),
-      link("+", !study, h("strong", "+ New study")),
+      link("+", wanted === "+", h("strong", "+ New study")),
     );
-    fill(sheet, content);
+    const key = study ? `${study.name} ${study.created_at}` : wanted;
+    if (key !== open?.key) {
+      const gone = () => h("div.card", empty("This study has been deleted", "Or it never was: there is nothing to show."));
+      open = { key, ...(study ? openStudy(study) : { content: wanted === "+" ? designForm(facts) : gone() }) };
+      fill(sheet, open.content);
+    }
+    await open.refresh?.();
   }
 
-  return { element, show };
+  function leave() {
+    [open, isShown, visit] = [null, false, visit + 1];
+    fill(sheet);
+  }
+
+  function show(name) {
+    leave();
+    [wanted, isShown] = [name, true];
+    return refresh();
+  }
+
+  return { element, show, leave, refresh };
 }

@@ -1,22 +1,34 @@
 // Talk: the browser stands in for the robot.
 
-import { call, get, route } from "./api.js";
+import { call, getOrNull, plainly, route } from "./api.js";
 import { button, empty, fill, form, h, tick, toast } from "./dom.js";
+import { drafts } from "./drafts.js";
 import { Insight } from "./insight.js";
 import { Line } from "./line.js";
 import { openMicrophone } from "./microphone.js";
 import { Pepper } from "./pepper.js";
+import { showOut } from "./pulse.js";
+import { Speaker } from "./speaker.js";
+import { redraw } from "./steady.js";
 import { Thread } from "./thread.js";
 import { Transcript } from "./transcript.js";
-import { Voice } from "./voice.js";
-import { day } from "./wording.js";
+import { DELETED, day } from "./wording.js";
+
+const ENDINGS = {
+  deleted: DELETED,
+  ended: ["This conversation is over", "Thank you for talking."],
+  replaced: ["This conversation goes on elsewhere", "It has been opened in another tab, or by a robot."],
+};
+const CURRENT = "talk"; // the conversation that this tab has begun
 
 export function talkView(facts, isBooth) {
-  const [pepper, voice, insight] = [new Pepper(), new Voice(), new Insight(facts)];
+  const [pepper, insight] = [new Pepper(), new Insight(facts)];
   const transcript = new Transcript({ bare: isBooth });
   const [notice, spoken] = [h("p.quiet.small"), h("p.unseen", { "aria-live": "polite" })];
+  const speaker = new Speaker(pepper, { onBegun: (text) => (fill(spoken, text), draw()) });
   let thread = new Thread();
-  let [session, line, closeMicrophone, unsaid] = [null, null, null, 0];
+  let [session, line, ending, closeMicrophone, connecting, resuming] = [];
+  let isShown = false;
 
   const words = h("input", {
     "aria-label": "Your words",
@@ -25,19 +37,25 @@ export function talkView(facts, isBooth) {
     autocomplete: "off",
   });
   const aloud = h("input", { type: "checkbox", checked: true, onchange: interrupt });
-  const microphone = button("Start microphone", toggleMicrophone, { class: "primary" });
-  const begin = button("Begin", () => connect(), { class: "primary" });
+  const microphone = button("Start microphone", () => setMicrophone(!closeMicrophone), { class: "primary", once: true });
+  const composer = form("form.row.composer", send, words, h("button", "Send"));
 
   const rest = () => pepper.enter(closeMicrophone ? "listening" : "idle");
 
+  function invitation() {
+    if (ending) return empty(...ENDINGS[ending]);
+    if (isBooth && !line) return [empty("Ready when you are"), button("Begin", connect, { class: "primary" })];
+    return empty("Say hello", "Start the microphone or type, and tell the robot about your day.");
+  }
+
   function draw() {
-    const advice = "Start the microphone or type, and tell the robot about your day.";
-    const whenEmpty = isBooth && !line ? [empty("Ready when you are"), begin] : empty("Say hello", advice);
-    transcript.show(thread.turns, { robotName: session?.robot_name, whenEmpty });
-    if (!isBooth) insight.show(session?.id, thread.turns);
+    const turns = thread.turns.map(speaker.asBegun);
+    transcript.show(turns, { robotName: session?.robot_name, whenEmpty: invitation() });
+    if (!isBooth) insight.show(session?.id, turns);
+    composer.hidden = notice.hidden = microphone.disabled = Boolean(ending);
     const hearsVoice = facts.voice_emotion && session?.condition?.affect !== "text";
     const until = session?.expires_at ? ` until ${day(session.expires_at)}` : "";
-    fill(
+    redraw(
       notice,
       `This is a robot, not a person. It estimates feelings from your words${hearsVoice ? " and voice" : ""}, `,
       `and can be wrong. Your words are kept${until}. `,
@@ -45,98 +63,81 @@ export function talkView(facts, isBooth) {
     );
   }
 
-  let connecting = null;
-
   function connect() {
-    return (connecting ??= (async () => {
-      if (!session && isBooth) throw new Error("This conversation is over.");
+    connecting ??= (async () => {
+      await resuming;
+      if (ending || (isBooth && !session)) throw new Error("This conversation is over.");
       session ??= await call("POST", route`sessions`, {});
-      line = new Line(session.id, { onEvent, onState });
+      drafts.set(CURRENT, session.id);
+      line = new Line(session.id, { onEvent, onState, onReturned });
       draw();
     })().catch((error) => {
       connecting = null;
       throw error;
-    }));
+    });
+    return connecting;
   }
 
-  function hangUp() {
+  /** With an `ending`, a screen says why. */
+  function hangUp(why = null) {
     line?.close();
-    fallSilent();
-    if (closeMicrophone) toggleMicrophone();
-    [session, line, connecting, thread] = [null, null, null, new Thread()];
+    speaker.reset();
+    setMicrophone(false);
+    if (session) drafts.drop(CURRENT);
+    if (why === "deleted") words.value = "";
+    [session, line, connecting, thread, ending] = [null, null, null, new Thread(), why];
+    fill(spoken);
     draw();
   }
 
   function onState(state) {
-    if (state === "over") hangUp();
-    if (state !== "lost") return;
-    fallSilent();
-    toast("The link to the server is down. Trying again…", true);
+    if (state === "revoked") return showOut();
+    if (state !== "lost") return hangUp(state);
+    speaker.stop();
+    rest();
+    toast("The server is full or cannot be reached. Trying again…", true);
+  }
+
+  function onReturned(text) {
+    words.value = `${text} ${words.value}`.trim();
   }
 
   function onEvent(event) {
-    if (thread.take(event)) draw();
+    const isNew = thread.take(event);
     const reactions = {
       speech_started: () => pepper.enter("hearing"),
       heard: () => (event.text ? pepper.enter("thinking") : rest()),
       cue: () => (event.cue === "nod" ? pepper.nod() : pepper.enter("thinking")),
-      say: () => say(event),
+      say: () => speaker.say(line, event, aloud.checked),
       express: () => pepper.express(event.behaviour),
-      hold: () => (voice.hold(), pepper.speak(null)),
-      resume: () => (voice.resume(), pepper.speak(unsaid ? lastBehaviour : null)),
-      stop: fallSilent,
-      turn: () => (rest(), fill(spoken, event.turn.reply)),
-      error: () => (rest(), toast(event.detail, true)),
+      hold: () => speaker.hold(),
+      resume: () => speaker.resume(),
+      stop: () => (speaker.stop(), rest()),
+      turn: rest,
+      error: () => (rest(), toast(plainly(event.detail), true)),
     };
     reactions[event.type]?.();
-  }
-
-  let lastBehaviour = null;
-
-  async function say({ turn, clause, text, behaviour }) {
-    const report = (state) => line?.send({ type: "speaking", turn, clause, state });
-    if (!aloud.checked) {
-      pepper.express(behaviour);
-      return report("finished");
-    }
-    unsaid += 1;
-    const onStart = () => {
-      pepper.speak((lastBehaviour = behaviour));
-      report("started");
-    };
-    try {
-      if (await voice.say(text, behaviour.voice, onStart)) report("finished");
-    } finally {
-      unsaid -= 1;
-      if (!unsaid) pepper.speak(null);
-    }
-  }
-
-  function fallSilent() {
-    voice.stop();
-    pepper.speak(null);
-    rest();
+    if (isNew) draw();
   }
 
   function interrupt() {
-    if (unsaid) line?.send({ type: "interrupt" });
+    if (!speaker.isSpeaking) return;
+    speaker.stop(); // at once, or a clause could be begun that the record will not have
+    line?.send({ type: "interrupt" });
   }
 
-  async function toggleMicrophone() {
-    microphone.disabled = true;
+  async function setMicrophone(wanted) {
     try {
       closeMicrophone?.();
-      const wasOpen = closeMicrophone;
       closeMicrophone = null;
-      if (!wasOpen) {
-        await connect();
-        closeMicrophone = await openMicrophone((piece) => line?.send(piece));
-      }
+      if (!wanted) return;
+      await connect();
+      const close = await openMicrophone((piece) => line?.send(piece));
+      if (isShown && line) closeMicrophone = close;
+      else close();
     } finally {
-      microphone.disabled = false;
       microphone.className = closeMicrophone ? "recording" : "primary";
-      fill(microphone, closeMicrophone ? "Stop microphone" : "Start microphone");
-      if (document.activeElement === document.body) microphone.focus();
+      redraw(microphone, closeMicrophone ? "Stop microphone" : "Start microphone");
       rest();
     }
   }
@@ -144,10 +145,15 @@ export function talkView(facts, isBooth) {
   async function send() {
     const text = words.value.trim();
     if (!text) return;
-    await connect();
+    words.value = "";
+    try {
+      await connect();
+    } catch (error) {
+      onReturned(text);
+      throw error;
+    }
     interrupt();
     line.send({ type: "text", text });
-    words.value = "";
   }
 
   const element = h(
@@ -162,23 +168,51 @@ export function talkView(facts, isBooth) {
     ),
     h(
       "div.card.conversation",
-      h("div.heading", h("h2", "Conversation"), !isBooth && button("New conversation", hangUp)),
+      h("div.heading", h("h2", "Conversation"), !isBooth && button("New conversation", () => hangUp())),
       transcript.element,
-      form("form.row.composer", send, words, h("button", "Send")),
+      composer,
       notice,
       spoken,
     ),
     !isBooth && insight.element,
   );
 
-  async function show(sessionId) {
-    if (isBooth && sessionId !== session?.id) {
-      hangUp();
-      session = await get(route`sessions/${sessionId}?last=100`);
-      thread.recall(session.turns);
-    }
-    draw();
+  /** Whether the conversation, as it was fetched, can go on. */
+  function adopt(found) {
+    if (!found || found.ended_at) hangUp(found ? "ended" : "deleted");
+    else session = found;
+    return Boolean(session);
   }
 
-  return { element, show };
+  async function resume(id) {
+    const wasBegun = drafts.get(CURRENT) === id;
+    if (adopt(await getOrNull(route`sessions/${id}?last=100`))) thread.recall(session.turns);
+    else drafts.drop(CURRENT);
+    draw();
+    if (session && wasBegun) connect();
+  }
+
+  async function refresh() {
+    const id = session?.id;
+    const found = id && (await getOrNull(route`sessions/${id}?last=0`));
+    if (id && id === session?.id && adopt(found)) draw();
+  }
+
+  function show(boothsId) {
+    isShown = true;
+    if (isBooth && boothsId !== session?.id) hangUp();
+    const id = isBooth ? (boothsId ?? "") : drafts.get(CURRENT);
+    draw();
+    if (session || id === null) return refresh();
+    const attempt = resume(id);
+    resuming = attempt.catch(() => {});
+    return attempt;
+  }
+
+  function leave() {
+    isShown = false;
+    setMicrophone(false);
+  }
+
+  return { element, show, leave, refresh };
 }

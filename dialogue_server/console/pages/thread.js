@@ -6,9 +6,16 @@ export class Thread {
   #turns = new Map();
   #underWay = null;
 
-  /** Turns that were fetched. What the stream has brought meanwhile is newer. */
-  recall(turns) {
-    for (const turn of turns) if (!this.#turns.has(turn.index)) this.#turns.set(turn.index, turn);
+  /** Call it before fetching the turns, and give what it returns to `recall`. */
+  mark() {
+    return new Set([...this.#turns.values(), this.#underWay]);
+  }
+
+  /** Turns that were fetched. Only what the stream has brought since the `mark` is newer. */
+  recall(turns, mark = new Set()) {
+    const newer = [...this.#turns.values()].filter((turn) => !mark.has(turn));
+    this.#turns = new Map([...turns, ...newer].map((turn) => [turn.index, turn]));
+    if (mark.has(this.#underWay)) this.#underWay = null;
   }
 
   /** Returns whether there is anything new to show. */

@@ -1,7 +1,8 @@
 // The turns of a conversation, with the causes of each feeling marked where they were said.
 
-import { button, chip, fill, h } from "./dom.js";
-import { AUTHORS, percent, seconds } from "./wording.js";
+import { button, chip, h } from "./dom.js";
+import { redraw } from "./steady.js";
+import { AUTHORS, SAFETY, percent, seconds } from "./wording.js";
 
 const NEAR_THE_END = 80; // pixels
 
@@ -33,7 +34,7 @@ export class Transcript {
       const own = causes.filter((cause) => cause.turn === turn.index).map((cause) => cause.text);
       return this.#item(turn, own, turn.index === chosen, robotName);
     });
-    fill(this.element, items.length ? items : h("li.blank", whenEmpty));
+    redraw(this.element, items.length ? items : h("li.blank", whenEmpty));
     this.#follow();
   }
 
@@ -74,7 +75,7 @@ function marked(text, causes) {
 function aboutPerson({ affect, safety, review }) {
   const fused = affect?.fused;
   return [
-    safety && chip("⚠ Possible crisis", "crisis"),
+    safety && chip(`⚠ ${SAFETY[safety].title}`, "crisis"),
     affect?.mismatch && chip("≠ Voice and words differ", "notice"),
     fused && chip(`${fused.emotion} ${percent(fused.confidence)}`),
     review?.emotion && chip(`✓ Reviewed: ${review.emotion}`, "good"),
@@ -88,7 +89,10 @@ function aboutRobot(turn) {
   return [
     turn.reply && turn.author && chip(AUTHORS[turn.author], byHand && "notice"),
     turn.interrupted && turn.reply && chip("Cut short", "notice"),
+    turn.spoken === false && chip("Shown, not spoken", "notice"),
+    turn.reply && turn.writer && h("span", `${turn.writer} writer`),
     latency > 0 && h("span", `after ${seconds(latency)}`),
+    turn.played && h("p.aside", `Gesture chosen: ${turn.behaviour.gesture ?? "none"}. Played: ${turn.played.join(", ") || "none"}.`),
     turn.draft && !turn.underWay && turn.draft !== turn.reply && h("p.aside", `Draft: ${turn.draft}`),
     turn.review?.reply && h("p.aside", `✓ Better reply: ${turn.review.reply}`),
   ];

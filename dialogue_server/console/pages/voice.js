@@ -2,6 +2,8 @@
 
 import { request, route } from "./api.js";
 
+const WAV_HEADER = 44; // bytes
+
 export class Voice {
   #context;
   #queue = Promise.resolve();
@@ -35,9 +37,14 @@ export class Voice {
   #enqueue(download, playbackRate, gain, onStart) {
     const context = (this.#context ??= new AudioContext());
     const era = this.#era;
-    const sound = download.then(async (answer) => context.decodeAudioData(await answer.arrayBuffer()));
-    const played = Promise.all([sound, this.#queue]).then(async ([buffer]) => {
+    const sound = download.then(async (answer) => {
+      const wav = await answer.arrayBuffer();
+      // Words with no sound, such as an emoji, come as a file that a browser cannot decode.
+      return wav.byteLength > WAV_HEADER ? context.decodeAudioData(wav) : context.createBuffer(1, 1, context.sampleRate);
+    });
+    const played = Promise.allSettled([sound, this.#queue]).then(async () => {
       if (era !== this.#era) return false;
+      const buffer = await sound;
       const source = (this.#source = new AudioBufferSourceNode(context, { buffer, playbackRate }));
       source.connect(new GainNode(context, { gain })).connect(context.destination);
       source.start();

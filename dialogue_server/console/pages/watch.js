@@ -1,12 +1,16 @@
 // Watch: every live conversation, and the Wizard of Oz's desk for the one that is open.
+// Once one is open, only the operator opens another.
 
-import { get, route } from "./api.js";
+import { getOrNull, route } from "./api.js";
 import { Desk } from "./desk.js";
-import { chip, empty, fill, h } from "./dom.js";
+import { button, chip, empty, fill, h, toast } from "./dom.js";
+import { drafts } from "./drafts.js";
 import { Insight } from "./insight.js";
+import { askToMove } from "./move.js";
+import { redraw, steadyOrder } from "./steady.js";
 import { Thread } from "./thread.js";
 import { Transcript } from "./transcript.js";
-import { nameOf } from "./wording.js";
+import { DELETED, PRESENCE, SAFETY, nameOf } from "./wording.js";
 
 const LINKS = {
   listening: ["● Hearing audio", "good"],
@@ -15,19 +19,21 @@ const LINKS = {
   http: ["◇ Over HTTP", null],
 };
 
-export function watchView(facts, feed) {
-  const [desk, insight] = [new Desk(facts), new Insight(facts)];
-  const transcript = new Transcript({ onChoose: choose });
-  const [list, heading] = [h("ul"), h("div.heading")];
-  const glimpses = new Map(); // of each conversation's latest turn
-  let [roster, wanted, open, drawn] = [[], null, null, ""];
+const isLive = (entry) => Boolean(entry) && entry.link !== "disconnected" && !entry.ended_at;
+const linkOf = (entry) => (entry.ended_at ? ["■ Over", "notice"] : LINKS[entry.link]);
 
-  const room = h("div.room", h("div.middle", h("div.card.conversation", heading, transcript.element), desk.element), insight.element);
-  const advice = ["Connect a robot with ", h("code", "empathos bridge"), ", or say something in ", h("a", { href: "#/talk" }, "Talk"), "."];
-  const nothing = h("div.card", empty("No conversation is live", advice));
+export function watchView(facts, feed, alerts) {
+  const insight = new Insight(facts);
+  const transcript = new Transcript({ onChoose: choose });
+  const [list, heading, deskPlace, nothing] = [h("ul"), h("div.heading"), h("div"), h("div.card")];
+  const inOrder = steadyOrder(list, () => draw());
+  const emotions = new Map(); // of each conversation's latest turn
+  let [roster, open, isShown] = [[], null, false];
+
+  const room = h("div.room", h("div.middle", h("div.card.conversation", heading, transcript.element), deskPlace), insight.element);
   const element = h("section.watch", h("h1.unseen", "Watch"), h("aside.roster", h("h2", "Live"), list), nothing, room);
   addEventListener("keydown", (event) => {
-    if (event.key === "Escape" && !element.hidden && !document.querySelector("dialog")) desk.stop();
+    if (event.key === "Escape" && isShown && !document.querySelector("dialog") && open?.session) open.desk.stop();
   });
 
   const entryOf = (id) => roster.find((each) => each.id === id);
@@ -37,56 +43,91 @@ export function watchView(facts, feed) {
     drawTurns();
   }
 
-  async function enter(id) {
-    const entered = (open = id && { id, thread: new Thread(), chosen: null, session: null });
-    draw();
-    if (!entered) return;
-    const session = await get(route`sessions/${id}?last=100`);
+  function enter(id) {
+    open = { id, desk: new Desk(id, facts), thread: new Thread(), chosen: null, session: null, isDeleted: false };
+    fill(deskPlace, open.desk.element);
+    draw(true);
+    return recall(open);
+  }
+
+  /** Fetch its turns afresh. */
+  async function recall(entered) {
+    const since = entered.thread.mark();
+    const session = await getOrNull(route`sessions/${entered.id}?last=100`);
+    if (!session) return lose(entered);
     entered.session = session;
-    entered.thread.recall(session.turns);
-    const waiting = entryOf(id)?.proposal;
+    entered.thread.recall(session.turns, since);
+    const waiting = entryOf(entered.id)?.proposal;
     if (waiting) entered.thread.take({ type: "proposed", turn: waiting });
     if (entered === open) draw(true);
   }
 
-  /** Unless one was asked for, stay with a conversation while it lasts, and then take the newest. */
-  function settle() {
-    const isLive = (entry) => entry && entry.link !== "disconnected";
-    const kept = isLive(entryOf(open?.id)) && open.id;
-    const id = wanted || kept || (roster.findLast(isLive) ?? entryOf(open?.id) ?? roster.at(-1))?.id;
-    if (id !== open?.id) enter(id);
-    else draw();
+  function lose(entered) {
+    Object.assign(entered, { isDeleted: true, session: null, thread: new Thread() });
+    drafts.forget(entered.id);
+    if (entered !== open) return;
+    fill(deskPlace);
+    draw(true);
+  }
+
+  async function refresh() {
+    const entered = open;
+    if (!entered || entered.isDeleted) return;
+    const now = await getOrNull(route`sessions/${entered.id}?last=0`);
+    if (!now) return lose(entered);
+    if (["id", "participant", "ended_at"].some((name) => now[name] !== entered.session?.[name])) await recall(entered);
+    if (isShown) await entered.desk.offerParticipants();
+  }
+
+  function enterNewest() {
+    const newest = roster.findLast(isLive);
+    if (newest) enter(newest.id);
+    if (open) history.replaceState(null, "", `#/watch/${open.id}`); // so that a reload stays too
+  }
+
+  function marksOf(entry) {
+    const kinds = new Set(alerts.open.filter((alert) => alert.session === entry.id).map((alert) => alert.kind));
+    return [...kinds].map((kind) => chip(`⚠ ${SAFETY[kind].title}`, "crisis"));
   }
 
   function item(entry) {
-    const { fused, safety } = glimpses.get(entry.id) ?? {};
+    if (!entry) return h("li.gone", "Gone");
     const attributes = { href: `#/watch/${entry.id}`, "data-key": entry.id, "aria-current": entry.id === open?.id && "true" };
-    const about = [entry.condition?.name, fused?.emotion].filter(Boolean).join(" · ");
-    const marks = [safety && chip("⚠ Possible crisis", "crisis"), entry.proposal && chip("Reply waiting", "notice")];
-    return h("li", h("a", attributes, h("strong", nameOf(entry)), h("span", about), h("span", LINKS[entry.link][0]), marks));
+    const about = [entry.condition?.name, emotions.get(entry.id)].filter(Boolean).join(" · ");
+    const marks = [marksOf(entry), presenceOf(entry), entry.proposal && chip("Reply waiting", "notice")];
+    return h("li", h("a", attributes, h("strong", nameOf(entry)), h("span", about), h("span", linkOf(entry)[0]), marks));
   }
 
   function draw(withTurns = false) {
-    [room.hidden, nothing.hidden] = [!open, Boolean(open)];
-    const entry = entryOf(open?.id) ?? (open?.session && { ...open.session, link: "disconnected" });
-    if (entry) desk.show(entry, Boolean(open.session) && !open.thread.turns.length);
-    // The roster comes every second, and redrawing it unchanged would swallow clicks.
-    const picture = JSON.stringify([roster, [...glimpses], open?.id, Boolean(entry)]);
-    if (picture !== drawn) {
-      const isAnother = JSON.parse(drawn || "[]")[2] !== open?.id;
-      drawn = picture;
-      fill(list, roster.map(item));
-      if (entry) fill(heading, headline(entry));
-      withTurns ||= isAnother;
+    const liveFirst = roster.toSorted((a, b) => isLive(b) - isLive(a));
+    redraw(list, inOrder(liveFirst).map(item));
+    const listed = entryOf(open?.id) ?? { link: "disconnected" };
+    const entry = open?.session && { ...open.session, ...listed, ended_at: listed.ended_at ?? open.session.ended_at };
+    [room.hidden, nothing.hidden] = [!entry, Boolean(entry)];
+    redraw(nothing, !entry && vacancy());
+    redraw(heading, entry && headline(entry));
+    if (entry) {
+      deskPlace.hidden = Boolean(entry.ended_at);
+      open.desk.show(entry, !open.thread.turns.length);
     }
     if (withTurns && open) drawTurns();
   }
 
+  function vacancy() {
+    if (open) return open.isDeleted ? empty(...DELETED) : empty("Opening…");
+    const talk = h("a", { href: "#/talk" }, "Talk");
+    return empty("No conversation is live", "Connect a robot with ", h("code", "empathos bridge"), ", or say something in ", talk, ".");
+  }
+
   function headline(entry) {
+    const next = !isLive(entry) && roster.findLast(isLive);
     return [
       h("h2", nameOf(entry)),
+      next && h("a.small", { href: `#/watch/${next.id}` }, `Go to ${nameOf(next)}`),
       entry.study && chip(`${entry.study} · ${entry.condition.name}`),
-      chip(...LINKS[entry.link]),
+      presenceOf(entry),
+      chip(...linkOf(entry)),
+      button("Move…", () => askToMove(open.session, open.thread.turns), { class: "slim" }),
       h("a.small", { href: `#/review/${entry.id}` }, "Review"),
     ];
   }
@@ -97,35 +138,40 @@ export function watchView(facts, feed) {
     insight.show(id, thread.turns, chosen);
   }
 
-  feed.on("joined", () => open && enter(open.id));
+  alerts.onChange = () => draw();
+  feed.on("joined", () => open && !open.isDeleted && recall(open).catch(() => {}));
   feed.on("roster", ({ conversations }) => {
     roster = conversations;
-    for (const id of glimpses.keys()) if (!entryOf(id)) glimpses.delete(id);
-    settle();
-  });
-  feed.on("changed", ({ deleted }) => {
-    if (deleted.includes(wanted)) wanted = null;
-    if (deleted.includes(open?.id)) open = null;
-    settle();
+    for (const id of emotions.keys()) if (!entryOf(id)) emotions.delete(id);
+    if (isShown && !open) enterNewest();
+    draw();
   });
   feed.on("event", ({ session, event }) => {
     const entry = entryOf(session);
     if (entry && ["proposed", "say", "stop", "turn"].includes(event.type)) {
       entry.proposal = event.type === "proposed" ? event.turn : null;
     }
-    if (event.type === "turn" && event.turn.heard) {
-      const safety = event.turn.safety ?? glimpses.get(session)?.safety;
-      glimpses.set(session, { fused: { emotion: event.turn.affect.fused.emotion }, safety });
+    const isOpen = session === open?.id && !open.isDeleted;
+    if (event.type === "turn" && event.turn.heard) emotions.set(session, event.turn.affect.fused?.emotion);
+    if (isOpen && event.type === "turn" && !event.turn.heard && !event.turn.reply) {
+      toast("The robot was cut off before it began, so those words were not said.", true);
     }
-    draw(session === open?.id && open.thread.take(event));
+    draw(isOpen && open.thread.take(event));
   });
 
-  function show(id) {
-    wanted = id;
-    desk.forgetParticipants();
-    settle();
+  async function show(id) {
+    isShown = true;
+    if (id && id !== open?.id) return enter(id);
+    if (!id && !isLive(entryOf(open?.id))) open = null;
+    if (open) history.replaceState(null, "", `#/watch/${open.id}`);
+    else enterNewest();
     draw(true);
+    await refresh();
   }
 
-  return { element, show };
+  return { element, show, refresh, leave: () => (isShown = false) };
+}
+
+function presenceOf({ presence }) {
+  return presence && chip(...PRESENCE[presence]);
 }

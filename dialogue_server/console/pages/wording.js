@@ -5,10 +5,32 @@ export const AUTHORS = {
   fixed: "Fixed words",
   greeting: "Greeting",
   approved: "Agent, approved",
-  edited: "Agent, edited by operator",
+  edited: "Edited by operator",
   operator: "Operator",
   caller: "Caller's history",
 };
+
+export const SAFETY = {
+  crisis: { title: "Possible crisis", short: "Crisis", advice: "Check on them now." },
+  emergency: { title: "Possible emergency", short: "Emergency", advice: "They may be hurt, ill or in danger: go to them now." },
+  assistance: { title: "Asks for help", short: "Help", advice: "They want a person to come." },
+};
+
+export const PRESENCE = {
+  nobody: ["Nobody there", null],
+  expected: ["Waiting for them", null],
+  talking: ["Talking", "good"],
+  unsure: ["? Unsure who this is", "notice"],
+  ended: ["They have left", null],
+};
+
+export const DELETED = ["This conversation has been deleted", "Or it never was: there is nothing to show."];
+
+export function deedOf({ action, value }) {
+  if (action === "presence") return PRESENCE[value][0];
+  if (action === "moved_in") return value === "1" ? "Moved here" : `Moved here from turn ${value} of another`;
+  return action === "moved_out" ? `Moved away from turn ${value} on` : `${action} ${value ?? ""}`;
+}
 
 export const SIDES = { text: "Words", voice: "Voice", fused: "Fused" };
 
