@@ -66,7 +66,7 @@ class Turn(TypedDict):
     affect: Affect
     causes: list[Cause]
     behaviour: Behaviour
-    safety: Literal["crisis"] | None
+    safety: Literal["crisis", "emergency", "assistance"] | None
     interrupted: bool
 
 

@@ -1,5 +1,6 @@
 """Sharing the processor among conversations: the work that is wanted soonest goes first."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -81,6 +82,12 @@ class Scheduler:
     def __len__(self) -> int:
         return len(self._jobs)
 
+    @property
+    def earliest_waiting(self) -> float:
+        """When the most urgent job that has no lane was due."""
+        with self._changed:
+            return min((job.due for job in self._waiting()), default=math.inf)
+
     def run(self, job: Job[Result]) -> Result:
         if not job.runs_models:
             return job.run()
@@ -102,8 +109,11 @@ class Scheduler:
             self._fill_lanes()
             self._changed.wait_for(lambda: job.aside or job in self._running)
 
+    def _waiting(self) -> list[Job[Any]]:
+        return [job for job in self._jobs if job not in self._running and not job.aside]
+
     def _fill_lanes(self) -> None:
-        waiting = [job for job in self._jobs if job not in self._running and not job.aside]
+        waiting = self._waiting()
         # An abandoned job needs its lane only to leave.
         waiting.sort(key=lambda job: (not job.abandoned, job.due))
         self._running.update(waiting[: self._lanes - len(self._running)])

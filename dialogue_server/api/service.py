@@ -29,7 +29,7 @@ Result = TypeVar("Result")
 
 _REQUESTS_EACH = 4  # that may wait, for each conversation that there is room for
 _RETRY_SECONDS = "10"
-_LAST_SECONDS = 6
+_LAST_SECONDS, _MOST_LATE_SECONDS = 6, 5
 
 
 class Voice(Protocol):
@@ -120,6 +120,8 @@ class Service:
         """For one more conversation."""
         if len(self._present) >= self.engine.capacity:
             raise BusyError(f"The server is full, with {len(self._present)} conversations")
+        if self.engine.clock() - self._scheduler.earliest_waiting > _MOST_LATE_SECONDS:
+            raise BusyError("The server cannot keep up with the conversations that it has")
 
     @contextmanager
     def conversation(self, session_id: str, admitted: bool = False) -> Iterator[None]:

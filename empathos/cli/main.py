@@ -76,6 +76,7 @@ def serve(settings: Settings) -> None:
     Settings,
     "home",
     "database",
+    "passphrase_file",
     "cache",
     "threads",
     *_MIND,

@@ -7,7 +7,7 @@ import pytest
 from fakes import fake_engine, local_client
 from hypothesis import given
 from hypothesis import strategies as st
-from serving import wait_until
+from serving import fake_app, wait_until
 
 from dialogue_server.api.app import create_app
 from dialogue_server.api.service import Service
@@ -120,3 +120,21 @@ def test_requests_past_the_queue_are_refused_at_once(client, engine):
         wait_until(lambda: sum(answer.done() for answer in answers) == 2)
         release.set()
     assert sorted(answer.result().status_code for answer in answers) == [200] * 4 + [503] * 2
+
+
+def test_a_server_that_has_fallen_behind_refuses_newcomers_until_it_catches_up(store):
+    release = threading.Event()
+    with local_client(app := fake_app(store)) as client, ThreadPoolExecutor(2) as pool:
+        service = app.state.service
+        service.engine.agent.before_reading = lambda said: release.wait(30)
+        for _ in range(2):
+            path = f"/v1/sessions/{store.create('Pepper', None).id}/turns"
+            pool.submit(client.post, path, json={"text": "Hello"})
+        wait_until(lambda: len(service._scheduler) == 2)
+        statuses = [client.post("/v1/sessions").status_code]
+        service.engine.clock.now += 10
+        statuses.append(client.post("/v1/sessions").status_code)
+        release.set()
+        pool.shutdown()
+        wait_until(lambda: not len(service._scheduler))
+        assert [*statuses, client.post("/v1/sessions").status_code] == [201, 503, 201]

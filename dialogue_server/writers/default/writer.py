@@ -16,7 +16,7 @@ from dialogue_server.writers.instructions import knowledge_in
 from dialogue_server.writers.protocol import Clauses, Request, Writer
 from model_kit.tensors import Tokens
 
-_MAX_TOKENS = 60
+_MAX_TOKENS = 48
 _ROOM_FOR_A_TURN = 240  # tokens
 _WINDOW_JUMP = 8  # exchanges
 _DRAFTS = 3  # of a first clause, while the filter refuses them
