@@ -122,6 +122,12 @@ class Store:
         self.erase.finish()
         return self.load(receiver, 0)
 
+    def hand_over(self, session_id: str, from_turn: int, to: str) -> None:
+        """Append its later turns to another conversation, and erase their recordings."""
+        with self.database.writing() as connection:
+            moving.hand_over(connection, self.keyring, session_id, from_turn, to)
+        self.erase.finish()
+
     def set_mode(self, session_id: str, mode: Mode) -> Session:
         with self.database.writing() as connection:
             return self._change(connection, session_id, mode=mode)

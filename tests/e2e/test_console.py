@@ -128,7 +128,7 @@ def test_an_operator_watches_a_simulated_pepper_and_overrides_its_reply(page, se
 
         press(page, "End")
         page.get_by_role("dialog").get_by_role("button", name="End").click()
-        expect(shown(page, ".conversation .heading")).to_contain_text("Disconnected")
+        expect(shown(page, ".conversation .heading")).to_contain_text("Over")
         rig.bridge.wait_for(lambda: rig.sessions[1:] or None, "begin another conversation", 60)
         answer, unprompted, *_ = rig.turns()
     assert (answer["author"], bool(answer["draft"])) == ("operator", True)

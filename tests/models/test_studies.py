@@ -63,7 +63,7 @@ def test_the_control_measures_a_feeling_and_does_not_answer_it(lab):
 @pytest.mark.parametrize("condition", ["neutral", "wizard", "voice-only"])
 def test_no_condition_switches_off_the_crisis_reply(lab, condition):
     turn = turn_under(lab, condition, "crisis")
-    assert (turn.safety, "helpline" in turn.reply) == ("crisis", True)
+    assert (turn.safety, "116 123" in turn.reply) == ("crisis", True)
 
 
 def test_voice_emotion_has_an_off_switch(store, speech):

@@ -42,7 +42,7 @@ FOR_OWNERS = {
     for method, rest in [
         *[("GET", ""), ("DELETE", ""), ("POST", "/turns"), ("POST", "/greeting")],
         *[("GET", "/turns/{index}/graph"), ("WS", "/stream")],
-        *[("PUT", "/turns/{index}/played"), ("POST", "/presence")],
+        *[("PUT", "/turns/{index}/played"), ("POST", "/presence"), ("POST", "/handover")],
     ]
 }
 

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from fakes import local_client, text_feeling
 from lab import Lab, everything_in, files_in, stored_key, tone
-from serving import fake_app
+from serving import bearer, fake_app
 from starlette.websockets import WebSocketDisconnect
 
 from dialogue_server.agent.agent import Reading
@@ -101,6 +101,35 @@ def test_recordings_follow_after_a_crash(lab, tmp_path, database, monkeypatch):
             lab.store.move(talk, lab.enrol(audio=True), 2)
     with closing(Store(tmp_path / "home", database)):
         assert [path.name for path in tmp_path.rglob("*.wav")] == ["1.wav", "1.wav"]
+
+
+def test_a_robot_hands_turns_to_another_of_its_conversations_and_a_retry_does_nothing(
+    lab, tmp_path
+):
+    def hand_over(giver, from_turn, to):
+        body = {"from_turn": from_turn, "to": to}
+        return client.post(f"/v1/sessions/{giver}/handover", json=body, headers=key).status_code
+
+    store, person = lab.store, lab.enrol(audio=True)
+    key = bearer(store.keys.create("nao", "robot"))
+    own, aside = (store.create("Nao", None, who, owner="nao").id for who in (person, None))
+    for talk, words in [(own, "Mine"), (aside, "Who, me?"), (own, "crisis")]:
+        lab.say(talk, words, tone(0.1))
+    store.reviews.put(own, 2, Review(note="Another voice"))
+    with local_client(fake_app(store)) as client:
+        assert (hand_over(own, 2, lab.begin()), hand_over(own, 2, own)) == (404, 409)
+        with client.websocket_connect(f"/v1/sessions/{own}/stream") as robot:
+            robot.send_json({"type": "interrupt"})
+            robot.receive_json()
+            assert [hand_over(own, 2, aside) for _ in range(2)] == [204, 204]
+            assert "handing turns over" in robot.receive_json()["detail"]
+        assert said_in(store, own) == [(1, "Mine", True)]
+        assert said_in(store, aside) == [(1, "Who, me?", False), (2, "crisis", False)]
+        assert [(a.session, a.turn) for a in store.reviews.alerts()] == [(aside, 2)]
+        assert store.archive.turns(aside)[1].review.note == "Another voice"
+        assert (len(list(tmp_path.rglob("*.wav"))), lab.say(own, "Back").index) == (1, 2)
+        store.studies.change_consent(person, {"take_part": False})
+        assert hand_over(aside, 1, own) == 409
 
 
 def test_only_a_split_that_is_made_ends_the_robots_stream(store):

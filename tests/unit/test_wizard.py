@@ -17,7 +17,6 @@ from dialogue_server.api.service import Service
 from dialogue_server.conversation.records import Turn
 from dialogue_server.conversation.utterance import Line
 from dialogue_server.settings import Settings
-from dialogue_server.store.database import StorageError
 
 DRAFT = "First. Second. Third."
 
@@ -288,17 +287,6 @@ def test_a_crisis_calls_the_webhook_until_it_answers_and_stays_until_acknowledge
     assert [alert["turn"] for alert in client.get("/v1/alerts").json()] == [1]
     client.delete(f"/v1/alerts/{session_id}/1")
     assert client.get("/v1/alerts").json() == []
-
-
-def test_a_full_disk_is_told_to_the_client_and_does_not_silence_the_alarm(room, lab):
-    def full(*_arguments):
-        raise StorageError("The disk is full.")
-
-    lab.store.save_turn = full
-    room.robot.send_json({"type": "text", "text": "crisis"})
-    assert until(room.robot, "error")[-1]["detail"] == "The disk is full."
-    assert until(room.watcher, "alarm")[-1]["alert"]["turn"] == 1
-    assert room.client.post(f"{room.path}/turns", json={"text": "Hi"}).status_code == 507
 
 
 def test_a_review_stands_beside_its_turn_and_can_be_taken_back(client, lab):

@@ -39,7 +39,7 @@ class Alarms:
         text = f"{_HEADLINES[kind]} in {where}: check on the person now."
         log.warning(text)
         self._live.tell(Alarm(alert=alert))
-        watched, taken = self._live._watched, Future[bool]()
+        watched, taken = self._live.is_watched, Future[bool]()
         if self._webhook:
             body = alert.model_dump(mode="json", exclude_none=True) | {"event": kind, "text": text}
             call = threading.Thread(

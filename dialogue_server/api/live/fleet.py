@@ -88,7 +88,7 @@ class FleetLive(Live):
         super().forget(session_ids)
 
     @property
-    def _watched(self) -> bool:
+    def is_watched(self) -> bool:
         return bool(self._watchers or self._callers)
 
     def _send(self, channels: list[str], news: News | _Call) -> None:

@@ -50,6 +50,7 @@ class Changed(BaseModel):
 
     type: Literal["changed"] = "changed"
     deleted: list[str] = Field(default=[], description="Conversations.")
+    moved: list[str] = Field(default=[], description="Conversations that gave or got turns.")
     acknowledged: list[tuple[str, int]] = Field(default=[], description="Alerts, stored or not.")
 
 
@@ -164,7 +165,7 @@ class Live:
         for event in events:
             self.stirred_at = time.monotonic()
             entry.proposal = proposal_after(event, entry.proposal)
-            if self._watched:
+            if self.is_watched:
                 self.tell(Happened(session=session_id, event=event))
 
     def forget(self, session_ids: list[str]) -> None:
@@ -180,11 +181,11 @@ class Live:
                 watcher.tell(news)
 
     @property
-    def _watched(self) -> bool:
+    def is_watched(self) -> bool:
         return bool(self._watchers)
 
     def _tell_roster(self) -> None:
-        if self._watched:
+        if self.is_watched:
             self.tell(self.roster())
 
     def _let_go(self) -> None:

@@ -43,6 +43,7 @@ RULES = {
     "GET /v1/sessions/{session_id}/turns/{index}/graph": Rule.OWNER,
     "PUT /v1/sessions/{session_id}/turns/{index}/played": Rule.OWNER,
     "POST /v1/sessions/{session_id}/presence": Rule.OWNER,
+    "POST /v1/sessions/{session_id}/handover": Rule.OWNER,
     "WS /v1/sessions/{session_id}/stream": Rule.OWNER,
     "GET /v1/sessions": Rule.OPERATOR,
     "GET /v1/sessions/{session_id}/turns": Rule.OPERATOR,

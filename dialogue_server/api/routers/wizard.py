@@ -77,7 +77,8 @@ async def give_order(
 async def end_conversation(service: Service, request: Request, session_id: str) -> None:
     """What the person has already said is recorded first."""
     await close_streams(request, session_id)
-    service.live.update(await run_in_threadpool(service.store.end, session_id))
+    ended = await run_in_threadpool(service.store.end, session_id)
+    service.live.update(service.journal.remember(ended))
     await close_streams(request, session_id)  # any that came back meanwhile
 
 

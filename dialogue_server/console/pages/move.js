@@ -25,7 +25,7 @@ export async function askToMove(session, turns) {
     later.map(({ index, heard, reply }) => option(index, `From turn ${index}: ${(heard || reply).slice(0, 40)}`)),
   );
   const consequence =
-    "Recordings that the receiver has not agreed to go for good. " +
+    "Unless the receiver has agreed to audio, the recordings go for good. " +
     "Moving only the later turns makes two conversations, and ends both.";
   const fields = [field("Who was speaking", whom), field("What to move", from)];
   if (!(await confirmed(`Move the words of ${nameOf(session)}?`, consequence, "Move", fields))) return null;

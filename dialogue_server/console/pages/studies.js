@@ -70,7 +70,7 @@ export function studiesView(facts) {
     );
     const key = study ? `${study.name} ${study.created_at}` : wanted;
     if (key !== open?.key) {
-      const gone = () => h("div.card", empty("This study has been deleted", "Or it never was: there is nothing to show."));
+      const gone = () => h("div.card", empty("This study has been deleted", "Or its address is wrong. There is nothing to show."));
       open = { key, ...(study ? openStudy(study) : { content: wanted === "+" ? designForm(facts) : gone() }) };
       fill(sheet, open.content);
     }

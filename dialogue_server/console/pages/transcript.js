@@ -90,7 +90,7 @@ function aboutRobot(turn) {
     turn.reply && turn.author && chip(AUTHORS[turn.author], byHand && "notice"),
     turn.interrupted && turn.reply && chip("Cut short", "notice"),
     turn.spoken === false && chip("Shown, not spoken", "notice"),
-    turn.reply && turn.writer && h("span", `${turn.writer} writer`),
+    turn.reply && turn.writer && chip(`Writer: ${turn.writer}`),
     latency > 0 && h("span", `after ${seconds(latency)}`),
     turn.played && h("p.aside", `Gesture chosen: ${turn.behaviour.gesture ?? "none"}. Played: ${turn.played.join(", ") || "none"}.`),
     turn.draft && !turn.underWay && turn.draft !== turn.reply && h("p.aside", `Draft: ${turn.draft}`),

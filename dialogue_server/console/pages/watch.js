@@ -140,6 +140,7 @@ export function watchView(facts, feed, alerts) {
 
   alerts.onChange = () => draw();
   feed.on("joined", () => open && !open.isDeleted && recall(open).catch(() => {}));
+  feed.on("changed", ({ moved }) => moved.includes(open?.id) && recall(open).catch(() => {}));
   feed.on("roster", ({ conversations }) => {
     roster = conversations;
     for (const id of emotions.keys()) if (!entryOf(id)) emotions.delete(id);

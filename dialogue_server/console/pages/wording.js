@@ -24,11 +24,12 @@ export const PRESENCE = {
   ended: ["They have left", null],
 };
 
-export const DELETED = ["This conversation has been deleted", "Or it never was: there is nothing to show."];
+export const DELETED = ["This conversation has been deleted", "Or its address is wrong. There is nothing to show."];
 
 export function deedOf({ action, value }) {
   if (action === "presence") return PRESENCE[value][0];
   if (action === "moved_in") return value === "1" ? "Moved here" : `Moved here from turn ${value} of another`;
+  if (action === "handed_in") return `The robot moved turn ${value} on here from another`;
   return action === "moved_out" ? `Moved away from turn ${value} on` : `${action} ${value ?? ""}`;
 }
 
