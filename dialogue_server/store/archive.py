@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, get_args
+from typing import get_args
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Row, exists, func, select, tuple_
+from sqlalchemy import ColumnElement, exists, func, select, tuple_
 
 from dialogue_server.conversation.errors import RefusedError, UnknownSessionError
 from dialogue_server.conversation.records import Heading, Safety, Turn
@@ -15,7 +15,7 @@ from dialogue_server.store.database import Database
 from dialogue_server.store.encryption import Keyring
 from dialogue_server.store.recordings import Recordings
 from dialogue_server.store.reviews import Review
-from dialogue_server.store.tables import data_keys, reviews, sessions, turns
+from dialogue_server.store.tables import AnyRow, data_keys, reviews, sessions, turns
 
 PAGE = 200
 
@@ -128,7 +128,7 @@ class Archive:
             page = self.turns(session_id, page[-1].index)
             yield from page
 
-    def _summary(self, row: Row[Any]) -> Summary:
+    def _summary(self, row: AnyRow) -> Summary:
         key = self._keyring.opened(row.key)
         opening = row.opening and key.unseal(row.opening)["heard"]
         return Summary.model_validate(session_fields(row, key) | {"opening": opening})

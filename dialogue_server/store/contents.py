@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, select, update
+from sqlalchemy import ColumnElement, Connection, select, update
 
 from dialogue_server.conversation.greeting import WELCOME
 from dialogue_server.conversation.records import Turn
 from dialogue_server.store.encryption import Cipher, Keyring, erase_key
-from dialogue_server.store.tables import reviews, sessions, turns
+from dialogue_server.store.tables import AnyRow, reviews, sessions, turns
 
 # Any other field of a turn goes into its sealed `content`.
 _IN_COLUMNS = tuple(name for name in Turn.model_fields if name in turns.c)
@@ -26,17 +26,17 @@ def turn_values(turn: Turn, key: Cipher) -> dict[str, Any]:
     return values | {"prompted": bool(turn.heard), "content": key.seal(content)}
 
 
-def turn_fields(row: Row[Any], key: Cipher) -> dict[str, Any]:
+def turn_fields(row: AnyRow, key: Cipher) -> dict[str, Any]:
     content: dict[str, Any] = key.unseal(row.content)
     return row._asdict() | content
 
 
-def session_fields(row: Row[Any], key: Cipher) -> dict[str, Any]:
+def session_fields(row: AnyRow, key: Cipher) -> dict[str, Any]:
     fields = row._asdict()
     return fields | {name: key.unseal_text(fields[name]) for name in _SEALED_TEXT}
 
 
-def resealed(row: Row[Any], names: tuple[str, ...], old: Cipher, new: Cipher) -> dict[str, Any]:
+def resealed(row: AnyRow, names: tuple[str, ...], old: Cipher, new: Cipher) -> dict[str, Any]:
     fields = row._asdict()
     return {name: fields[name] and new.encrypt(old.decrypt(fields[name])) for name in names}
 
@@ -47,7 +47,7 @@ def replace_key(connection: Connection, keyring: Keyring, session_id: str) -> No
     new = Cipher()
     for table, names in SEALED.items():
         its = table.c.session_id == session_id
-        for row in connection.execute(select(table.c[("index", *names)]).where(its)).all():
+        for row in connection.execute(select(*table.c[("index", *names)]).where(its)).all():
             this = its & (table.c["index"] == row[0])
             connection.execute(update(table).where(this).values(resealed(row, names, old, new)))
     fields = session_fields(session, old)

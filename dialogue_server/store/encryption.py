@@ -15,12 +15,12 @@ from typing import Any
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Insert, insert, select, update
 
 from dialogue_server.conversation.errors import UnknownSessionError
 from dialogue_server.store.database import Database, StorageError
 from dialogue_server.store.errors import NotEncryptedError, PassphraseError
-from dialogue_server.store.tables import data_keys, housekeeping, sessions, studies
+from dialogue_server.store.tables import AnyRow, data_keys, housekeeping, sessions, studies
 
 _NONCE, _KEY, _TAG = 12, 32, 16  # bytes
 _ERASED = bytes(_NONCE + _KEY + _TAG)
@@ -92,15 +92,14 @@ class Keyring:
         """Returns what a session's `data_key` is set to."""
         self._check_master(connection, shared=True)
         row = insert(data_keys).values(sealed=self._master.encrypt(key.secret))
-        (number,) = connection.execute(row).inserted_primary_key or ()
-        return int(number)
+        return last_id(connection, row)
 
     def opened(self, sealed: bytes) -> Cipher:
         return Cipher(self._master.decrypt(sealed))
 
     def session(
         self, connection: Connection, session_id: str, lock: bool = False
-    ) -> tuple[Row[Any], Cipher]:
+    ) -> tuple[AnyRow, Cipher]:
         """Its row and its key. Whoever writes with the key must `lock`, or it may be replaced."""
         query = select(sessions).where(sessions.c.id == session_id)
         if not (row := connection.execute(query.with_for_update() if lock else query).first()):
@@ -133,6 +132,13 @@ class Keyring:
         salt = connection.scalar(select(housekeeping.c.salt).with_for_update(read=shared))
         if salt != self._salt:
             raise StorageError("The passphrase has been changed: restart with the new one.")
+
+
+def last_id(connection: Connection, row: Insert) -> int:
+    """Insert it, and give its id. RETURNING would need a newer SQLite."""
+    added = connection.execute(row).inserted_primary_key
+    assert added
+    return int(added[0])
 
 
 def erase_key(connection: Connection, number: int) -> None:

@@ -4,7 +4,7 @@ import uuid
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, func, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from dialogue_server.conversation.errors import ConflictError, UnknownTurnError
 from dialogue_server.conversation.greeting import WELCOME
@@ -21,7 +21,7 @@ from dialogue_server.store.encryption import Cipher, Keyring
 from dialogue_server.store.retention import expiry
 from dialogue_server.store.reviews import add_action
 from dialogue_server.store.studies import participant_in, terms_of
-from dialogue_server.store.tables import actions, reviews, sessions, turns
+from dialogue_server.store.tables import AnyRow, actions, reviews, sessions, turns
 
 _Place = tuple[str, Cipher, int]  # a conversation, its key, and a turn's index
 _ON_A_TURN = ("approve", "edit", "replace")  # orders whose value is an index
@@ -106,7 +106,7 @@ def hand_over(connection: Connection, keyring: Keyring, giver: str, first: int, 
 def _split(
     connection: Connection,
     keyring: Keyring,
-    session: Row[Any],
+    session: AnyRow,
     old: Cipher,
     first: int,
     terms: dict[str, Any],
@@ -154,7 +154,7 @@ def _transfer(connection: Connection, source: _Place, target: _Place) -> None:
             connection.execute(update(actions).where(actions.c.id == order.id).values(values))
 
 
-def _without_the_past(row: Row[Any], source: _Place, target: _Place) -> dict[str, Any]:
+def _without_the_past(row: AnyRow, source: _Place, target: _Place) -> dict[str, Any]:
     """A greeting quotes the other person, and so does a cause that was found in an earlier turn."""
     (_, old, first), (_, new, start) = source, target
     content = old.unseal(row.content) | ({"reply": WELCOME} if row.author == "greeting" else {})

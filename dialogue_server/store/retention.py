@@ -35,7 +35,8 @@ def believed_time(connection: Connection, trust_clock: bool = False) -> datetime
             *(moment.date() for moment in (clock, believed, doubted + _PROBATION)),
         )
     connection.execute(update(housekeeping).values(believed_at=believed, doubted_at=doubted))
-    return min(clock, believed)  # type: ignore[no-any-return]
+    due_by: datetime = min(clock, believed)
+    return due_by
 
 
 def expiry(connection: Connection, retention_days: int) -> datetime | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from sqlalchemy import Connection, Row, exists, insert, select, update
+from sqlalchemy import Connection, exists, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from dialogue_server.causality.explanation import Explanation
@@ -44,7 +44,7 @@ from dialogue_server.store.recordings import Recordings
 from dialogue_server.store.retention import expiry
 from dialogue_server.store.reviews import Reviews
 from dialogue_server.store.studies import Studies, participant_in, terms_of
-from dialogue_server.store.tables import sessions, setups, turns
+from dialogue_server.store.tables import AnyRow, sessions, setups, turns
 
 
 class Store:
@@ -267,11 +267,12 @@ class Store:
         latest = connection.execute(query.order_by(turns.c["index"].desc()).limit(last))
         fields = session_fields(row, key) | {"turns": [turn_fields(t, key) for t in latest][::-1]}
         consent = row.participant and participant_in(connection, row.participant).consent
-        return Session(**fields, outside_writer=not consent or consent.outside_writer)
+        agreed = not consent or consent.outside_writer
+        return Session.model_validate({**fields, "outside_writer": agreed})
 
     def _lock_for(
         self, connection: Connection, session_id: str, turn: Turn
-    ) -> tuple[Row[Any], Cipher]:
+    ) -> tuple[AnyRow, Cipher]:
         """Keep other writers and deletions out, and refuse a turn made from an outdated history."""
         whose = select(sessions.c.participant).where(sessions.c.id == session_id)
         if pseudonym := connection.scalar(whose):  # all lock a participant before their session
@@ -299,7 +300,7 @@ def _keeps_audio(connection: Connection, pseudonym: str | None) -> bool:
     return consent.audio
 
 
-def _check_new(session: Row[Any], turn: Turn) -> None:
+def _check_new(session: AnyRow, turn: Turn) -> None:
     if session.ended_at:
         raise EndedError
     if session.participant and not turn.condition:

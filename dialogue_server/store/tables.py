@@ -4,6 +4,7 @@ What a person said or felt is sealed, and cannot be queried: see encryption.py.
 """
 
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlalchemy import (
     JSON,
@@ -17,11 +18,14 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    Row,
     String,
     Table,
     Text,
     TypeDecorator,
 )
+
+AnyRow = Row[*tuple[Any, ...]]
 
 
 class _Moment(TypeDecorator[datetime]):

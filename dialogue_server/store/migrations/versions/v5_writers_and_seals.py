@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from dialogue_server.store.encryption import NO_MASTER, Cipher
+from dialogue_server.store.encryption import NO_MASTER, Cipher, last_id
 
 revision = "5"
 down_revision = "4"
@@ -110,7 +110,7 @@ def _seal_everything() -> None:
     for session in rows:
         key = Cipher()
         added = sa.insert(tables["data_keys"]).values(sealed=NO_MASTER.encrypt(key.secret))
-        (number,) = connection.execute(added).inserted_primary_key or ()
+        number = last_id(connection, added)
         sealed = {
             "situation": key.seal_text(session.situation),
             "note": key.seal_text(session.note),
