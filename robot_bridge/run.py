@@ -28,7 +28,7 @@ class _Runner(object):
         self._loop, self._backoff = Loop(), Backoff()
         silence_ms = options.silence_ms or self._profile["silence_ms"]
         self._link = Link(options, silence_ms, self._loop.post)
-        self._bridge = Bridge(self._profile, options.touch_only, self._link.start_over, clock)
+        self._bridge = Bridge(self._profile, options.touch_only, self._link, options.session, clock)
         self._body = None  # type: Body | None
         self._retry_at = float("-inf")
         self._stopping = self._started = False
@@ -48,6 +48,7 @@ class _Runner(object):
                     self._lose_robot(error)
         finally:
             self._tidy_up()
+            self._link.close()
 
     def _stop(self, *_signal):
         # type: (*Any) -> None
@@ -66,6 +67,8 @@ class _Runner(object):
 
     def _tick(self):
         # type: () -> None
+        if self._body and self._body.latecomers:
+            self._start_afresh(self._body)
         if self._body:
             self._body.tick()
         elif clock() >= self._retry_at:
@@ -95,6 +98,15 @@ class _Runner(object):
             self._link.start(self._bridge)
             in_background(self._read_keyboard)
         self._bridge.attach(self._body)
+
+    def _start_afresh(self, body):
+        # type: (Body) -> None
+        log.info("These services have started since: %s", ", ".join(body.latecomers))
+        if "ALMemory" in body.robot.missing:  # so no undo log waits there for the next Body
+            body.restore()
+        self._body = None
+        self._bridge.detach(clock())
+        body.abandon()
 
     def _lose_robot(self, error):
         # type: (RobotLostError) -> None

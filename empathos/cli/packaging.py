@@ -1,12 +1,13 @@
 """`empathos package`: the bridge as an application for a NAOqi 2.5 robot's head."""
 
+import argparse
 import json
+import ssl
 import subprocess
 import sys
 import zipfile
 from collections.abc import Iterator
 from importlib.metadata import version
-from ipaddress import ip_address
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
@@ -14,7 +15,7 @@ from xml.etree import ElementTree
 
 import robot_bridge
 from model_kit.errors import SetupError
-from robot_bridge.options import parse_options
+from robot_bridge.options import is_this_computer, parse_options
 from robot_bridge.profile import COMPILED
 from robot_bridge.profiles.schema import load_profile
 
@@ -39,19 +40,25 @@ from robot_bridge.__main__ import main
 
 with open(os.path.join(HERE, "flags.json")) as file:
     flags = [flag.encode("utf-8") if str is bytes else flag for flag in json.load(file)]
+if os.path.exists(os.path.join(HERE, "server.pem")):
+    flags += ["--certificate", os.path.join(HERE, "server.pem")]
 main(["--profile", os.path.join(HERE, "profile{COMPILED}")] + flags + sys.argv[1:])
 '''
 
 
 def build_package(server: str, profile: str, flags: list[str], out: Path) -> None:
     flags = ["--server", server, "--wait", *flags]
-    _check_server(server, bool(parse_options(flags).key))
+    options = parse_options(flags)
+    _check_server(server, bool(options.key), bool(options.certificate))
+    flags = _without_certificate(flags) + options.allow_plain_http * ["--allow-plain-http"]
     files = {
         "manifest.xml": _manifest(),
         "main.py": _MAIN.encode(),
         "flags.json": json.dumps(flags).encode(),
         f"profile{COMPILED}": json.dumps(load_profile(profile), indent=1).encode(),
     }
+    if options.certificate:  # and nothing else of its file, which may hold the private key too
+        files["server.pem"] = ssl.DER_cert_to_PEM_cert(options.certificate).encode()
     source = Path(robot_bridge.__file__).parent
     for path in sorted([*source.rglob("*.py"), *source.rglob("*.html")]):
         if (inner := path.relative_to(source)).parts[0] not in _PYTHON_3_ONLY:
@@ -68,21 +75,28 @@ def build_package(server: str, profile: str, flags: list[str], out: Path) -> Non
         raise SetupError(f"Cannot write {out}: {error.strerror}.") from error
 
 
-def _check_server(server: str, has_key: bool) -> None:
-    fix = "set --server to http://ADDRESS:8000, with the server's address on the robot's network"
+def _without_certificate(flags: list[str]) -> list[str]:
+    """Its path is this computer's."""
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--certificate")
+    return parser.parse_known_args(flags)[1]
+
+
+def _check_server(server: str, has_key: bool, has_certificate: bool) -> None:
+    fix = "set --server to https://ADDRESS:8000, with the server's address on the robot's network"
     try:
         url = urlsplit(server)
         host, _ = url.hostname or "", url.port
     except ValueError as error:
         raise SetupError(f"{server} is not a URL: {fix}.") from error
-    if url.scheme not in ("http", "ws") or not host:
-        raise SetupError(f"The robot's Python can use only plain http: {fix}.")
-    try:
-        address = ip_address(host)
-        is_local = address.is_loopback or address.is_unspecified
-    except ValueError:
-        is_local = host == "localhost"
-    if is_local:
+    if url.scheme not in ("http", "https", "ws", "wss") or not host:
+        raise SetupError(f"{server} is not a server's URL: {fix}.")
+    if url.scheme in ("https", "wss") and not has_certificate:
+        raise SetupError(
+            "The robot's Python checks no certificate by itself: add --certificate, with the file "
+            "that the server has as --tls-cert."
+        )
+    if is_this_computer(server):
         print(f"On the robot, {host} is the robot itself. Unless you have a tunnel, {fix}.")
     elif not has_key:
         print("The server will refuse this robot: add --key, from `empathos keys create NAME`.")

@@ -63,7 +63,7 @@ def main(arguments):
     flags = robot_flags("doctor", "Check a robot. It will speak, and ask you to speak and touch.")
     flags.switch("gestures", "also play every gesture: first clear an arm's reach around it")
     flags.add_argument("--seconds", type=float, default=10, help="to listen, and to await a touch")
-    options = flags.parse_args(arguments)
+    options = flags.parse(arguments)
     if not 1 <= options.seconds <= 600:
         flags.error("give --seconds from 1 to 600")
     options.no_gestures = not options.gestures

@@ -11,7 +11,8 @@ from robot_bridge.manner import ANSWERS, colour_of, manner_for
 from robot_bridge.naoqi.events import POLLING
 from robot_bridge.naoqi.eyes import GROUP
 from robot_bridge.naoqi.recogniser import LANGUAGE
-from robot_bridge.server.link import FAILURES, NO_KEY, fetch, http_url, refuses_key, unreachable
+from robot_bridge.server.link import NO_KEY, refuses_key, unreachable
+from robot_bridge.server.transport import FAILURES, fetch, http_url
 
 MYPY = False
 if MYPY:
@@ -60,10 +61,10 @@ class Checks(object):
 
     def server(self):
         # type: () -> str
-        url = http_url(self._options.server)
+        url, pinned = http_url(self._options.server), self._options.certificate
         try:
-            status = fetch(url + "/health", None)["status"]
-            name = fetch(url + "/v1/caller", self._options.key)["owner"]
+            status = fetch(url + "/health", None, certificate=pinned)["status"]
+            name = fetch(url + "/v1/caller", self._options.key, certificate=pinned)["owner"]
             return "%s is %s%s." % (url, status, ", and knows the key as " + name if name else "")
         except FAILURES + (KeyError,) as error:
             if refuses_key(error):
@@ -131,9 +132,10 @@ class Checks(object):
         exam, way = self._exam, self._exam.body.events.way
         if not way:
             raise Failure("No events arrive in any way: restart the robot.")
-        self._prompt("Touch the top of the robot's head.")
+        self._prompt("Tap the top of the robot's head. A hand that stays for 3 s puts it to sleep.")
         if not exam.wait(self._options.seconds, lambda: exam.touched):
-            raise Failure("No touch came by %s: run this again, and lay a hand on its head." % way)
+            raise Failure("No touch came by %s: run this again, and tap its head." % way)
+        self._prompt("Take your hand away.")
         caveat = " A very quick pat can be missed." if way == POLLING else ""
         return "Events arrive by %s.%s" % (way, caveat)
 
@@ -179,18 +181,21 @@ class Checks(object):
             raise Skipped("Clear an arm's reach, find the stop button, and add --gestures.")
         if not exam.body.life.may_move():
             raise Failure("It is resting, or cannot move: wake it, or add --take-control.")
-        refused = []
+        refused, unsuited = [], 0
         for name in gestures.available:
             self._prompt(name)
             gestures.play([name], self._profile["move_size"])
             running = gestures.running
-            if running is None or not exam.wait(20, running.isFinished) or running.hasError():
+            if running is None:
+                unsuited += 1
+            elif not exam.wait(20, running.isFinished) or running.hasError():
                 refused.append(name)
         if refused:
             raise Failure(
                 "It did not finish %s: take them out of the profile." % ", ".join(refused)
             )
-        return "Played %d." % len(gestures.available)
+        caveat = " Left out %d that do not suit its posture." % unsuited if unsuited else ""
+        return "Played %d.%s" % (len(gestures.available) - unsuited, caveat)
 
     def recovery(self):
         # type: () -> str

@@ -11,7 +11,7 @@ from robot_bridge.naoqi.gestures import Gestures
 from robot_bridge.naoqi.life import Life
 from robot_bridge.naoqi.markup import from_naoqi
 from robot_bridge.naoqi.microphone import Microphone
-from robot_bridge.naoqi.recogniser import phrase_in, start_recogniser
+from robot_bridge.naoqi.recogniser import Recogniser, phrase_in
 from robot_bridge.naoqi.robot import TIMEOUT_SECONDS, Robot
 from robot_bridge.naoqi.tablet import Tablet
 from robot_bridge.naoqi.undo_log import PULSE_SECONDS, UndoLog
@@ -28,6 +28,7 @@ if MYPY:
 log = logging.getLogger(__name__)
 
 _MAX_BACKLOG = 100  # buffers: about ten seconds, after which audio is dropped
+_CLEANUP_SECONDS = 1.5  # Autonomous Life may still be cleaning up when it tells of a new state
 
 
 class Body(object):
@@ -35,16 +36,19 @@ class Body(object):
         # type: (argparse.Namespace, dict[str, Any], Loop, Any) -> None
         """`senses` has a Bridge's handlers, which are called on the loop."""
         self._loop, self._senses, self._closed = loop, senses, False
+        self._renew_at = float("inf")
+        self.latecomers = []  # type: list[str]  # services that a new Body would have
         self.robot = robot = Robot(options.robot, options.password, options.listen)
         try:
             self._undo_log = undo_log = UndoLog(robot)
             self.voice = Voice(robot, undo_log)
+            # Before the eyes and the tablet, which a change of its state wipes.
+            self.life = Life(robot, undo_log, options.take_control, not options.no_gestures)
             self.eyes = Eyes(robot, undo_log, self._post)
             self.tablet = Tablet(robot, undo_log)
-            self.life = Life(robot, undo_log, options.take_control, not options.no_gestures)
             self.gestures = Gestures(robot, profile, self.life)
             self.events = Events(robot, undo_log, self._handlers())
-            start_recogniser(robot, undo_log, profile["vocabulary"])
+            self._recogniser = Recogniser(robot, undo_log, profile["vocabulary"])
             self.microphone = Microphone(robot, undo_log, self._post_audio, options.typed_audio)
         except Exception:
             self.abandon()
@@ -58,6 +62,14 @@ class Body(object):
             if names:
                 log.warning("Going on without these %s: %s", kind, ", ".join(names))
 
+    def people(self):
+        # type: () -> list[int]
+        """Whom it is tracking already. No event will tell of them."""
+        memory = self.robot.service("ALMemory")
+        return (
+            list(memory.ask([], "getData", "PeoplePerception/PeopleList") or []) if memory else []
+        )
+
     def say(self, text, voice, on_done):
         # type: (str, dict[str, float], Callable[[], None]) -> None
         def finish(future):
@@ -67,7 +79,11 @@ class Body(object):
                 log.debug("Speech ended in an error: %s", future.error())
             on_done()
 
-        self.voice.say(text, voice).addCallback(lambda future: self._post(finish, future))
+        try:
+            self.voice.say(text, voice).addCallback(lambda future: self._post(finish, future))
+        except RuntimeError as error:
+            log.warning("The robot refused to speak: %s", error)
+            self._post(on_done)
 
     def tick(self):
         # type: () -> None
@@ -81,13 +97,19 @@ class Body(object):
                 self.robot.check()
             self._ping, self.pinged_at = self.robot.ping(), clock()
             self._undo_log.pulse()
+            self.tablet.pulse()
+            self.gestures.pulse()
+            self.latecomers = self.robot.latecomers()
+        if clock() > self._renew_at:
+            self._renew_at = float("inf")
+            self._renew(self.life.state)
         self.microphone.tick()
 
     def restore(self):
         # type: () -> list[str]
         """Leave the robot as it was found. Returns the settings that it would not take back."""
         self._closed = True
-        for step in (self.voice.stop, self.gestures.stop, self.eyes.close):
+        for step in (self.voice.stop, self.gestures.close, self.eyes.close):
             try:
                 step()
             except RuntimeError as error:
@@ -112,15 +134,30 @@ class Body(object):
             "PeoplePerception/JustArrived": senses.on_arrival,
             "PeoplePerception/JustLeft": senses.on_departure,
             "AutonomousLife/State": self._on_life_state,
+            "ALMotion/RobotPushed": self._on_push,
         }  # type: dict[str, Callable[[Any], None]]
         handlers.update(dict.fromkeys(HEAD_SENSORS, senses.on_touch))
         return {key: functools.partial(self._post, handler) for key, handler in handlers.items()}
 
     def _on_life_state(self, state):
         # type: (str) -> None
+        self._renew_at = clock() + _CLEANUP_SECONDS
+        self._renew(state)
+
+    def _renew(self, state):
+        # type: (str) -> None
+        """All that Autonomous Life resets at a change of state."""
         self.life.on_state(state)
-        if state == "safeguard":
-            self.gestures.stop()
+        if self.life.state == "safeguard":  # its lights and its screen tell what is wrong
+            return self.gestures.stop()
+        self.eyes.relight()
+        self.tablet.open()
+        self._recogniser.renew()
+
+    def _on_push(self, _value):
+        # type: (Any) -> None
+        self.life.on_push()
+        self.gestures.stop()
 
     def _post_audio(self, pcm, heard_at):
         # type: (bytes, float) -> None

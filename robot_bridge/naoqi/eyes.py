@@ -28,6 +28,12 @@ class Eyes(object):
         self._wanted = colour
         self._catch_up()
 
+    def relight(self):
+        # type: () -> None
+        """After something else has reset them."""
+        self._shown = None
+        self._catch_up()
+
     def close(self):
         # type: () -> None
         self._leds = None

@@ -2,6 +2,8 @@
 
 import logging
 
+from robot_bridge.loop import clock
+
 MYPY = False
 if MYPY:
     from robot_bridge.naoqi.robot import Robot
@@ -17,12 +19,18 @@ ABILITIES = (
     "SpeakingMovement",
 )
 _SUBSCRIBER = "Empathos"
+_REBALANCING_SECONDS = 3  # as long as safeguard lasts after a push
+_NO_SAFEGUARD = (
+    "Autonomous Life is off, and with it the safeguard state: the robot will not stop by itself "
+    "when it is rolled, overheats or finds a fault. Stay within reach of its stop button"
+)
 
 
 class Life(object):
     def __init__(self, robot, undo_log, take_control, moves):
         # type: (Robot, UndoLog, bool, bool) -> None
-        self._undo_log, self._moves = undo_log, moves
+        self._undo_log, self._moves, self._in_control = undo_log, moves, take_control
+        self._still_until = float("-inf")
         self._life = robot.service("ALAutonomousLife")
         self._awareness = robot.service("ALBasicAwareness")
         self._motion = robot.service("ALMotion")
@@ -32,6 +40,8 @@ class Life(object):
             self._take_control()
         elif self.state != "disabled":
             log.info("Autonomous Life is on. If the robot answers by itself, add --take-control")
+        if self._life and self.state == "disabled":
+            log.warning(_NO_SAFEGUARD)
         self._set_abilities()
         people = robot.service("ALPeoplePerception")
         if people:
@@ -40,12 +50,23 @@ class Life(object):
 
     def on_state(self, state):
         # type: (str) -> None
-        self.state = state
+        self.state = self._life.ask(state, "getState") if self._life else state
+        if self._in_control and self.state in (
+            "solitary",
+            "interactive",
+        ):  # as at the end of a boot
+            self._take_control()
         self._set_abilities()  # every change of state resets them
+
+    def on_push(self):
+        # type: () -> None
+        """Without Autonomous Life, no safeguard does this."""
+        self._still_until = clock() + _REBALANCING_SECONDS
 
     def may_move(self):
         # type: () -> bool
-        if not (self._moves and self._motion) or self.state == "safeguard":
+        unsafe = self.state == "safeguard" or clock() < self._still_until
+        if unsafe or not (self._moves and self._motion):
             return False
         return bool(self._motion.ask(False, "robotIsWakeUp"))
 
@@ -91,7 +112,9 @@ class Life(object):
                 self._undo_log.changing(setting, self._awareness.name, "set" + setting, found)
                 self._awareness.ask(None, "set" + setting, mode)
         wanted = {"AutonomousBlinking": False, "ListeningMovement": False}
-        if self.may_move() and self._awareness and self._tracks_with_head():
+        if self._awareness and not self._tracks_with_head():
+            wanted["BasicAwareness"] = False
+        elif self._awareness and self.may_move():
             wanted["BasicAwareness"] = True
         for ability, enabled in wanted.items() if self._life else ():
             assert self._life

@@ -17,7 +17,8 @@ _MARKUP = re.compile("[\\\\^$\x00-\x1f\x7f]")
 
 def neutralise(text):
     # type: (str) -> str
-    text = unicodedata.normalize("NFC", text)  # a Mac may store an accent apart from its letter
+    # A Mac may store an accent apart from its letter, and Python 2's own strings are bytes.
+    text = unicodedata.normalize("NFC", from_naoqi(text))
     return " ".join(_MARKUP.sub(" ", _DOLLARS.sub(r"\1 dollars", text)).split())
 
 

@@ -15,26 +15,41 @@ log = logging.getLogger(__name__)
 
 LANGUAGE = "English"
 _SUBSCRIBER = "Empathos"
+_GRAMMARS = "the recogniser's grammars"
 # Right phrases score above 0.55. Unknown speech is given a wrong phrase at about 0.3.
 _MIN_CONFIDENCE = 0.5
 
 
-def start_recogniser(robot, undo_log, vocabulary):
-    # type: (Robot, UndoLog, list[str]) -> None
-    engine = robot.service("ALSpeechRecognition")
-    if not engine or not vocabulary:
-        return
-    try:
-        undo_log.changing("the recogniser's pause", engine.name, "pause", False)
-        engine.call("pause", True)  # a listening engine refuses a vocabulary
+class Recogniser(object):
+    def __init__(self, robot, undo_log, vocabulary):
+        # type: (Robot, UndoLog, list[str]) -> None
+        self._undo_log, self._vocabulary = undo_log, [to_naoqi(phrase) for phrase in vocabulary]
+        self._engine = engine = robot.service("ALSpeechRecognition") if vocabulary else None
+        if engine and self._set_up(engine):
+            undo_log.subscribing(engine.name, "unsubscribe", _SUBSCRIBER)
+            engine.ask(None, "subscribe", _SUBSCRIBER)
+
+    def renew(self):
+        # type: () -> None
+        """Autonomous Life puts it back in the robot's preferred language."""
+        if self._engine and self._engine.ask(LANGUAGE, "getLanguage") != LANGUAGE:
+            self._set_up(self._engine)
+
+    def _set_up(self, engine):
+        # type: (Service) -> bool
         try:
-            _configure(engine, undo_log, [to_naoqi(phrase) for phrase in vocabulary])
-        finally:
-            engine.call("pause", False)
-        undo_log.subscribing(engine.name, "unsubscribe", _SUBSCRIBER)
-        engine.call("subscribe", _SUBSCRIBER)
-    except RuntimeError as error:
-        log.warning("The robot's recogniser refused (%s); going on without it", error)
+            self._undo_log.changing("the recogniser's pause", engine.name, "pause", False)
+            engine.call("pause", True)  # a listening engine refuses a vocabulary
+            try:
+                _configure(engine, self._undo_log, self._vocabulary)
+            finally:
+                # Undone first, since its grammars too go back only while it is paused.
+                self._undo_log.changing("the recogniser's listening", engine.name, "pause", True)
+                engine.call("pause", False)
+        except RuntimeError as error:
+            log.warning("The robot's recogniser refused (%s); going on without it", error)
+            self._engine = None
+        return bool(self._engine)
 
 
 def phrase_in(result):
@@ -47,6 +62,10 @@ def phrase_in(result):
 
 def _configure(engine, undo_log, vocabulary):
     # type: (Service, UndoLog, list[str]) -> None
+    if not undo_log.has(_GRAMMARS):
+        engine.call("saveContextSet", _SUBSCRIBER)
+        undo_log.changing("the copy of " + _GRAMMARS, engine.name, "eraseContextSet", _SUBSCRIBER)
+        undo_log.changing(_GRAMMARS, engine.name, "loadContextSet", _SUBSCRIBER)
     language = engine.ask(LANGUAGE, "getLanguage")
     if language != LANGUAGE:
         undo_log.changing("the recogniser's language", engine.name, "setLanguage", language)

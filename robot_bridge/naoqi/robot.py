@@ -82,6 +82,7 @@ class Robot(object):
         self.session = qi.Session()
         self._services = {}  # type: dict[str, Service | None]
         self._speech = None  # type: Service | None
+        self._lookups = {}  # type: dict[str, Any]  # futures, for the services that are missing
         if password:
             self.session.setClientAuthenticatorFactory(_Login(password))
         try:
@@ -109,6 +110,15 @@ class Robot(object):
             except RuntimeError:
                 self._services[name] = None
         return self._services[name]
+
+    def latecomers(self):
+        # type: () -> list[str]
+        """Missing services that have started since, as they do during a boot. It does not wait."""
+        done = [name for name, lookup in self._lookups.items() if lookup.isFinished()]
+        found = sorted(name for name in done if not self._lookups.pop(name).hasError())
+        for name in (name for name in self.missing if name not in self._lookups):
+            self._lookups[name] = self.session.service(name, _async=True)
+        return found
 
     def offer(self, receiver):
         # type: (Receiver) -> str
@@ -142,6 +152,7 @@ class Robot(object):
     def close(self):
         # type: () -> None
         self._services.clear()
+        self._lookups.clear()
         self.session.close(_async=True).wait(1000)
         # The old one holds each receiver, which leads back here: a loop that Python cannot see.
         self.session = qi.Session()

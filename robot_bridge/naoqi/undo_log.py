@@ -39,6 +39,10 @@ class UndoLog(object):
         # Settings stay on record as they were first found, which spares the robot a slump.
         self._undo([entry for entry in self._entries if entry["subscription"]])
 
+    def has(self, setting):
+        # type: (str) -> bool
+        return any(entry["name"] == setting for entry in self._entries)
+
     def changing(self, setting, service, method, *arguments):
         # type: (str, str, str, *Any) -> None
         """Call before a change, with the call that undoes it. The first for a setting counts."""
@@ -63,7 +67,7 @@ class UndoLog(object):
 
     def _add(self, name, subscription, call):
         # type: (str, bool, list[Any]) -> None
-        if all(entry["name"] != name for entry in self._entries):
+        if not self.has(name):
             self._entries.append({"name": name, "subscription": subscription, "call": call})
             self._write()
 

@@ -5,12 +5,20 @@ strength: 1
 move_size: 1
 least_intensity: 0.25
 absence_seconds: 20
+voice_octaves: 0.9  # strong feeling moves a person's own pitch nearly this far
 vocabulary: [yes, no, hello, goodbye, thank you]
 
 phrases:
   greeting: Hello! I'm a robot. I estimate feelings from your words and voice, and I can be wrong. How are you?
   server_lost: I've lost my connection. Give me a moment.
   robot_back: Sorry, I lost my connection for a moment, and couldn't hear you. I'm back.
+  unsure: Sorry, I've lost track. Yes or no, are you the person I was just talking with?
+  same_person: Thank you. Please go on.
+
+# To that question. An answer must begin with one of these, and hold none of the other kind.
+answers:
+  yes: [yes, yeah, yep, yup, I am, it's me, that's me, that's right, still me, of course, correct]
+  no: [no, nope, not, I'm not, I'm new, someone else]
 
 # No red anywhere: on a robot's eyes it reads as anger, or as a fault.
 eyes: {listening: "#ffffff", hearing: "#40e0ff", thinking: "#b496ff", offline: "#404040"}
@@ -83,9 +91,9 @@ moves:
     - {at: 1.0, HeadPitch: 0.3, LShoulderRoll: 0.06, RShoulderRoll: -0.06, LHand: 0.3, RHand: 0.3}
     - {at: 1.6, HeadPitch: 0.3}
     - {at: 2.6, HeadPitch: 0}
-  hand_on_heart:
-    - {at: 1.2, RShoulderPitch: 0.8, RShoulderRoll: -0.1, RElbowYaw: 0.55, RElbowRoll: 1.3, RWristYaw: 0.5, RHand: 0.8, HeadPitch: 0.12}
-    - {at: 2.8, RShoulderPitch: 0.8, RShoulderRoll: -0.1, RElbowYaw: 0.55, RElbowRoll: 1.3, RWristYaw: 0.5, RHand: 0.8, HeadPitch: 0}
+  hand_on_heart:  # just below the tablet, which is where Pepper's heart would be
+    - {at: 1.2, RShoulderPitch: 1.1, RShoulderRoll: -0.2, RElbowYaw: 0.6, RElbowRoll: 1.2, RWristYaw: 0.5, RHand: 0.8, HeadPitch: 0.12}
+    - {at: 2.8, RShoulderPitch: 1.1, RShoulderRoll: -0.2, RElbowYaw: 0.6, RElbowRoll: 1.2, RWristYaw: 0.5, RHand: 0.8, HeadPitch: 0}
   offer_hand:
     - {at: 1.3, RShoulderPitch: 1.0, RElbowYaw: 1.5, RElbowRoll: 0.8, RWristYaw: 1.3, RHand: 0.95}
     - {at: 2.8, RShoulderPitch: 1.0, RElbowYaw: 1.5, RElbowRoll: 0.75, RWristYaw: 1.3, RHand: 0.95}

@@ -1,6 +1,8 @@
 """What a profile may hold. docs/profiles.md gives the format."""
 
+import json
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -8,7 +10,8 @@ from pydantic import AfterValidator, Field, model_validator
 
 from model_kit.errors import SetupError
 from robot_bridge.manner import ANSWERS
-from robot_bridge.naoqi.joints import ARMS_AT_REST, HEAD, LIMITS
+from robot_bridge.naoqi.collision import between, collision_between
+from robot_bridge.naoqi.joints import ARMS_AT_REST, FASTEST, HEAD, LIMITS, pose_at, trajectory
 from robot_bridge.profiles.documents import (
     Document,
     Mistake,
@@ -21,7 +24,7 @@ from robot_bridge.profiles.documents import (
 SHIPPED = ("default", "children")
 EMOTIONS = " ".join(ANSWERS.values()).split()
 _LARGEST_HEAD_TURN = 0.5
-_FASTEST = 2.0  # radians a second: brisk, but not startling
+_CUTS = (0.25, 0.5, 0.75, 1)  # of the way between two frames
 # Elsewhere in a robot's library are animations that drive or walk.
 _ANIMATION = re.compile(r"(Gestures|BodyTalk|Emotions/\w+|Waiting(?=/Think))/\w+", re.ASCII)
 
@@ -48,12 +51,30 @@ def _move(frames: list[dict[str, float]]) -> list[dict[str, float]]:
             if not low <= frame[joint] <= high:
                 raise Mistake(f"keep it from {low} to {high} radians", number, joint)
             then, angle = last[joint]
-            needed = abs(frame[joint] - angle) / _FASTEST
+            needed = abs(frame[joint] - angle) / FASTEST
             if at - then < needed:
                 fix = f"this is too fast: set `at` to {then + needed + 0.005:.2f} or more"
                 raise Mistake(fix, number, joint)
             last[joint] = at, frame[joint]
+    _refuse_collisions(json.dumps(frames))
     return frames
+
+
+@lru_cache  # every profile has the shipped moves
+def _refuse_collisions(move: str) -> None:
+    """Along the move, and on the way from there to rest: a cut takes it, and so does scaling."""
+    frames, rest = json.loads(move), ARMS_AT_REST | dict.fromkeys(HEAD, 0.0)
+    path = trajectory(frames, 1, dict.fromkeys(HEAD, 0.0))
+    before = rest
+    for number, at in enumerate(sorted({at for times in path[2] for at in times})):
+        pose = pose_at(at, rest, path)
+        if any(pose[joint] != before[joint] for joint in ARMS_AT_REST):
+            ways = [(before, pose), *((between(before, pose, cut), rest) for cut in _CUTS)]
+            depth, part = max(collision_between(*way) for way in ways)
+            if depth > 0:
+                fault = f"on Pepper, an arm would go {1000 * depth:.0f} mm into the {part}"
+                raise Mistake(f"{fault}: keep it further out", min(number, len(frames) - 1))
+        before = pose
 
 
 Colour = Annotated[str, AfterValidator(_colour)]
@@ -86,6 +107,13 @@ class Phrases(Section):
     greeting: Phrase
     server_lost: Phrase
     robot_back: Phrase
+    unsure: Phrase
+    same_person: Phrase
+
+
+class Answers(Section):
+    yes: OneOrMore[Phrase]
+    no: OneOrMore[Phrase]
 
 
 class Profile(Section):
@@ -95,8 +123,10 @@ class Profile(Section):
     least_intensity: float = Field(ge=0, le=1)
     silence_ms: int | None = Field(default=None, ge=100, le=10_000)
     absence_seconds: float = Field(ge=1)
+    voice_octaves: float = Field(ge=0.3, le=10)
     vocabulary: OneOrMore[Annotated[str, Field(min_length=1)]]
     phrases: Phrases
+    answers: Answers
     eyes: EyeColours
     cues: Cues
     emotions: dict[str, Style]

@@ -8,9 +8,10 @@ MYPY = False
 if MYPY:
     from typing import Any
 
-    from robot_bridge.server.link import Stream
+    from robot_bridge.server.stream import Stream
 
 _LEAD_IN_FRAMES = 20
+_PAUSE_SECONDS = 0.6
 _ENDING_FRAMES = 125  # 2.5 s: a longer silence than any inside a turn
 _MOST_FRAMES = int(60 / FRAME_SECONDS)  # the server's limit on a turn
 _FRAMES_A_MESSAGE = 50
@@ -38,6 +39,21 @@ class Outbox(object):
         self._lead_in = collections.deque(maxlen=_LEAD_IN_FRAMES)  # type: collections.deque[bytes]
         self._resent_at = float("-inf")
         self.last_sound = float("-inf")
+
+    @property
+    def waiting(self):
+        # type: () -> bool
+        return bool(self._remarks)
+
+    def in_mid_remark(self, now):
+        # type: (float) -> bool
+        return bool(self._open) and now < self.last_sound + _PAUSE_SECONDS
+
+    def take_over(self, other, now):
+        # type: (Outbox, float) -> None
+        self._keep_only(list(other._remarks))
+        self._open, self.last_sound = other._open, other.last_sound
+        self.resend(now)
 
     def send(self, message):
         # type: (dict[str, Any] | bytes) -> None
@@ -79,10 +95,14 @@ class Outbox(object):
         self._keep_only([])
 
     def forget_old(self, now):
-        # type: (float) -> None
+        # type: (float) -> bool
+        """Whether that lost something that the server never had."""
         heard = self.stream is not None and now > self._resent_at + _IGNORED_SECONDS
         oldest = now - (_IGNORED_SECONDS if heard else _STALE_SECONDS)
-        self._keep_only([remark for remark in self._remarks if remark.ended >= oldest])
+        fresh = [remark for remark in self._remarks if remark.ended >= oldest]
+        lost = len(fresh) < len(self._remarks) and not heard
+        self._keep_only(fresh)
+        return lost
 
     def resend(self, now):
         # type: (float) -> None

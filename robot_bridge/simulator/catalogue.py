@@ -11,6 +11,7 @@ SERVICES = (
     "ALMemory",
     "ALMotion",
     "ALPeoplePerception",
+    "ALRobotPosture",
     "ALSpeechRecognition",
     "ALSystem",
     "ALTabletService",

@@ -92,9 +92,10 @@ class SpeechRecognition:
     def __init__(self, state: State, memory: Memory) -> None:
         self._state, self._settings, self._memory = state, state.settings, memory
         self._vocabulary: list[str] = []
+        self._saved: dict[str, tuple[list[str], bool]] = {}
         self._spotting = False
-        self._has_old_grammar = "old_grammar" in state.traits.faults
         self._settings |= {
+            "recogniser_has_old_grammar": "old_grammar" in state.traits.faults,
             "recogniser_paused": False,
             "recogniser_language": state.traits.language,
             "recogniser_beeps": True,
@@ -122,14 +123,23 @@ class SpeechRecognition:
         self._settings["recogniser_lights"] = enabled
 
     def removeAllContext(self) -> None:
-        self._has_old_grammar = False
+        self._vocabulary, self._settings["recogniser_has_old_grammar"] = [], False
+
+    def saveContextSet(self, name: str) -> None:
+        self._saved[name] = self._vocabulary, self._settings["recogniser_has_old_grammar"]
+
+    def loadContextSet(self, name: str) -> None:
+        self._vocabulary, self._settings["recogniser_has_old_grammar"] = self._saved[name]
+
+    def eraseContextSet(self, name: str) -> None:
+        del self._saved[name]
 
     def setVocabulary(self, phrases: list[str], word_spotting: bool) -> None:
         if self._listening():
             raise RuntimeError(
                 "You need to stop or pause the ASR engine to be able to make this call."
             )
-        if self._has_old_grammar:
+        if self._settings["recogniser_has_old_grammar"]:
             raise RuntimeError('A grammar named "modifiable_grammar" already exists.')
         self._vocabulary, self._spotting = phrases, word_spotting
 

@@ -16,7 +16,7 @@ _CAPTION_CALL = re.compile(r"window\.show && show\((\{.*\})\)", re.ASCII)
 @qi.multiThreaded()
 class AutonomousLife:
     def __init__(self, state: State, memory: Memory) -> None:
-        self._settings, self._memory = state.settings, memory
+        self._settings, self._traits, self._memory = state.settings, state.traits, memory
         self._reset_abilities()
 
     def getState(self) -> str:
@@ -40,12 +40,17 @@ class AutonomousLife:
     def enter(self, state: str) -> None:
         self._settings["life"] = state
         self._reset_abilities()
+        self._settings |= {"leds": {}, "tablet_page": False}
+        self._settings["recogniser_language"] = self._traits.language
         record("life", state=state)
         self._memory.raiseEvent("AutonomousLife/State", state)
 
     def _reset_abilities(self) -> None:
         alive = self.getState() in ("solitary", "interactive")
         self._settings |= {name: alive or name == "SpeakingMovement" for name in ABILITIES}
+        self._settings["tracking"] = "Head" if self._traits.model == "nao" else "BodyRotation"
+        engaged = self.getState() == "interactive"
+        self._settings["engagement"] = "FullyEngaged" if engaged else "Unengaged"
 
 
 def _known(ability: str) -> str:
@@ -57,8 +62,7 @@ def _known(ability: str) -> str:
 @qi.multiThreaded()
 class BasicAwareness:
     def __init__(self, state: State) -> None:
-        self._settings = state.settings
-        self._settings |= {"tracking": "BodyRotation", "engagement": "Unengaged"}
+        self._settings, self._faults = state.settings, state.traits.faults
 
     def isEnabled(self) -> bool:
         return bool(self._settings["BasicAwareness"])
@@ -70,6 +74,8 @@ class BasicAwareness:
         return str(self._settings["tracking"])
 
     def setTrackingMode(self, mode: str) -> None:
+        if "tracking_mode_refused" in self._faults and mode != self.getTrackingMode():
+            raise RuntimeError("The tracking mode cannot be changed")
         self._settings["tracking"] = mode
 
     def getEngagementMode(self) -> str:
@@ -113,7 +119,7 @@ class Tablet:
         return True
 
     def executeJS(self, script: str) -> None:
-        if call := _CAPTION_CALL.fullmatch(script):
+        if self._settings["tablet_page"] and (call := _CAPTION_CALL.fullmatch(script)):
             try:
                 view = json.loads(call[1])
             except ValueError:

@@ -15,7 +15,7 @@ import numpy as np
 import qi
 
 from robot_bridge.simulator import acting, hearing, living, speaking
-from robot_bridge.simulator.journal import record
+from robot_bridge.simulator.journal import record, violation
 from robot_bridge.simulator.memory import Memory
 from robot_bridge.simulator.relay import Relay, audio_as_binary
 from robot_bridge.simulator.room import Room, sounding
@@ -23,7 +23,7 @@ from robot_bridge.simulator.state import State
 from robot_bridge.simulator.traits import Traits
 
 _HEAD_SENSORS = ("FrontTactilTouched", "MiddleTactilTouched", "RearTactilTouched")
-_PAT_SECONDS = 0.3
+_SLEEP_SECONDS = 3  # of a hand on its head, while Autonomous Life is on
 _FOR_EVER = 1e6
 BUILT_IN_ANSWER = "Sorry, I did not understand."
 
@@ -34,9 +34,10 @@ class Naoqi:
         self._session.listenStandalone("tcp://127.0.0.1:0")
         self._room = Room(traits.fans, traits.echo, traits.echo_tail)
         buffer_sizes: set[int] = set()
-        for name, service in self._services(buffer_sizes).items():
-            if traits.has(name):
-                self._session.registerService(name, service)
+        self._people: list[int] = []
+        self._hand: threading.Timer | None = None
+        self._unstarted = {n: s for n, s in self._services(buffer_sizes).items() if traits.has(n)}
+        self._start([name for name in self._unstarted if name not in traits.late])
         unrelayed_url = str(self._session.endpoints()[0])
         target = "127.0.0.1", int(unrelayed_url.rpartition(":")[2])
         tls = _self_signed() if traits.tls else None
@@ -60,16 +61,28 @@ class Naoqi:
     def lend_voice(self, task: int, pcm: str) -> None:
         self._voice.lend_voice(task, _decoded(pcm))
 
-    def touch(self) -> None:
+    def touch(self, seconds: float) -> None:
         """One pat presses and releases several sensors."""
         record("touch")
         self._press(1.0)
-        threading.Timer(_PAT_SECONDS, self._press, [0.0]).start()
+        threading.Timer(seconds, self.lift_hand).start()
+        if seconds > _SLEEP_SECONDS and self._life.getState() != "disabled":
+            self._hand = threading.Timer(_SLEEP_SECONDS, self._motion.rest)
+            self._hand.start()
+
+    def lift_hand(self) -> None:
+        if self._hand:
+            self._hand.cancel()
+        self._press(0.0)
 
     def see(self, person: int, arrives: bool) -> None:
         record("arrives" if arrives else "leaves", person=person)
-        alive = self._state.settings["life"] != "disabled"
-        if alive or self._state.subscribers("ALPeoplePerception"):
+        self._people = [other for other in self._people if other != person] + arrives * [person]
+        self._memory.insertData("PeoplePerception/PeopleList", self._people)
+        settings, watched = self._state.settings, self._state.subscribers("ALPeoplePerception")
+        if arrives and watched and settings["BasicAwareness"] and settings["tracking"] != "Head":
+            violation("following a person would turn the wheels")
+        if watched or settings["life"] != "disabled":
             event = "JustArrived" if arrives else "JustLeft"
             self._memory.raiseEvent(f"PeoplePerception/{event}", person)
 
@@ -82,13 +95,29 @@ class Naoqi:
             self._audio.suffer(fault)
         elif fault.startswith("robot_link"):
             (self._relay.drop if fault.endswith("drops") else self._relay.freeze)(seconds)
-        elif fault in ("life_changes", "safeguard"):
-            before = self._life.getState()
-            self._life.enter("safeguard" if fault == "safeguard" else "interactive")
-            threading.Timer(seconds, self._life.enter, [before]).start()
+        elif fault == "boot_finishes":
+            self._start(list(self._unstarted))
+        elif fault == "life_changes":
+            self._pass_through("interactive", seconds)
+        elif fault == "safeguard":
+            self._pass_through("safeguard", seconds)
+        elif fault == "pushed":
+            self._state.pushed_at = time.monotonic()
+            self._memory.raiseEvent("ALMotion/RobotPushed", self._state.pushed_at)
+            self._pass_through("safeguard", acting.REBALANCING_SECONDS)
 
     def inspect(self) -> None:
         record("state", state=self._state.snapshot())
+
+    def _start(self, names: list[str]) -> None:
+        for name in names:
+            self._session.registerService(name, self._unstarted.pop(name))
+
+    def _pass_through(self, state: str, seconds: float) -> None:
+        before = self._life.getState()
+        if (before, state) != ("disabled", "safeguard"):
+            self._life.enter(state)
+            threading.Timer(seconds, self._life.enter, [before]).start()
 
     def _services(self, buffer_sizes: set[int]) -> dict[str, object]:
         state, room = self._state, self._room
@@ -97,7 +126,7 @@ class Naoqi:
         self._recogniser = hearing.SpeechRecognition(state, memory)
         self._voice = speaking.TextToSpeech(state, room, memory, self._recogniser.overhear)
         self._life = living.AutonomousLife(state, memory)
-        player = acting.AnimationPlayer(state)
+        player, self._motion = acting.AnimationPlayer(state), acting.Motion(state)
         return {
             "ALAnimatedSpeech": speaking.AnimatedSpeech(self._voice, player, memory),
             "ALAnimationPlayer": player,
@@ -107,8 +136,9 @@ class Naoqi:
             "ALBehaviorManager": acting.BehaviorManager(state),
             "ALLeds": acting.Leds(state),
             "ALMemory": memory,
-            "ALMotion": acting.Motion(state),
+            "ALMotion": self._motion,
             "ALPeoplePerception": living.PeoplePerception(state),
+            "ALRobotPosture": acting.RobotPosture(state, self._motion),
             "ALSpeechRecognition": self._recogniser,
             "ALSystem": living.System(state),
             "ALTabletService": living.Tablet(state),

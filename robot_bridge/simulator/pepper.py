@@ -74,8 +74,11 @@ class SimulatedPepper:
         """Start playing a person's speech. `words` are for the robot's own recogniser."""
         self._command("hear", pcm=_encoded(samples), words=words)
 
-    def touch_head(self) -> None:
-        self._command("touch")
+    def touch_head(self, seconds: float = 0.3) -> None:
+        self._command("touch", seconds=seconds)
+
+    def lift_hand(self) -> None:
+        self._command("lift_hand")
 
     def see(self, person: int, arrives: bool) -> None:
         self._command("see", person=person, arrives=arrives)

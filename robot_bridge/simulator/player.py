@@ -67,7 +67,7 @@ def play(
     name: str, scenario: Scenario, venue: Venue, show: Callable[[Outcome], None] = lambda _: None
 ) -> Result:
     result, began = Result(name), time.monotonic()
-    sounds = [sound_of(step) for step in scenario.steps]
+    groups = groups_of(scenario.steps)
     with closing(Rig(venue, scenario)) as rig:
         try:
             if scenario.gives_up:
@@ -75,7 +75,7 @@ def play(
             else:
                 rig.start_bridge()
                 player = Player(rig, result, show)
-                for group in _groups(scenario.steps, sounds):
+                for group in groups:
                     player.play(group)
                 result.misses += [f"at the end: {wrong}" for wrong in rig.stop_bridge()]
         except (SetupError, httpx.HTTPError) as error:
@@ -89,12 +89,12 @@ def play(
 Group = list[tuple[int, Step, np.ndarray | None]]  # a step and those that overlap it, numbered
 
 
-def _groups(steps: list[Step], sounds: list[np.ndarray | None]) -> list[Group]:
+def groups_of(steps: list[Step]) -> list[Group]:
     groups: list[Group] = []
-    for number, (step, sound) in enumerate(zip(steps, sounds, strict=True), 1):
+    for number, step in enumerate(steps, 1):
         if not step.during:
             groups.append([])
-        groups[-1].append((number, step, sound))
+        groups[-1].append((number, step, sound_of(step)))
     return groups
 
 

@@ -49,8 +49,7 @@ class Rig:
 
     @property
     def sessions(self) -> list[str]:
-        started = (line.removeprefix(LISTENING) for line in self.log if line.startswith(LISTENING))
-        return list(dict.fromkeys(started))
+        return list(dict.fromkeys(self._openings()))
 
     def turns(self) -> list[dict[str, Any]]:
         """Those that were answered, in all the conversations so far."""
@@ -62,7 +61,7 @@ class Rig:
         program, *arguments = self._venue.bridge_command
         arguments += ["--robot", self.pepper.url, "--profile", str(self._profile), *self._flags]
         arguments += ["--server", f"http://127.0.0.1:{self._network.port}"]
-        arguments += ["--session", self.sessions[-1]] if self.sessions else []
+        arguments += ["--session", self._openings()[-1]] if self.sessions else []
         key = self._venue.server.headers.get("authorization", "").removeprefix("Bearer ")
         environment = {"EMPATHOS_KEY": key, **self._venue.bridge_environment}
         try:
@@ -111,6 +110,9 @@ class Rig:
         assert self.bridge
         with suppress(OSError):  # a bridge that has died is reported by its silence
             self.bridge.send(text)
+
+    def _openings(self) -> list[str]:
+        return [line.removeprefix(LISTENING) for line in self.log if line.startswith(LISTENING)]
 
     def close(self) -> None:
         with self._stack:

@@ -11,6 +11,8 @@ class State:
         self.traits = traits
         self.settings: dict[str, Any] = {"life": traits.life, "awake": traits.awake}
         self.subscriptions: set[tuple[str, str]] = set()
+        self.astray: set[str] = set()  # joints that a gesture left where it was cut short
+        self.pushed_at = float("-inf")
 
     def subscribe(self, service: str, name: str) -> None:
         self.subscriptions.add((service, name))
@@ -27,4 +29,4 @@ class State:
 
     def snapshot(self) -> dict[str, Any]:
         services = sorted(service for service, _ in list(self.subscriptions))
-        return self.settings | {"subscriptions": services}
+        return self.settings | {"subscriptions": services, "joints_astray": len(self.astray)}

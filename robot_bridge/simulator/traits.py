@@ -15,6 +15,7 @@ FAULTS = (
     "no_connect_back",
     "old_grammar",
     "say_raises_when_stopped",
+    "tracking_mode_refused",
 )
 # Which services a 2.9 robot lacks is uncertain, so this one lacks all that it might.
 _LACKS = {
@@ -41,8 +42,10 @@ class Traits(Section):
     buffer: int = Field(default=1365, ge=160, le=8000)  # samples at 16 kHz, as measured on a NAO
     life: Annotated[str, one_of("state", ("solitary", "disabled", "safeguard"))] = "solitary"
     awake: bool = True
+    posture: Annotated[str, one_of("posture", ("Standing", "Sitting"))] = "Standing"
     language: Annotated[str, one_of("language", ("English", "French"))] = "English"
     missing: OneOrMore[Annotated[str, one_of("service or animation", _PARTS)]] = []
+    late: OneOrMore[Annotated[str, one_of("service", SERVICES)]] = []  # until `boot_finishes`
     faults: OneOrMore[Annotated[str, one_of("fault", FAULTS)]] = []
 
     def has(self, part: str) -> bool:

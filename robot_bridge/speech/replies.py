@@ -11,15 +11,19 @@ if MYPY:
 
 log = logging.getLogger(__name__)
 
+_ALARMS = {"emergency": "EMERGENCY", "assistance": "CALL FOR HELP"}
+
 
 class Replies(object):
     def __init__(self, profile, turns):
         # type: (dict[str, Any], list[dict[str, Any]]) -> None
         """`turns` are the conversation's last, which are over and done with."""
         self._profile = profile
-        self._latest = max([0] + [turn["index"] for turn in turns if turn["reply"]])
+        self._latest = max([0] + [turn["index"] for turn in turns if _is_final(turn)])
+        self.last_index = turns[-1]["index"] if turns else 0
         self._emotions = {}  # type: dict[str, float]
         self._given = []  # type: list[str]  # the latest reply's clauses
+        self._played = []  # type: list[str]  # and its gestures
         self._logged = self._latest
         self.under_way = False
 
@@ -30,16 +34,18 @@ class Replies(object):
     def clause(self, say):
         # type: (dict[str, Any]) -> Clause
         if say["clause"] == 0:
-            self._latest, self._given = say["turn"], []
+            self._latest, self._given, self._played = say["turn"], [], []
         self._given.append(say["text"])
         self.under_way = True
         manner = manner_for(self._profile, say["behaviour"], self._emotions)
-        return Clause(say["text"], manner, {"turn": say["turn"], "clause": say["clause"]})
+        clause = Clause(say["text"], manner, {"turn": say["turn"], "clause": say["clause"]})
+        clause.index, clause.played = say["turn"], self._played
+        return clause
 
     def complete(self, turn):
         # type: (dict[str, Any]) -> None
-        self.under_way = False
-        if turn["reply"]:  # an unanswered turn may be replaced, under the same index
+        self.under_way, self.last_index = False, turn["index"]
+        if _is_final(turn):
             self._latest = max(self._latest, turn["index"])
         if turn["index"] > self._logged:
             self._logged = turn["index"]
@@ -48,32 +54,40 @@ class Replies(object):
             log.info("Turn %d was interrupted", turn["index"])
 
     def catch_up(self, turns):
-        # type: (list[dict[str, Any]]) -> tuple[list[Clause], list[str]]
-        """What the server stored and the robot never got, and the new words that it answers."""
-        clauses, answered, given = [], [], " ".join(self._given)
+        # type: (list[dict[str, Any]]) -> list[tuple[dict[str, Any], Clause | None, bool]]
+        """Turns that the bridge did not see the end of: what is unsaid, and whether it is new."""
+        missed, given = [], " ".join(self._given)
         latest, under_way = self._latest, self.under_way
         for turn in turns:
-            if turn["index"] > latest:
-                unsaid = turn["reply"]
-                answered += [turn["heard"]] if unsaid else []
-            elif turn["index"] == latest and under_way:
-                unsaid = turn["reply"][len(given) :].strip()
-            else:
+            is_new, clause = turn["index"] > latest, None
+            if not (is_new or (turn["index"] == latest and under_way)):
                 continue
             self.complete(turn)
+            unsaid = turn["reply"][0 if is_new else len(given) :].strip()
             if unsaid:
                 self.feel(turn["affect"])
-                manner = manner_for(self._profile, turn["behaviour"], self._emotions)
-                clauses.append(Clause(unsaid, manner))
+                clause = Clause(
+                    unsaid, manner_for(self._profile, turn["behaviour"], self._emotions)
+                )
+                clause.index, clause.played = turn["index"], [] if is_new else self._played
+            missed.append((turn, clause, is_new))
         self.under_way = False
-        return clauses, answered
+        return missed
+
+
+def _is_final(turn):
+    # type: (dict[str, Any]) -> bool
+    """One that was cut before its reply may be replaced, under the same index."""
+    return bool(turn["reply"]) or not turn["interrupted"]
 
 
 def _summary(turn):
     # type: (dict[str, Any]) -> str
     """Without the person's words, which do not belong in a log."""
     if turn["safety"]:
-        return "POSSIBLE CRISIS: someone should check on this person now"
+        return "POSSIBLE %s: someone should check on this person now" % _ALARMS.get(
+            turn["safety"], "CRISIS"
+        )
     if not turn["affect"]["fused"]:
         return "spoken unprompted"
     return "%s, answered as %s" % (

@@ -27,6 +27,15 @@ class Clause(object):
         self._words = text.split()
         self._reached = 0
         self.sounded = False
+        self.index = None  # type: int | None  # of its turn, if it is part of a reply
+        self.private = False  # for its conversation's person alone
+        self.played = []  # type: list[str]  # gestures; the clauses of a reply share the list
+        self.on_played = lambda: None  # type: Callable[[], None]
+
+    @property
+    def is_reply(self):
+        # type: () -> bool
+        return self.index is not None
 
     @property
     def rest(self):
@@ -71,6 +80,12 @@ class SpeechQueue(object):
         # type: () -> bool
         return bool(self._clauses)
 
+    @property
+    def awaited(self):
+        # type: () -> bool
+        """Whether the server awaits news of a clause."""
+        return any(clause.address for clause in self._clauses)
+
     def add(self, clause):
         # type: (Clause) -> None
         self._clauses.append(clause)
@@ -91,6 +106,31 @@ class SpeechQueue(object):
         self.held = False
         self._clauses.clear()
         self._fall_silent()
+
+    def withdraw(self):
+        # type: () -> bool
+        """Drop the private clauses. Whether there were any."""
+        kept = [clause for clause in self._clauses if not clause.private]
+        if len(kept) == len(self._clauses):
+            return False
+        cuts = bool(self.speaking and self.speaking.private)
+        self._clauses, self.held = collections.deque(kept), self.held and bool(kept)
+        if cuts:
+            self._fall_silent()
+        self._go_on()
+        return True
+
+    def make_public(self, index):
+        # type: (int) -> None
+        for clause in self._clauses:
+            clause.private &= clause.index != index
+
+    def promise(self):
+        # type: () -> None
+        """Tell a stream that is about to close of the clauses that will yet be spoken."""
+        for clause in self._clauses:
+            self._tell(clause, "started")
+        self.disown()
 
     def give_way(self):
         # type: () -> None
@@ -134,7 +174,9 @@ class SpeechQueue(object):
         body.say(clause.rest, clause.manner.voice, functools.partial(self._on_spoken, attempt))
         self._on_change()
         if clause.rest:
-            body.gestures.play(clause.manner.gestures, clause.manner.size)
+            name = body.gestures.play(clause.manner.gestures, clause.manner.size)
+            clause.played += [name] if name else []
+            clause.on_played()
 
     def _on_spoken(self, attempt):
         # type: (object) -> None

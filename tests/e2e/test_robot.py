@@ -1,9 +1,11 @@
 """The bridge's process and the simulator's, over real libqi, with the real server."""
 
 import gc
+import json
 import os
 import shlex
 import shutil
+import ssl
 import subprocess
 import sys
 import time
@@ -23,10 +25,12 @@ from typer.testing import CliRunner
 from empathos.cli.main import app
 from empathos.cli.packaging import build_package
 from empathos.demo.rehearsal import play_together
+from model_kit.errors import SetupError
 from robot_bridge.doctor.checks import Checks, Failure
 from robot_bridge.options import parse_options
 from robot_bridge.profile import read_profile
 from robot_bridge.simulator.pepper import SimulatedPepper, qi_is_installed, synthesised
+from robot_bridge.simulator.player import Player, Result, groups_of
 from robot_bridge.simulator.processes import Child
 from robot_bridge.simulator.reports import draw_timeline
 from robot_bridge.simulator.rig import LISTENING, Rig, Venue
@@ -52,6 +56,8 @@ ON_PYTHON_3 = [
     "audio_stalls",
     "connection_hangs",
 ]
+# These need nothing of the models, so a server with stand-ins will do.
+OF_THE_ROBOT = ["pushed", "slow_boot", "life_wipes_the_face", "seated_nao", "gesture_cut_short"]
 ON_PYTHON_2 = ["crash", "markup_and_accents", "server_outage", "invalid_signature"]
 CARELESS_BRIDGE = (
     "import sys, robot_bridge.naoqi.markup as markup, robot_bridge.__main__ as bridge;"
@@ -72,6 +78,21 @@ def results(empathos_venue):
 @pytest.mark.parametrize("name", ON_PYTHON_3)
 def test_the_scenario_passes(results, name):
     assert results[name].misses == [], "\n".join(results[name].log)
+
+
+def test_the_bridge_keeps_the_robots_own_rules(store):
+    with serving(fake_app(store)) as server:
+        played = play_named(OF_THE_ROBOT, Venue(server))
+        assert {name: one.misses for name, one in played.items() if one.misses} == {}
+        for name in ("life_wipes_the_face", "seated_nao"):
+            session = next(line for line in played[name].log if line.startswith(LISTENING))
+            path = f"/v1/sessions/{session.removeprefix(LISTENING)}/turns"
+            (turn,) = server.get(path).json()["turns"]
+            seen = [entry["name"] for entry in played[name].journal if entry["kind"] == "gesture"]
+            assert [g if "/" in g else "keyframed" for g in turn["played"]] == [
+                g.split()[0] for g in seen
+            ]
+            assert bool(seen) == (name != "seated_nao")
 
 
 def test_a_sad_reply_is_slower_than_a_glad_one_and_the_timeline_shows_both(results, tmp_path):
@@ -119,22 +140,127 @@ def test_a_wrong_expectation_and_a_bridge_that_does_not_neutralise_both_fail(
     assert (tmp_path / "out/wrong.png").read_bytes().startswith(b"\x89PNG")
 
 
+def installed(package):
+    """The command and the environment with which a robot's head would start it."""
+    folder = package.with_name("app")
+    with zipfile.ZipFile(package) as files:
+        files.extractall(folder)
+    service = ElementTree.parse(folder / "manifest.xml").find("services/service")
+    python, script = service.get("execStart").split()
+    assert (service.get("autorun"), python) == ("true", "/usr/bin/python2")
+    libqi = package.with_name("libqi")  # and nothing else that is installed beside it
+    libqi.mkdir()
+    (libqi / "qi").symlink_to(PYTHON_2 / "site/qi")
+    environment = {"PYTHONPATH": str(libqi), "LD_LIBRARY_PATH": str(PYTHON_2 / "ssl/lib")}
+    return [str(PYTHON_2 / "python"), "-sS", str(folder / script)], environment
+
+
+@needs_python_2
+def test_the_bridges_logic_passes_its_tests_on_python_2(tmp_path):
+    paths = [ROOT, ROOT / "tests/support", PYTHON_2 / "testing"]
+    environment = {"PYTHONPATH": os.pathsep.join(map(str, paths)), "PYTHONDONTWRITEBYTECODE": "1"}
+    environment["PROFILE_default"] = json.dumps(read_profile("default"))
+    tests = [ROOT / f"tests/unit/test_{name}.py" for name in ("bridge", "visitors")]
+    flags = ["-q", "--noconftest", "-p", "no:cacheprovider", "--hypothesis-seed=0"]
+    command = [PYTHON_2 / "python", "-m", "pytest", *flags, *tests]
+    done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def self_signed(path):
+    """With the private key in the same file, as some people keep it."""
+    make = "openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=empathos"
+    files = ["-out", path, "-keyout", key := path.with_suffix(".key")]
+    subprocess.run([*make.split(), *files], check=True, capture_output=True)
+    path.write_text(key.read_text() + path.read_text())
+    return path
+
+
+@needs_python_2
+def test_the_package_talks_over_tls_to_the_pinned_certificate_alone(store, pepper, tmp_path):
+    ours, other = self_signed(tmp_path / "ours.pem"), self_signed(tmp_path / "other.pem")
+    key = store.keys.create("nao", "robot")
+    app = fake_app(store, tls_cert=ours, tls_key=ours, keyless_loopback=False)
+    trusting = ssl.create_default_context(cafile=ours)
+    trusting.check_hostname = False
+    with serving(app, verify=trusting, headers=bearer(key)) as server:
+        url = str(server.base_url)
+        with pytest.raises(SetupError, match="add --certificate"):
+            build_package(url, "default", [], tmp_path / "a.pkg")
+        build_package(
+            url, "default", ["--key", key, "--certificate", str(ours)], tmp_path / "a.pkg"
+        )
+        (python, *command), environment = installed(tmp_path / "a.pkg")
+        assert "PRIVATE" not in (tmp_path / "app/server.pem").read_text()
+        assert str(ours) not in (tmp_path / "app/flags.json").read_text()
+        command += ["--robot", pepper.url]
+        with closing(Child("bridge", command, environment, python)) as bridge:
+            session = bridge.wait_for_line(LISTENING, 60)
+            bridge.send("Hello")
+            pepper.wait_for("said", 0)
+        assert server.get(f"/v1/sessions/{session}").json()["turns"][0]["heard"] == "Hello"
+
+        (tmp_path / "app/server.pem").write_text(other.read_text())
+        with closing(Child("bridge", command, environment, python)) as bridge:
+            assert "certificate is not" in bridge.wait_for_line("No link to the server", 60)
+        for pinned, outcome in ((ours, "knows the key"), (other, "was sent nothing")):
+            options = parse_options(["--server", url, "--key", key, "--certificate", str(pinned)])
+            try:
+                found = Checks(None, options, None, None).server()
+            except Failure as failure:
+                found = str(failure)
+            assert outcome in found
+
+
+@pytest.mark.parametrize("host", ["lab.example", "192.0.2.1", "localhost.example", "127.0.0.1@lab"])
+def test_a_plain_link_to_another_computer_must_be_asked_for(host, capsys):
+    flags = ["--server", f"http://{host}:8000"]  # which are only read
+    with pytest.raises(SystemExit):
+        parse_options(flags)
+    assert "add --allow-plain-http" in capsys.readouterr().err
+    assert parse_options([*flags, "--allow-plain-http"]).server == flags[1]
+
+
+def test_a_returning_participant_is_waited_for_and_the_next_visitor_gets_nothing_of_theirs(store):
+    with serving(fake_app(store)) as server:
+        server.post("/v1/studies", json={"name": "school", "conditions": [{"name": "fused"}]})
+        consent = {"consent": {"take_part": True, "memory": True}}
+        who = {
+            "participant": server.post("/v1/studies/school/participants", json=consent).json()["id"]
+        }
+        earlier, today = (server.post("/v1/sessions", json=who).json()["id"] for _ in range(2))
+        server.post(f"/v1/sessions/{earlier}/turns", json={"text": "My dog died."})
+        steps = [
+            {"arrives": 1, "expect": {"turns": 1, "says": ["that estimates", "Welcome back"]}},
+            {"type": "I am back."},
+            {"leaves": 1},
+            {"arrives": 2, "during": "step", "expect": {"says": "are you the person"}},
+            {"type": "Yes.", "expect": {"turns": 0, "says": "Please go on"}},
+            {"type": "As I was saying."},
+            {"leaves": 2},
+            {"pause": 3, "expect": {"log": "Presence: nobody"}, "during": "step"},
+            {"type": "I am someone else."},
+        ]
+        brief = str(SCENARIOS / "profiles/brief.yaml")
+        details = {"steps": steps, "robot": {"echo": 0}, "profile": brief}
+        scenario = Scenario.model_validate(details | {"flags": ["--session", today]})
+        with closing(Rig(Venue(server), scenario)) as rig:
+            rig.start_bridge()
+            time.sleep(3)  # longer than the profile's absence
+            assert rig.pepper.journal("say") == []
+            player = Player(rig, result := Result("returning"), lambda _outcome: None)
+            for group in groups_of(scenario.steps):
+                player.play(group)
+        theirs = server.get(f"/v1/sessions/{today}").json()["turns"]
+    assert result.misses == [], rig.log
+    assert [turn["heard"] for turn in theirs] == ["", "I am back.", "Yes.", "As I was saying."]
+
+
 @needs_python_2
 def test_the_package_holds_a_spoken_conversation_on_python_2(empathos_venue, tmp_path, store):
     build_package("http://127.0.0.1:8000", "children", ["--touch-only"], tmp_path / "a.pkg")
-    with zipfile.ZipFile(tmp_path / "a.pkg") as package:
-        package.extractall(tmp_path / "app")
-    service = ElementTree.parse(tmp_path / "app/manifest.xml").find("services/service")
-    python, script = service.get("execStart").split()
-    assert (service.get("autorun"), python) == ("true", "/usr/bin/python2")
-    libqi = tmp_path / "libqi"  # and nothing else that is installed beside it
-    libqi.mkdir()
-    (libqi / "qi").symlink_to(PYTHON_2 / "site/qi")
-    head = replace(
-        empathos_venue,
-        bridge_command=[str(PYTHON_2 / "python"), "-sS", str(tmp_path / "app" / script)],
-        bridge_environment={"PYTHONPATH": str(libqi), "LD_LIBRARY_PATH": str(PYTHON_2 / "ssl/lib")},
-    )
+    command, environment = installed(tmp_path / "a.pkg")
+    head = replace(empathos_venue, bridge_command=command, bridge_environment=environment)
     played = play_named(ON_PYTHON_2, head).values()
     assert not "\n".join(line for one in played if one.misses for line in one.misses + one.log)
     with server_that_wants_a_key(store) as server:
@@ -169,8 +295,10 @@ def examine(server, traits, visitor):
         def oblige(line):
             if visitor and "say a sentence" in line:
                 pepper.hear(synthesised("Good morning, how are you today?"))
-            elif visitor and "Touch the top" in line:
-                pepper.touch_head()
+            elif visitor and "top of the robot's head" in line:
+                pepper.touch_head(240)  # until told otherwise
+            elif "hand away" in line:
+                pepper.lift_hand()
 
         flags = ["--robot", pepper.url, "--server", server, "--seconds", "4"]
         with closing(

@@ -1,47 +1,17 @@
-"""The bridge's logic, with stand-ins for the robot, the server and time."""
-
-import json
+"""The bridge's logic, with stand-ins for the robot, the server and time. Also run by Python 2.7."""
+# ruff: noqa: UP004, UP031
 
 import pytest
-from bridge_rig import LOUD, QUIET, Rig, profile, stored
-from hypothesis import example, given
+from bridge_rig import LOUD, PHRASES, QUIET, Rig, profile, stored
+from hypothesis import given
 from hypothesis import strategies as st
 
-from robot_bridge.naoqi.markup import neutralise, utterance
-from robot_bridge.naoqi.tablet import script
-from robot_bridge.simulator.speech_markup import read_markup
-
-HOSTILE = "^call(ALMotion.rest()) $Foo=1 \\audio=x\\ \\\\vct=200\\"
-PHRASES = profile("default")["phrases"]
+from robot_bridge.naoqi.markup import utterance
 
 
 @pytest.fixture
 def rig():
     return Rig()
-
-
-@given(st.text("ab \\^$=()\n\0é1") | st.text(), st.floats(0, 9))
-@example(HOSTILE, 1)
-def test_no_text_or_voice_becomes_markup(text, factor):
-    speech = read_markup(utterance(text, {"rate": factor, "pitch": factor, "volume": factor}))
-    assert speech.violations == []
-    assert set(speech.tags) == {"rspd", "vct", "vol"}
-    assert 80 <= speech.tags["rspd"] <= 125
-
-
-def test_the_simulator_would_catch_markup():
-    assert len(read_markup(HOSTILE).violations) >= 3
-
-
-def test_money_and_accents_are_still_spoken():
-    assert neutralise("Zoe\u0308 paid $4.50.") == "Zoë paid 4.50 dollars."
-
-
-@given(st.text("\"'\\})(;\n\u2028<é") | st.text())
-def test_no_caption_leaves_its_string(text):
-    call = script(1, "speaking", text, text)
-    assert call.isascii()
-    assert json.loads(call.removeprefix("window.show && show(")[:-1])["said"] == text
 
 
 def test_clauses_are_spoken_one_at_a_time_each_with_a_gesture(rig):
@@ -100,11 +70,12 @@ def test_a_hold_that_ends_in_stop_drops_the_reply(rig):
 def test_the_eyes_do_not_flash_between_a_hold_and_its_resumption(rig):
     rig.send_clause(0, "One.")
     rig.tell("turn", turn=stored(1, "One."))
+    assert rig.body.eyes.light.call_args.args == (0x6496FF,)
     rig.body.eyes.light.reset_mock()
     rig.tell("hold")
     rig.tell("heard", text="")
     rig.tell("resume")
-    assert [call.args for call in rig.body.eyes.light.call_args_list] == [(0x6496FF,)]
+    rig.body.eyes.light.assert_not_called()
 
 
 def test_listening_and_thinking_show_in_the_eyes_and_the_head(rig):
@@ -136,7 +107,7 @@ def test_speech_that_never_became_a_turn_is_sent_again(rig):
     rig.hear(LOUD, 1)
     rig.bridge.on_phrase("hello")
     rig.hear(QUIET, 30)
-    rig.connect(stored(1, ""))
+    rig.connect(stored(1, "", interrupted=True))
     assert (rig.seconds_of_sound_sent(), rig.sent("text")) == (2, [])
 
 
@@ -172,6 +143,8 @@ def test_a_clause_is_repeated_only_if_the_lost_robot_never_got_it(rig, reached_t
     rig.bridge.attach(rig.body)
     rig.finish_speaking()
     assert rig.spoken() == ["One.", again, "Two."]
+    for text, voice, _ in (call.args for call in rig.body.say.call_args_list):
+        assert text in utterance(text, voice)
 
 
 def test_an_outage_is_mentioned_once_and_never_to_an_empty_room(rig):
@@ -213,27 +186,7 @@ def test_word_of_an_outage_gives_way_to_a_voice_and_a_greeting_does_not(rig):
     assert (rig.spoken()[-1], rig.body.voice.stop.call_count) == (PHRASES["greeting"], 1)
 
 
-def test_the_next_visitor_gets_a_greeting_and_nothing_of_the_last(rig):
-    rig.bridge.on_arrival(1)
-    rig.finish_speaking()
-    rig.tell("heard", text="My secret.")
-    rig.send_clause(0, "Thank you.")
-    rig.finish_speaking()
-    rig.tell("turn", turn=stored(1, "Thank you."))
-    rig.bridge.on_departure(1)
-    rig.bridge.on_arrival(2)
-    rig.bridge.on_departure(2)
-    rig.start_over.assert_not_called()
-    rig.hear(QUIET, 21)
-    assert rig.body.tablet.show.call_args.args == ("listening", "", "")
-    rig.bridge.on_arrival(3)
-    rig.send_clause(0, "Late.", turn=2)
-    rig.finish_speaking()
-    rig.start_over.assert_called_once()
-    assert rig.spoken() == [PHRASES["greeting"], "Thank you.", PHRASES["greeting"]]
-
-
-class Server:
+class Server(object):
     """Stores a turn before it answers, as the real one does."""
 
     def __init__(self, rig):
@@ -242,12 +195,13 @@ class Server:
     def store(self):
         for message in self.rig.sent("text")[self.taken :][: self.connected]:
             self.taken += 1
-            self.turns.append(stored(len(self.turns) + 1, f"Re {message['text']}", message["text"]))
+            self.turns.append(stored(len(self.turns) + 1, "Re " + message["text"], message["text"]))
             return self.turns[-1]
         return None
 
     def answer(self):
-        if turn := self.store():
+        turn = self.store()
+        if turn:
             self.rig.tell("heard", text=turn["heard"])
             self.rig.send_clause(0, turn["reply"], turn["index"])
             self.rig.tell("turn", turn=turn)
@@ -270,22 +224,23 @@ class Server:
 def test_in_any_order_of_drops_each_turn_is_answered_exactly_once(events):
     rig, typed = Rig(), []
     server = Server(rig)
-    for event in [*events, "come_back", *8 * ["answer"]]:
+    for event in events + ["come_back"] + 8 * ["answer"]:
         if event != "type":
             getattr(server, event)()
         elif len(typed) < 8:
-            typed.append(f"line {len(typed)}")
+            typed.append("line %d" % len(typed))
             rig.bridge.on_typed(typed[-1])
     for _ in typed:
         rig.finish_speaking()
-    assert rig.spoken() == [f"Re {line}" for line in typed]
+    assert rig.spoken() == ["Re " + line for line in typed]
     assert [turn["heard"] for turn in server.turns] == typed
 
 
 def test_a_behaviour_without_a_gesture_moves_nothing(rig):
     still = {"expression": "joyful", "intensity": 1.0, "gesture": None}
+    rig.tell("heard", text="I won.")
     rig.tell("say", turn=1, clause=0, text="Hooray.", behaviour=still)
-    rig.tell("express", behaviour=still | {"gesture": "celebrate"})
+    rig.tell("express", behaviour=dict(still, gesture="celebrate"))
     spoken, shown = (call.args[0] for call in rig.body.gestures.play.call_args_list)
     assert (spoken, shown) == ([], profile("default")["emotions"]["joyful"]["gestures"])
 
@@ -297,6 +252,34 @@ def test_words_that_an_operator_has_dealt_with_are_not_sent_again(rig, operator,
         rig.tell("turn", turn=stored(1, ""))
     rig.disconnect()
     if operator == "ends":
-        rig.bridge.on_ended()
+        rig.bridge.on_ended(rig.conversation)
+        rig.tick()
     rig.connect()
     assert len(rig.sent("text")) == resent
+
+
+def test_words_that_a_muted_robot_stored_while_the_link_was_down_are_not_sent_again(rig):
+    rig.bridge.on_typed("Hello.")
+    rig.disconnect()
+    rig.connect(stored(1, ""))
+    assert rig.sent("text") == []
+
+
+@pytest.mark.parametrize(("ending", "seconds"), [("error", 0), ("nothing", 16)])
+def test_the_face_does_not_stick_at_speaking_when_a_reply_breaks_off(rig, ending, seconds):
+    rig.send_clause(0, "One.")
+    rig.finish_speaking()
+    assert rig.body.tablet.show.call_args.args[0] == "speaking"
+    rig.tell(ending, detail="The turn failed.")
+    rig.wait(seconds)
+    assert rig.body.tablet.show.call_args.args[0] == "listening"
+
+
+def test_the_server_is_told_what_the_robot_played_and_not_what_it_was_asked_to(rig):
+    rig.body.gestures.play.side_effect = ["slow_nod", None, "bow_head", None]
+    for number in range(3):
+        rig.send_clause(number, "Oh dear.")
+        rig.finish_speaking()
+    assert rig.link.played.call_args.args == (rig.conversation, 1, ["slow_nod", "bow_head"])
+    rig.send_clause(0, "Still.", turn=2)
+    assert rig.link.played.call_args.args == (rig.conversation, 2, [])

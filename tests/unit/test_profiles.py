@@ -1,7 +1,9 @@
 """Profiles as people write them, and what a profile makes the robot do."""
 
 import re
+from itertools import pairwise, product
 from typing import get_args
+from unittest.mock import Mock
 
 import pytest
 from bridge_rig import profile
@@ -13,9 +15,15 @@ from dialogue_server.affect.estimates import Estimate
 from dialogue_server.conversation.behaviour import Expression, behaviour_for
 from model_kit.errors import SetupError
 from robot_bridge.manner import ANSWERS, colour_of, manner_for
-from robot_bridge.naoqi.joints import trajectory
+from robot_bridge.naoqi.collision import collision
+from robot_bridge.naoqi.gestures import Gestures
+from robot_bridge.naoqi.joints import ARMS_AT_REST, FASTEST, pose_at, trajectory
 from robot_bridge.profiles.schema import SHIPPED, load_profile
 from robot_bridge.simulator.catalogue import ANIMATIONS, LIBRARY, NAO_JOINTS, PEPPER_JOINTS
+
+ON_THE_TABLET = "RShoulderPitch: 0.8, RShoulderRoll: -0.1, RElbowYaw: 0.55, RElbowRoll: 1.3"
+AT_THE_FACE = "LShoulderPitch: -1.2, LShoulderRoll: 0.1, LElbowYaw: -0.5, LElbowRoll: -1.3"
+GAZE = {"HeadYaw": 0.3, "HeadPitch": -0.2}
 
 
 def manner(emotion, confidence=1.0, name="default"):
@@ -70,6 +78,55 @@ def test_every_move_stays_inside_both_robots_limits_and_ends_where_it_began(size
             assert angles[-1] == gaze.get(joint, angles[-1])
 
 
+def test_no_move_is_too_fast_or_hits_the_robot_even_straight_after_another_is_cut():
+    moves, rest = profile("default")["moves"].values(), ARMS_AT_REST | GAZE
+    for first, second in product(moves, [*moves, []]):
+        cut = trajectory(first, 1, GAZE)
+        start = pose_at(first[0]["at"], rest, cut)
+        path = trajectory(second, 1, GAZE, start, cut[0])
+        for joint, angles, times in zip(*path, strict=True):
+            keys = pairwise([(start[joint], 0), *zip(angles, times, strict=True)])
+            # An eased move peaks at half as much again as its mean speed.
+            assert max(1.5 * abs(b - a) / (t - s) for (a, s), (b, t) in keys) <= FASTEST + 1e-9
+        assert max(collision(pose_at(at / 4, start, path))[0] for at in range(12)) < 0
+        assert pose_at(99, start, path) == pytest.approx(rest)
+
+
+class Joints:
+    """An ALMotion whose moves never finish by themselves."""
+
+    def __init__(self, **angles):
+        self.angles, self.paths = ARMS_AT_REST | GAZE | angles, []
+        robot = Mock(**{"service.return_value": self})
+        self.gestures = Gestures(robot, profile("default"), Mock())
+
+    def ask(self, otherwise, method):
+        return "Standing" if method == "getPostureFamily" else otherwise
+
+    def call(self, method, names, *_):
+        return [self.angles[name] for name in names]
+
+    def start(self, _method, names, angles, times, _absolute):
+        self.paths.append([names, angles, times])
+        self.angles = pose_at(times[0][0], self.angles, self.paths[-1])
+        return Mock(isFinished=lambda: False)
+
+
+def test_nods_that_are_cut_short_do_not_leave_the_head_ever_lower():
+    joints = Joints()
+    for name in ("small_nod", "hand_on_heart", "small_nod"):
+        assert joints.gestures.play([name], 1) == name
+    joints.gestures.stop()
+    assert pose_at(99, joints.angles, joints.paths[-1]) == pytest.approx(ARMS_AT_REST | GAZE)
+
+
+def test_a_move_is_left_out_if_its_way_in_would_cross_the_tablet():
+    raised = {"RShoulderPitch": -0.1, "RShoulderRoll": -0.1, "RElbowYaw": 0.2, "RElbowRoll": 1.2}
+    joints = Joints(**raised)
+    assert collision(joints.angles)[0] < 0
+    assert joints.gestures.play(["hand_on_heart", "small_nod"], 1) == "small_nod"
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_profile_from_windows_changes_only_what_it_names(tmp_path, encoding):
     text = "extends: children\r\nphrases:\r\n  greeting: Zoë\r\nemotions:\r\n  sad: {rate: 0.9}\r\n"
@@ -96,6 +153,8 @@ def test_a_profile_from_windows_changes_only_what_it_names(tmp_path, encoding):
         ("moves:\n  go:\n  - {at: 9, LElbowRoll: 1}", "line 3", "from -1.36 to -0.04"),
         ("moves:\n  go:\n  - {at: 0.1, LShoulderPitch: 0}", "line 3", "`at` to 0.76"),
         ("moves:\n  go:\n  - {at: 2, LHand: 1}\n  - {at: 1, LHand: 0}", "line 4", "later than"),
+        (f"moves:\n  go:\n  - {{at: 2, {ON_THE_TABLET}}}", "line 3", "33 mm into the tablet"),
+        (f"moves:\n  go:\n  - {{at: 3, {AT_THE_FACE}}}", "line 3", "into the head"),
         ("extends: childrens", "line 1 (extends)", "did you mean `children`?"),
         ("strength: 1\nstrength: 0", "line 2 (strength)", "twice"),
         ("eyes:\n\tthinking: x", "line 2", "indent with spaces"),

@@ -1,4 +1,6 @@
-about: Each visitor is greeted once and watched, and the second starts a fresh conversation.
+about: >-
+  Each visitor is greeted once and watched. One who is lost and found again is asked, and the
+  next starts a fresh conversation.
 profile: profiles/brief.yaml
 steps:
   - arrives: 1
@@ -6,9 +8,13 @@ steps:
   - type: My name is Sam.
     expect: {index: 1}
   - leaves: 1
-  - arrives: 2  # the same person, lost and found again
+  - arrives: 2  # the same person, under a new number
     during: step
-    expect: {order: gaze, never: say}
+    expect: {order: gaze, says_once: are you the person, never_says: estimates feelings}
+  - say: Yes, it is still me.
+    expect: {turns: 0, says: Please go on}
+  - type: I like trains.
+    expect: {index: 3}
   - leaves: 2
   - pause: 3
   - arrives: 3

@@ -1,0 +1,1 @@
+"""Who is there, and so which conversation their words belong in."""
