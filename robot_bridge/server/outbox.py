@@ -107,6 +107,8 @@ class Outbox(object):
     def resend(self, now):
         # type: (float) -> None
         self._resent_at = now
+        if self._lead_in and not self._remarks:  # a new stream must hear the room before a voice
+            self.send(b"".join(self._lead_in))
         for remark in self._remarks:
             if _is_text(remark):
                 self.send(remark.parts[0])

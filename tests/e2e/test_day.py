@@ -154,12 +154,14 @@ def turns_on_record(client):
         page = client.get(
             "/v1/sessions", params={"after": page["next"]} if page["next"] else {}
         ).json()
-        for listed in page["sessions"]:
-            session = client.get(f"/v1/sessions/{listed['id']}").json()
-            yield from ((session, turn) for turn in session["turns"])
+        for session in page["sessions"]:
+            turns = client.get(f"/v1/sessions/{session['id']}/turns").json()["turns"]
+            yield from ((session, turn) for turn in turns)
 
 
 def speakers_in(client, session, turn, day):
     """The remarks in its recording, if one was kept."""
+    if not turn["has_audio"]:
+        return ""
     wav = client.get(f"/v1/sessions/{session['id']}/turns/{turn['index']}/audio")
-    return day.listener.words(decode(io.BytesIO(wav.content)), None) if wav.is_success else ""
+    return day.listener.words(decode(io.BytesIO(wav.content)), None)

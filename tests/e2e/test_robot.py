@@ -22,6 +22,7 @@ import pytest
 from serving import bearer, fake_app, serving
 from typer.testing import CliRunner
 
+from audio_affect.listener import Hearing
 from empathos.cli.main import app
 from empathos.cli.packaging import build_package
 from empathos.demo.rehearsal import play_together
@@ -80,8 +81,15 @@ def test_the_scenario_passes(results, name):
     assert results[name].misses == [], "\n".join(results[name].log)
 
 
+def server_that_hears_no_words(store):
+    """As a real recogniser hears none in the fans. It is spoken to by typing."""
+    app = fake_app(store)
+    app.state.service.engine.listener.hearing = Hearing("", None)
+    return serving(app)
+
+
 def test_the_bridge_keeps_the_robots_own_rules(store):
-    with serving(fake_app(store)) as server:
+    with server_that_hears_no_words(store) as server:
         played = play_named(OF_THE_ROBOT, Venue(server))
         assert {name: one.misses for name, one in played.items() if one.misses} == {}
         for name in ("life_wipes_the_face", "seated_nao"):
@@ -222,7 +230,7 @@ def test_a_plain_link_to_another_computer_must_be_asked_for(host, capsys):
 
 
 def test_a_returning_participant_is_waited_for_and_the_next_visitor_gets_nothing_of_theirs(store):
-    with serving(fake_app(store)) as server:
+    with server_that_hears_no_words(store) as server:
         server.post("/v1/studies", json={"name": "school", "conditions": [{"name": "fused"}]})
         consent = {"consent": {"take_part": True, "memory": True}}
         who = {
