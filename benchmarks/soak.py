@@ -16,7 +16,7 @@ from dialogue_server.settings import Settings
 from empathos.demo.rehearsal import own_venue
 from robot_bridge.simulator.player import Group, Player, Result, sound_of
 from robot_bridge.simulator.rig import Rig
-from robot_bridge.simulator.scenario import Scenario, Step
+from robot_bridge.simulator.scenario import SCENARIOS, Scenario, Step
 
 LINES = [  # model-written
     "My sister is coming to visit me on Sunday.",
@@ -64,7 +64,7 @@ def exchange(number: int, rng: random.Random) -> Group:
 def main(minutes: float) -> None:
     rng, result = random.Random(0), Result("soak")
     usages: list[Usage] = []
-    scenario = Scenario(steps=[Step(pause=0)])
+    scenario = Scenario(profile=str(SCENARIOS / "profiles/patient.yaml"), steps=[Step(pause=0)])
     with own_venue(Settings()) as venue, closing(Rig(venue, scenario)) as rig:
         rig.start_bridge()
         assert rig.bridge

@@ -40,6 +40,7 @@ _WRONG_CERTIFICATE = (
     "The server at %s was sent nothing, since %s. If it has a new one, give that, and build any "
     "package again."
 )
+_OVER = "An operator has ended session %s: start another, or leave out --session."
 _REFUSED = "The server refused the %s of session %s (%s): check whose turns it holds"
 NO_KEY = (
     "The server at %s wants a valid robot key: run `empathos keys create NAME` there, and give "
@@ -203,6 +204,8 @@ class Link(object):
         # type: (Any, Any) -> None
         stream, session = self.connect(conversation)
         try:
+            if self._must_resume and session.get("ended_at"):
+                self._post(_fail, _OVER % conversation.session_id)
             self._stream, self._patient, self._must_resume = stream, True, False
             self._has_errands.set()
             if self._has_conversation.is_set():  # another is wanted by now

@@ -1,4 +1,5 @@
 about: The server is killed and started again. The same conversation goes on.
+profile: profiles/patient.yaml
 steps:
   - say: I passed my driving test.
     expect: {index: 1}
