@@ -23,6 +23,8 @@ _OPTIONS = {
 }
 _LOWEST_RATE, _HIGHEST_RATE, _MOST_CHANNELS = 4000, 384_000, 32
 _LOSSLESS_PACKET_BYTES, _LOSSY_PACKET_BYTES, _FLAC_FRAMES = 2**20, 2**15, 32
+_TAGS = (b"ID3", b"TAG", b"id3 ", b"LIST")  # which taggers append to a finished file
+_OPPOSED = -0.5  # a correlation with the first channel
 _FORMATS = "use WAV, FLAC, MP3, Ogg, M4A or WebM"
 
 
@@ -57,11 +59,12 @@ def decoded_pieces(file: BinaryIO) -> Iterator[np.ndarray]:
 
 def _decoded_pieces(file: BinaryIO) -> Iterator[np.ndarray]:
     # The tags are never read, so they may be in any encoding.
-    with av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
+    options = _OPTIONS | ({"ignore_length": "1"} if _outruns_its_header(file) else {})
+    with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
         if not container.streams.audio or not container.streams.audio[0].codec_context:
             raise ValueError("no audio stream")
         stream, resampler = container.streams.audio[0], av.AudioResampler("fltp", rate=RATE)
-        codec = stream.codec_context.name
+        codec, downmix = stream.codec_context.name, _Downmix()
         if codec not in _CODECS:
             raise ValueError(codec)
         for packet in container.demux(stream):
@@ -69,8 +72,36 @@ def _decoded_pieces(file: BinaryIO) -> Iterator[np.ndarray]:
             for frame in packet.decode():
                 assert isinstance(frame, av.AudioFrame)
                 _check_frame(frame)
-                yield from (part.to_ndarray().mean(0) for part in resampler.resample(frame))
-        yield from (part.to_ndarray().mean(0) for part in resampler.resample(None))
+                yield from (downmix(part.to_ndarray()) for part in resampler.resample(frame))
+        yield from (downmix(part.to_ndarray()) for part in resampler.resample(None))
+
+
+def _outruns_its_header(file: BinaryIO) -> bool:
+    """A voice that streams writes a WAV's header after its first chunk, and never corrects it."""
+    if not file.seekable():
+        return False
+    start, header = file.tell(), file.read(12)
+    file.seek(start + 8 + int.from_bytes(header[4:8], "little"))
+    beyond = file.read(64)
+    file.seek(start)
+    is_wav = header[:4] + header[8:] == b"RIFFWAVE"
+    return is_wav and len(beyond) == 64 and not beyond.lstrip(b"\0").startswith(_TAGS)
+
+
+class _Downmix:
+    """The channels' mean. One that is wired the wrong way round would cancel the others."""
+
+    def __init__(self) -> None:
+        self._products = np.zeros((1, 1))  # of each pair of channels, so far
+
+    def __call__(self, channels: np.ndarray) -> np.ndarray:
+        if len(channels) == 1:
+            return np.asarray(channels[0])
+        finite = np.nan_to_num(channels, posinf=0, neginf=0).astype(np.float64)
+        self._products = self._products + finite @ finite.T
+        energies = self._products.diagonal()
+        opposed = self._products[0] < _OPPOSED * np.sqrt(energies[0] * energies)
+        return np.asarray(np.where(opposed[:, None], -channels, channels).mean(0))
 
 
 def _check_packet(packet: bytes, codec: str, container: str) -> None:

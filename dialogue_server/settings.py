@@ -136,7 +136,9 @@ class Settings(BaseSettings):
         """A flag such as --no-voice-emotion is a variable too, and outranks its opposite."""
         switches = [name for name, f in type(self).model_fields.items() if f.annotation is bool]
         values = {name: os.environ.get(f"EMPATHOS_NO_{name.upper()}", "") for name in switches}
-        off = {n: False for n, value in values.items() if value.strip().lower() not in _UNSET}
+        off: dict[str, Any] = {
+            n: False for n, value in values.items() if value.strip().lower() not in _UNSET
+        }
         super().__init__(**off | given)
 
     def thrown_away_in(self, home: str) -> Self:

@@ -89,4 +89,4 @@ class BaseModel:
         """For those tokens. What all rows share changes no probability, and costs precision."""
         rows = self.tensor("embed_tokens")[tokens].astype(np.float32)
         rows -= rows.mean(0)
-        return rows
+        return np.asarray(rows)
