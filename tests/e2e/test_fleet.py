@@ -27,7 +27,7 @@ from robot_bridge.simulator.pepper import qi_is_installed
 from robot_bridge.simulator.player import Player, Result, sound_of
 from robot_bridge.simulator.processes import Child
 from robot_bridge.simulator.rig import Rig, Venue
-from robot_bridge.simulator.scenario import Scenario
+from robot_bridge.simulator.scenario import SCENARIOS, Scenario
 
 HAPROXY = shutil.which("haproxy", path=f"{os.environ['PATH']}:/usr/sbin")
 CONFIGURATION = Path(__file__).parents[2] / "deploy/haproxy.cfg"
@@ -154,7 +154,11 @@ def test_robots_go_on_and_lose_no_turn_when_one_server_freezes_and_the_other_is_
         {"type": "I passed my driving test.", "expect": {"index": 1}},
         {"say": "Now I can drive to the sea.", "expect": {"heard": "drive to the", "index": 2}},
     ]
-    scenario, result = Scenario.model_validate({"steps": steps}), Result("fleet")
+    patient = str(SCENARIOS / "profiles/patient.yaml")
+    scenario, result = (
+        Scenario.model_validate({"steps": steps, "profile": patient}),
+        Result("fleet"),
+    )
     venue = Venue(fleet.operator, bridge_environment={"EMPATHOS_KEY": fleet.keys["robot"]})
     with ExitStack() as stack:
         path = fleet.begin()

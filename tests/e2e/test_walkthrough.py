@@ -6,9 +6,15 @@ import re
 import subprocess
 import sys
 import wave
+from contextlib import closing
 from pathlib import Path
 
+from lab import files_in
+from sqlalchemy import select
+
 from dialogue_server.agent.agent import SHIPPED_AGENT
+from dialogue_server.store.store import Store
+from dialogue_server.store.tables import data_keys
 from dialogue_server.versions import digest
 
 MANUAL = (Path(__file__).parents[2] / "docs/studies.md").read_text("utf-8")
@@ -48,10 +54,11 @@ def test_the_walk_through_ends_in_an_export_that_is_read_back(tmp_path, monkeypa
     report = (out / "report.html").read_text("utf-8")
     assert (report.count("<img"), "are simulated" in report) == (3, True)
 
-    words = max(turns.heard, key=len).encode()
-    kept = {
-        folder: b"".join(p.read_bytes() for p in (tmp_path / folder).rglob("*") if p.is_file())
-        for folder in ("pilot-backup", "rehearsal")
-    }
-    assert (words in kept["pilot-backup"], words in kept["rehearsal"]) == (True, False)
-    assert b"WAVE" not in kept["rehearsal"]
+    with closing(Store(tmp_path / "pilot-backup")) as backup:
+        assert [turn.heard for turn in backup.load(turns.session[0]).turns] == list(first.heard)
+    with (
+        closing(Store(tmp_path / "rehearsal")) as emptied,
+        emptied.database.reading() as connection,
+    ):
+        assert {any(key) for key in connection.scalars(select(data_keys.c.sealed))} == {False}
+    assert b"WAVE" not in b"".join(files_in(tmp_path / "rehearsal").values())
