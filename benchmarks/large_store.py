@@ -104,21 +104,23 @@ def time_deletion(store: Store, sample: Sample) -> None:
                 break
         return spans
 
-    people, deletions = store.studies.participants("large"), []
+    people, deletions, cpu = store.studies.participants("large"), [], []
     with ThreadPoolExecutor(1) as beside:
         talking = beside.submit(talk)
         try:
             for person in people[:: len(people) // _DELETIONS][:_DELETIONS]:
                 time.sleep(0.5)
-                start = time.perf_counter()
+                start, used = time.perf_counter(), time.thread_time()
                 store.erase.participant(person.id)
                 deletions.append((start, time.perf_counter()))
+                cpu.append(1000 * (time.thread_time() - used))
         finally:
             done.set()
     waits: dict[bool, list[float]] = {False: [], True: []}
     for start, end in talking.result():
         waits[any(start < b and a < end for a, b in deletions)].append(1000 * (end - start))
-    print(f"  deleting a participant: {median(1000 * (b - a) for a, b in deletions):.0f} ms")
+    took = median(1000 * (end - start) for start, end in deletions)
+    print(f"  deleting a participant: {took:.0f} ms, with {median(cpu):.0f} ms of CPU")
     for meanwhile, times in waits.items():
         when = "meanwhile" if meanwhile else "otherwise"
         print(f"  another robot waits {when}: {median(times):.0f} ms, at most {max(times):.0f}")

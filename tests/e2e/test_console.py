@@ -162,6 +162,8 @@ def test_a_crisis_is_shown_in_every_view_until_it_is_acknowledged(page, server, 
     page.get_by_role("link", name="Open conversation").click()
     expect(shown(page, ".transcript")).to_contain_text("0800 1111")
     press(page, "Acknowledge")
+    expect(page.get_by_role("alert")).to_contain_text("Acknowledged")
+    page.mouse.move(0, 0)  # its row stays while the pointer is on it
     expect(page.get_by_role("alert")).to_be_empty()
     assert server.get("/v1/alerts").json() == []
 

@@ -224,6 +224,10 @@ def test_two_quick_clicks_acknowledge_one_alert_which_can_be_undone(console):
     button(page, "Undo").click()
     expect(marks).to_have_count(2)
     wait_until(lambda: page.evaluate("1") and len(console.store.reviews.alerts()) == 2)
+    for alert in console.store.reviews.alerts():  # another operator
+        console.server.delete(f"/v1/alerts/{alert.session}/{alert.turn}")
+    page.mouse.move(0, 0)
+    expect(page.get_by_role("alert")).to_be_empty()
 
 
 def test_an_alarm_alone_keeps_its_banner_while_the_database_is_down(console, monkeypatch):

@@ -201,7 +201,7 @@ export function talkView(facts, isBooth) {
   function show(boothsId) {
     isShown = true;
     if (isBooth && boothsId !== session?.id) hangUp();
-    const id = isBooth ? (boothsId ?? "") : drafts.get(CURRENT);
+    const id = isBooth ? boothsId || "none" : drafts.get(CURRENT);
     draw();
     if (session || id === null) return refresh();
     const attempt = resume(id);
