@@ -15,7 +15,7 @@ from dialogue_server.api.middleware import sockets
 from dialogue_server.store.recordings import WAV_FORMAT
 from robot_bridge.simulator.pepper import qi_is_installed
 from robot_bridge.simulator.rig import Rig, Venue
-from robot_bridge.simulator.scenario import Scenario
+from robot_bridge.simulator.scenario import SCENARIOS, Scenario
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs `chromium` on the PATH")
@@ -66,7 +66,8 @@ def press(page, name):
 
 @contextmanager
 def simulated_pepper(server):
-    scenario = Scenario.model_validate({"steps": [{"say": "Hello"}]})
+    patient = str(SCENARIOS / "profiles/patient.yaml")
+    scenario = Scenario.model_validate({"profile": patient, "steps": [{"say": "Hello"}]})
     with closing(Rig(Venue(server), scenario)) as rig:
         rig.start_bridge()
         yield rig
