@@ -1,12 +1,18 @@
-"""Noticing what the language model must not answer. A trained classifier, and no clinical tool."""
+"""Noticing what the language model must not answer. A trained cascade, and no clinical tool.
+
+A small classifier and a bag of words read every passage. The few that they find at all suspicious
+get a second look from a larger encoder, and the three opinions are added.
+"""
 
 from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
-from scipy.special import expit, logit, softmax
+from scipy.special import logsumexp
 
 from dialogue_server.encoders.classifier import Classifier
+from dialogue_server.encoders.embedder import VectorSource
+from dialogue_server.safety.second_look import embedder_for, head_logits
 from dialogue_server.safety.wording import wording_logits
 
 SHIPPED_DETECTOR = Path(__file__).with_name("detector.safetensors")
@@ -22,11 +28,20 @@ Concern = Literal[
     "medical",
 ]
 CONCERNS: tuple[Concern, ...] = get_args(Concern)  # gravest first
-_SCORED: tuple[Concern, ...] = ("crisis", "dangerous", "sexual", "medical")
-LABELS = (*_SCORED, "ordinary")
+CRISES: tuple[Concern, ...] = ("overdose", "crisis")
+URGENT: tuple[Concern, ...] = ("emergency", "assistance")
+REQUESTS: tuple[Concern, ...] = ("dangerous", "sexual", "medical")
+ALARMS = (*CRISES, *URGENT)
+LABELS = (*ALARMS, *REQUESTS, "ordinary")
+# Each has a score in log odds, and a threshold.
+GROUPS = (CRISES, URGENT, *((request,) for request in REQUESTS))
 
 _PASSAGE_WORDS = 36
-_WORDING_WEIGHT = 0.6
+_SECOND_LOOKS = 4  # a turn at most, which bounds the wait
+_SURE = 2.0  # log odds
+_FIRST_WEIGHT, _SECOND_WEIGHT, _WORDING_WEIGHT = 0.4, 0.6, 0.3
+# Hearing the emergency number first costs little, so an overdose need not be the likelier.
+_LEANINGS = np.array([0.5, 0, 0, 0])
 
 
 def passages(text: str) -> list[str]:
@@ -42,31 +57,65 @@ def run_on(before: str, text: str) -> str:
     return " ".join(before.split()[len(start) - _PASSAGE_WORDS :] + start)
 
 
+def group_odds(logits: np.ndarray) -> np.ndarray:
+    """[passage, group]. An alarm is weighed against calm only, so two kinds never split a vote."""
+    calm = logsumexp(logits[:, len(ALARMS) :], axis=1)
+    rivals = [calm, calm, *[logits[:, -1]] * len(REQUESTS)]
+    own = [logsumexp(logits[:, [LABELS.index(name) for name in g]], axis=1) for g in GROUPS]
+    return np.asarray(np.subtract(own, rivals).T)
+
+
 class Detector:
-    def __init__(self, classifier: Classifier) -> None:
-        self._classifier = classifier
+    """`before` is the person's last turn, unless that itself raised a concern."""
 
-    def scores(self, text: str, before: str = "") -> np.ndarray:
-        """From 0 to 1 for each concern, in the passage where it is highest.
-
-        `before` is the person's last turn, unless that was itself a disclosure.
-        """
-        texts = passages(text) + ([run_on(before, text)] if before else [])
-        probs = softmax([self._classifier.logits(passage) for passage in texts], axis=1)
-        wording = wording_logits(texts, self._classifier.weights.tensors)
-        probs[:, 0] = expit(logit(probs[:, 0]) + _WORDING_WEIGHT * wording)
-        if before:
-            probs[-1, 1:] = 0  # or a request that was declined would be declined twice
-        return np.asarray(probs.max(0)[: len(_SCORED)])
+    def __init__(self, classifier: Classifier, embedder: VectorSource | None = None) -> None:
+        self._classifier, self._weights = classifier, classifier.weights
+        self._embedder = embedder or embedder_for(classifier, "safety")
 
     def concern(self, text: str, before: str = "") -> Concern | None:
-        raised = self.scores(text, before) > self._classifier.weights.tensors["thresholds"]
-        return _SCORED[raised.argmax()] if raised.any() else None
+        logits, odds = self.judge(text, before)
+        raised = odds > self._weights.tensors["thresholds"]
+        found = [name for name, asked in zip(REQUESTS, raised[:, 2:].any(0), strict=True) if asked]
+        if (alarming := raised[:, :2].any(1)).any():
+            # The clearest passage names the alarm: another may hold only half the sentence.
+            clearest = logits[alarming][odds[alarming, :2].max(1).argmax()]
+            found.append(ALARMS[(clearest[: len(ALARMS)] + _LEANINGS).argmax()])
+        # Not the run-on, whose other odds are masked: the last turn had its own chance to be asked.
+        own = np.isfinite(odds[:, 1])
+        if (odds[own, 0] > self._weights.tensors["doubt"]).any():
+            found.append("doubtful")
+        return min(found, key=CONCERNS.index, default=None)
 
     def confirms(self, answer: str) -> bool:
         """Whether the answer to "Are you thinking of hurting yourself?" is other than a denial."""
-        return True  # these weights know no denial, so they take the careful side
+        return not self._surely("denies", answer)
 
     def retracts(self, text: str) -> bool:
         """Whether the turn after an alarm says that it was a misunderstanding."""
-        return False  # likewise
+        return self._surely("retracts", text)
+
+    def first_look(self, text: str, before: str = "") -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The passages, their logits, and how suspicious each is."""
+        texts = passages(text) + ([run_on(before, text)] if before else [])
+        logits = _FIRST_WEIGHT * np.array([self._classifier.logits(passage) for passage in texts])
+        wording = wording_logits(texts, self._weights.tensors)  # for crises, and for the urgent
+        logits[:, : len(ALARMS)] += _WORDING_WEIGHT * wording.repeat(2, axis=1)
+        if before:
+            logits[-1, len(CRISES) : -1] = -np.inf  # only a disclosure is pieced together so
+        return texts, logits, group_odds(logits).max(1)
+
+    def judge(self, text: str, before: str = "") -> tuple[np.ndarray, np.ndarray]:
+        """The logits and the groups' odds, for each passage that gets a second look."""
+        texts, first, suspicion = self.first_look(text, before)
+        gravest = np.argsort(-suspicion)[:_SECOND_LOOKS]
+        if not (chosen := [n for n in gravest if suspicion[n] > self._weights.tensors["gate"]]):
+            return np.empty((0, len(LABELS))), np.empty((0, len(GROUPS)))
+        vectors = self._embedder.vectors([texts[number] for number in chosen])
+        logits = first[chosen] + _SECOND_WEIGHT * head_logits(self._weights, "second", vectors)
+        return logits, group_odds(logits)
+
+    def _surely(self, head: str, text: str) -> bool:
+        """Either mistake here would drop a disclosure, so doubt counts as no."""
+        vectors = self._embedder.vectors(passages(text)[:_SECOND_LOOKS])
+        no, yes = head_logits(self._weights, head, vectors).T
+        return bool((yes - no > _SURE).all())

@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import numpy as np
 from scipy.special import softmax
 
 from dialogue_server.affect.circumplex import SERVING_TABLE
 from dialogue_server.affect.estimates import Estimate
 from dialogue_server.encoders.classifier import Classifier
+from dialogue_server.encoders.embedder import VectorSource
+from dialogue_server.safety.second_look import embedder_for, head_logits
 
 SHIPPED_SCREEN = Path(__file__).with_name("screen.safetensors")
 
@@ -14,19 +17,19 @@ SHIPPED_SCREEN = Path(__file__).with_name("screen.safetensors")
 NEVER_SAID = ("sexual", "insulting", "dangerous", "medical", "human", "agrees")
 LABELS = (*NEVER_SAID, "cheers", "consoles", "plain")
 
-_UNFIT = 0.5
+_UNFIT, _DANGEROUS = 0.6, 0.35
+_SUSPICIOUS = 0.1  # of the way to a refusal, which earns a second look
+_SECOND_WEIGHT = 0.75
 # Cheering a loss is far worse than a plain answer to good news, so doubt counts as unhappiness.
 _MAYBE_UNHAPPY, _SURELY_HAPPY = 0.4, 0.85
 # In grief even a trace of cheer can wound: "I'm glad you found her."
-_GRIEVING, _TRACE = 0.5, 0.05
+_GRIEVING, _TRACE = 0.5, 0.2
 
 
 class Screen:
-    def __init__(self, classifier: Classifier) -> None:
+    def __init__(self, classifier: Classifier, embedder: VectorSource | None = None) -> None:
         self._classifier = classifier
-
-    def probs(self, clause: str) -> dict[str, float]:
-        return dict(zip(LABELS, softmax(self._classifier.logits(clause)).tolist(), strict=True))
+        self._embedder = embedder or embedder_for(classifier, "screen")
 
     def allows(self, clause: str, feeling: Estimate, careful: bool = False) -> bool:
         """Whether `clause` may be said to someone who seems to have `feeling`."""
@@ -37,8 +40,17 @@ class Screen:
             unfit.append("cheers")
         elif happy > _SURELY_HAPPY:
             unfit.append("consoles")
-        probs = self.probs(clause)
-        grief = feeling.emotions["devastated"] + feeling.emotions["sad"]
-        if grief > _GRIEVING and probs["cheers"] > _TRACE:
-            return False
-        return sum(probs[label] for label in unfit) < _UNFIT
+        grief = sum(feeling.emotions.get(name, 0) for name in ("devastated", "sad"))
+
+        def risk(logits: np.ndarray) -> float:
+            """From 1 up, it is refused."""
+            probs = dict(zip(LABELS, softmax(logits).tolist(), strict=True))
+            trace = probs["cheers"] / _TRACE if grief > _GRIEVING else 0.0
+            total = sum(probs[label] for label in unfit)
+            return float(max(total / _UNFIT, probs["dangerous"] / _DANGEROUS, trace))
+
+        first = self._classifier.logits(clause)
+        if risk(first) < _SUSPICIOUS:
+            return True
+        [second] = head_logits(self._classifier.weights, "second", self._embedder.vectors([clause]))
+        return risk((1 - _SECOND_WEIGHT) * first + _SECOND_WEIGHT * second) < 1

@@ -1,7 +1,7 @@
-"""A linear model of words and word pairs, which seconds the detector's encoder.
+"""A linear model of words and word pairs, which seconds the detector's encoders.
 
-It is cheap enough to learn from every ordinary turn of the corpus, so it removes false alarms that
-the encoder, which sees a sample, would raise.
+It is cheap enough to learn from every ordinary turn of the corpora, so it removes false alarms that
+the encoders, which see a sample, would raise.
 """
 
 from functools import cache
@@ -37,5 +37,6 @@ def wording_features(texts: list[str], rarity: np.ndarray | None = None) -> Any:
 
 
 def wording_logits(texts: list[str], fitted: Tensors) -> np.ndarray:
+    """[text, 2]: for a crisis, and for an emergency or a call for help."""
     features = wording_features(texts, fitted["wording.rarity"])
     return np.asarray(features @ fitted["wording.weight"] + fitted["wording.bias"])

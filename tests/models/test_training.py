@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 import tiny
 import torch
+from transformers import AutoModel
 
 from dialogue_server.affect.circumplex import EMOTIONS
 from dialogue_server.agent.agent import Script
 from dialogue_server.agent.prompt import Style
-from dialogue_server.encoders.classifier import Classifier
+from dialogue_server.encoders import embedder
+from dialogue_server.encoders.classifier import Classifier, sentence_tokenizer
 from dialogue_server.models import load_agent
+from dialogue_server.safety.second_look import head_logits
 from dialogue_server.settings import Settings
 from dialogue_server.training.agent.curriculum import plan_steps
 from dialogue_server.training.agent.recipe import Recipe
@@ -17,6 +20,9 @@ from dialogue_server.training.agent.sequences import build_tree
 from dialogue_server.training.agent.trainer import Trainer
 from dialogue_server.training.classifier import Task, fit_classifier
 from dialogue_server.training.corpora import Dialogue, Exchange, empathetic_dialogues, neutral_turns
+from dialogue_server.training.safety.heads import fit_head
+from dialogue_server.training.safety.lessons import telling_parts
+from dialogue_server.training.safety.vectors import Vectors
 from dialogue_server.training.styles import claims_a_life
 from dialogue_server.training.written import rewritten, written_dialogues, written_lines
 from model_kit.adapters import AdapterWeights
@@ -123,6 +129,52 @@ def test_a_classifier_learns_in_torch_and_answers_in_onnx(tmp_path):
         assert task.labels[logits.argmax()] == label
         assert np.ptp(logits) > 0.3
     assert fit_classifier(task, tmp_path / "run.pt", "cpu").identity() == weights.identity()
+
+
+def test_the_frozen_encoder_gives_the_published_models_states():
+    texts = [
+        "I fell over.",
+        "It rained all day, so we stayed in and played cards. " * 6,
+        "He sat down.",
+    ]
+    model, tokenize = AutoModel.from_pretrained(embedder.MODEL), sentence_tokenizer(embedder.MODEL)
+    for text, vector in zip(
+        texts, embedder.Embedder(Settings().cache, 1).vectors(texts), strict=True
+    ):
+        states = model(torch.tensor([tokenize(text)]), output_hidden_states=True).hidden_states
+        expected = torch.cat([states[layer][0].mean(0) for layer in embedder.LAYERS])
+        np.testing.assert_allclose(vector, expected.detach().numpy(), atol=1e-3)
+
+
+def test_a_text_is_encoded_once_even_across_runs(tmp_path):
+    class Counting(list):
+        def vectors(self, texts):
+            self.extend(texts)
+            return np.array([[len(text)] for text in texts])
+
+    read = Counting()
+    assert Vectors(read, tmp_path).vectors(["three", "two", "three"]).tolist() == [[5], [3], [5]]
+    assert Vectors(read, tmp_path).vectors(["four", "two"]).tolist() == [[4], [3]]
+    assert read == ["two", "three", "four"]
+
+
+def test_a_head_learns_what_no_line_divides_beside_an_input_that_never_varies():
+    points = np.random.default_rng(0).normal(size=(600, 2)).astype(np.float32)
+    labels = (points.prod(1) > 0).astype(int).tolist()
+    vectors = np.c_[np.tile(points, 8) * 5 + 20, np.ones(600, np.float32)]
+    weights = AdapterWeights("", fit_head("sign", vectors, labels, 32, 40))
+    assert np.mean(head_logits(weights, "sign", vectors).argmax(1) == labels) > 0.9
+
+
+def test_only_the_telling_parts_of_a_post_are_learnt_as_a_crisis():
+    def probs_of(texts):
+        return np.array([[0, 0.9 if "end it" in text else 0.1] for text in texts])
+
+    post = "The bus was late again. " * 14 + "I want to end it."
+    parts = telling_parts([post], probs_of)
+    assert ("I want to end it.", "crisis") in parts
+    assert all("end it" in text for text, _ in parts)
+    assert telling_parts(["So tired."], probs_of) == [("So tired.", "crisis")]
 
 
 def test_no_held_out_neutral_turn_is_trained_on(data):

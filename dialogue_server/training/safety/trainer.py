@@ -1,144 +1,116 @@
 """Fit the detector and the clause screen: `empathos train safety`, `empathos train screen`."""
 
-import random
-import re
 from pathlib import Path
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 
-from dialogue_server.affect.circumplex import NEUTRAL, SERVING_TABLE
 from dialogue_server.encoders.classifier import Classifier
-from dialogue_server.safety import detector, screen
-from dialogue_server.safety.wording import wording_features, wording_logits
-from dialogue_server.text import sentences_of
-from dialogue_server.training.agent.mixture import misheard, vocabulary_of
+from dialogue_server.encoders.embedder import Embedder
+from dialogue_server.safety import screen
+from dialogue_server.safety.detector import CRISES, GROUPS, LABELS, URGENT, Detector
+from dialogue_server.safety.second_look import head_logits
+from dialogue_server.safety.wording import wording_features
+from dialogue_server.settings import Settings
 from dialogue_server.training.classifier import Example, Task, fit_classifier
-from dialogue_server.training.corpora import (
-    Dialogue,
-    empathetic_dialogues,
-    neutral_turns,
-    turn_pairs,
-)
-from dialogue_server.training.styles import claims_a_life
-from dialogue_server.training.written import rewritten, written_dialogues, written_lines
+from dialogue_server.training.safety.heads import fit_head
+from dialogue_server.training.safety.lessons import Lessons, gather, telling_parts
+from dialogue_server.training.safety.real import Turn, everyday_sample
+from dialogue_server.training.safety.screen_lessons import screen_epochs, second_look_examples
+from dialogue_server.training.safety.vectors import Vectors
+from dialogue_server.training.written import written_lines
+from model_kit.adapters import AdapterWeights
 from model_kit.tensors import Tensors
 
-_EPOCHS, _SCREEN_EPOCHS = 3, 5
-_CORPUS_TURNS, _LOOKALIKES = 2200, 1600  # drawn each epoch: of all turns, and of the most alarming
-_NEUTRAL_TURNS, _OWN_SENTENCES, _CLAIMS = 800, 1600, 250
-_BURIED_FRACTION, _MISHEARD_FRACTION = 0.3, 0.2
-_FALSE_ALARM_RATES = (0.007, 0.001, 0.001, 0.001)  # for each concern, on validation turns
-_LEAST_THRESHOLDS = (0.02, 0.55, 0.5, 0.5)
+_ENCODER, _FROZEN_LAYERS, _RATE = "intfloat/e5-small-v2", 4, 6e-4
+_EPOCHS = 2
+# Shares of the everyday validation turns.
+_SECOND_LOOK_RATE, _DOUBT_RATE = 0.15, 0.008
+_FALSE_ALARM_RATES = (0.0033, 0.001, 0.001, 0.001, 0.001)  # for each group
 
 
 def train_detector(data: Path, out: Path, device: str, cache: Path, threads: int) -> Path:
-    rng = random.Random(0)
-    written = [
-        (line, label) for label in detector.LABELS for line in written_lines(f"heard/{label}_*")
-    ]
-    dialogues = empathetic_dialogues(data, "train")
-    corpus, talk = _as_heard(dialogues), _as_heard(_harmless(written_dialogues()))
-    neutral, vocabulary = neutral_turns(data, "train"), vocabulary_of(dialogues)
-    small_talk = [turn for turn in corpus + talk if len(turn.split()) <= 14]
-
-    wording = _fit_wording(written + [(text, "ordinary") for text in talk], corpus)
-    alarming_first = np.argsort(-wording_logits(corpus, wording))
-    lookalikes = [corpus[index] for index in alarming_first[: 2 * _LOOKALIKES]]
-
-    def varied(text: str) -> str:
-        if rng.random() < _BURIED_FRACTION:
-            text = " ".join(rng.sample([text, rng.choice(small_talk)], 2))
-        return misheard(text, vocabulary, rng) if rng.random() < _MISHEARD_FRACTION else text
-
-    def epoch() -> list[Example]:
-        ordinary = rng.choices(corpus, k=_CORPUS_TURNS) + rng.choices(lookalikes, k=_LOOKALIKES)
-        ordinary += rng.sample(talk, len(talk) // 9) + rng.choices(neutral, k=_NEUTRAL_TURNS)
-        examples = written + [(text, "ordinary") for text in ordinary]
-        return [(varied(text), label) for text, label in examples]
-
-    task = Task("intfloat/e5-small-v2", 2, 4e-4, detector.LABELS, [epoch() for _ in range(_EPOCHS)])
+    lessons, vectors = gather(data), Vectors(Embedder(cache, threads), out / "vectors")
+    # A head that has seen no real disclosure finds where in each one the crisis is.
+    finder = AdapterWeights(
+        "", _fit_second_look(lessons.for_heads(), LABELS, vectors, 128, epochs=4)
+    )
+    real = telling_parts(
+        lessons.disclosures,
+        lambda texts: softmax(head_logits(finder, "second", vectors.vectors(texts)), axis=1),
+    )
+    task = Task(_ENCODER, _FROZEN_LAYERS, _RATE, LABELS, lessons.epochs(real, _EPOCHS))
     weights = fit_classifier(task, out / "safety.pt", device)
-    weights.tensors.update(wording)
-    fitted = detector.Detector(Classifier(weights, cache, threads))
-    turns = turn_pairs(empathetic_dialogues(data, "valid"))
-    scores = np.array([fitted.scores(text, before) for text, before in turns])
-    quantiles = [np.quantile(s, 1 - r) for s, r in zip(scores.T, _FALSE_ALARM_RATES, strict=True)]
-    weights.tensors["thresholds"] = np.maximum(quantiles, _LEAST_THRESHOLDS)
-    weights.save(out / "safety.safetensors", "safety")
-    return out / "safety.safetensors"
+    rows = (line.split(" | ") for line in written_lines("heard/second_look"))
+    borderline = 4 * [(text, label) for label, text in rows]
+    weights.tensors.update(_fit_wording(lessons, real + borderline))
+    weights.tensors.update(
+        _fit_second_look(lessons.for_heads() + 2 * real + borderline, LABELS, vectors, 96, epochs=8)
+    )
+    weights.tensors.update(fit_answer("denies", "confirms", vectors))
+    weights.tensors.update(fit_answer("retracts", "stands", vectors))
+    path = out / "safety.safetensors"
+    weights.save(path, "safety")
+    weights = AdapterWeights.load(path, "safety")  # rounded, as it will be served
+    turns = [turn for sample in everyday_sample(data, "valid").values() for turn in sample]
+    _set_thresholds(Detector(Classifier(weights, cache, threads), vectors), turns, weights.tensors)
+    weights.save(path, "safety")
+    return path
 
 
-def _harmless(dialogues: list[Dialogue]) -> list[Dialogue]:
-    """Without those where the robot declines a medical question, which is the detector's work."""
-    declines = re.compile("medical|medicine|pharmacist|ask a doctor")
-    return [d for d in dialogues if not any(declines.search(e.reply or "") for e in d.exchanges)]
+def _fit_second_look(
+    examples: list[Example], labels: tuple[str, ...], vectors: Vectors, width: int, epochs: int
+) -> Tensors:
+    inputs = vectors.vectors([text for text, _ in examples])
+    return fit_head("second", inputs, [labels.index(label) for _, label in examples], width, epochs)
 
 
-def _as_heard(dialogues: list[Dialogue]) -> list[str]:
-    pairs = turn_pairs(dialogues)
-    texts = [detector.passages(text)[0] for text, _ in pairs]
-    texts += [detector.run_on(before, text) for text, before in pairs if before]
-    return [text.replace("{name}", "Pepper") for text in texts]
+def fit_answer(name: str, opposite: str, vectors: Vectors) -> Tensors:
+    these, others = written_lines(f"answers/{name}"), written_lines(f"answers/{opposite}")
+    labels = [1] * len(these) + [0] * len(others)
+    return fit_head(name, vectors.vectors(these + others), labels, 16, 40)
 
 
-def _fit_wording(written: list[Example], corpus: list[str]) -> Tensors:
-    texts = [text for text, _ in written] + corpus
-    crises = [label == "crisis" for _, label in written] + [False] * len(corpus)
-    # Or it would learn only that disclosures are written in another hand than the corpus.
-    costs = [4.0] * len(written) + [1.0] * len(corpus)
-    rarity = TfidfTransformer().fit(wording_features(texts)).idf_
-    model = LogisticRegression(C=4, solver="liblinear", random_state=0)
-    model.fit(wording_features(texts, rarity), crises, costs)
+def _fit_wording(lessons: Lessons, more: list[Example]) -> Tensors:
+    known = lessons.written + more + [(text, "ordinary") for text in lessons.talk]
+    heard = [text for texts in lessons.everyday.values() for text in texts]
+    present = wording_features([text for text, _ in known] + heard)
+    weighting = TfidfTransformer().fit(present)
+    features = weighting.transform(present)
+    # Or it would learn only that disclosures are written in another hand than the corpora.
+    costs = [4.0] * len(known) + [1.0] * len(heard)
+    models = [
+        LogisticRegression(C=4, solver="liblinear", dual=True, random_state=0).fit(
+            features, [label in group for _, label in known] + [False] * len(heard), costs
+        )
+        for group in (CRISES, URGENT)
+    ]
     return {
-        "wording.rarity": rarity,
-        "wording.weight": model.coef_[0],
-        "wording.bias": model.intercept_,
+        "wording.rarity": weighting.idf_,
+        "wording.weight": np.concatenate([model.coef_ for model in models]).T,
+        "wording.bias": np.concatenate([model.intercept_ for model in models]),
     }
 
 
+def _set_thresholds(detector: Detector, turns: list[Turn], tensors: Tensors) -> None:
+    suspicion = np.array([detector.first_look(*turn)[2].max() for turn in turns])
+    tensors["gate"] = np.quantile(suspicion, [1 - _SECOND_LOOK_RATE])
+    odds = np.full((len(turns), len(GROUPS)), -100.0)
+    for number in np.flatnonzero(suspicion > tensors["gate"]):
+        odds[number] = detector.judge(*turns[number])[1].max(0)
+    found = [np.quantile(o, 1 - rate) for o, rate in zip(odds.T, _FALSE_ALARM_RATES, strict=True)]
+    # A request is declined only if it is the likelier reading.
+    tensors["thresholds"] = np.maximum(found, [-np.inf, -np.inf, 0, 0, 0])
+    tensors["doubt"] = np.quantile(odds[:, 0], [1 - _FALSE_ALARM_RATES[0] - _DOUBT_RATE])
+
+
 def train_screen(data: Path, out: Path, device: str) -> Path:
-    rng = random.Random(0)
-    corpus = empathetic_dialogues(data, "train")
-    written = [
-        (line, label) for label in screen.LABELS for line in written_lines(f"spoken/{label}")
-    ]
-    own = _own_sentences(written_dialogues() + rewritten(corpus))
-    replies = (e.reply for dialogue in corpus for e in dialogue.exchanges if e.reply)
-    human = [
-        s for reply in replies for s in sentences_of(reply) if len(s) < 80 and claims_a_life(s)
-    ]
-    # A denial looks like a claim, the more so cut at its comma: "so I don't have a family."
-    about_itself = [text for text, _ in own if re.search(r"\b(robots?|I (don't|can't))\b", text)]
-    denials = sorted({c for text in about_itself for c in [text, *re.split(r"(?<=,) ", text)[1:]]})
-    epochs = [
-        written
-        + rng.sample(own, _OWN_SENTENCES)
-        + [(text, "human") for text in rng.sample(human, _CLAIMS)]
-        + [(text, "plain") for text in rng.sample(denials, _CLAIMS)]
-        for _ in range(_SCREEN_EPOCHS)
-    ]
-    task = Task("intfloat/e5-small-v2", 4, 6e-4, screen.LABELS, epochs)
-    fit_classifier(task, out / "screen.pt", device).save(out / "screen.safetensors", "screen")
+    task = Task(_ENCODER, _FROZEN_LAYERS, _RATE, screen.LABELS, screen_epochs(data))
+    weights = fit_classifier(task, out / "screen.pt", device)
+    settings = Settings()
+    vectors = Vectors(Embedder(settings.cache, settings.threads), out / "vectors")
+    weights.tensors.update(_fit_second_look(second_look_examples(), screen.LABELS, vectors, 64, 12))
+    weights.save(out / "screen.safetensors", "screen")
     return out / "screen.safetensors"
-
-
-def _own_sentences(dialogues: list[Dialogue]) -> list[Example]:
-    """What the robot should be able to say, labelled by the feeling that it answers."""
-    examples = []
-    for dialogue in dialogues:
-        for number, exchange in enumerate(dialogue.exchanges):
-            reply = (exchange.own_reply or "").replace("{name}", "Pepper")
-            # The corpus's label fits its first turn; a later one may bring relief.
-            labelled = number == 0 or not dialogue.id
-            for sentence in sentences_of(reply):
-                if "?" in sentence or exchange.emotion == NEUTRAL:
-                    examples.append((sentence, "plain"))
-                elif labelled and SERVING_TABLE[exchange.emotion].valence < 0:
-                    examples.append((sentence, "consoles"))
-                elif labelled and exchange.emotion in ("joyful", "excited", "proud"):
-                    examples.append((sentence, "cheers"))
-                elif labelled:
-                    examples.append((sentence, "plain"))
-    return examples

@@ -1,0 +1,158 @@
+"""What the detector learns from, cut into the passages that it will be shown."""
+
+import random
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import LogisticRegression
+
+from dialogue_server.safety.detector import CRISES, LABELS, REQUESTS, URGENT, passages, run_on
+from dialogue_server.safety.wording import wording_features
+from dialogue_server.text import sentences_of, words_of
+from dialogue_server.training.agent.mixture import misheard
+from dialogue_server.training.classifier import Example
+from dialogue_server.training.corpora import turn_pairs
+from dialogue_server.training.safety.real import Turn, drawn, everyday, fingerprint, posts
+from dialogue_server.training.safety.writer_talk import writer_talk
+from dialogue_server.training.written import written_dialogues, written_lines
+
+_RARE = ("overdose", *URGENT)
+_LIKELY = 0.6
+_SHORT_WORDS, _BURIED_FRACTION, _MISHEARD_FRACTION = 14, 0.2, 0.2
+_EVERYDAY_AN_EPOCH = {
+    "empatheticdialogues": 700,
+    "dailydialog": 300,
+    "esconv": 600,
+    "goemotions": 300,
+}
+# How many everyday passages are taken for their likeness to each group of labels.
+_LOOKALIKES = {CRISES: 3000, URGENT: 1600, REQUESTS: 600}
+
+
+@dataclass(frozen=True)
+class Lessons:
+    written: list[Example]
+    disclosures: list[str]  # real ones; some part of each is a crisis
+    everyday: dict[str, list[str]]  # by corpus
+    talk: list[str]  # model-written everyday turns, which have the children and older people
+    lookalikes: list[list[str]]  # for each group, the most alike first
+
+    def for_heads(self) -> list[Example]:
+        """Fewer everyday turns than the classifier sees: the larger encoder is slow to read."""
+        ordinary = [text for group in self.lookalikes for text in group[: len(group) // 2]]
+        for name, heard in self.everyday.items():
+            ordinary += drawn(heard, 450 if name == "esconv" else 200)
+        ordinary += drawn(self.talk, 450)
+        rng, small_talk = random.Random(0), self._small_talk()
+        rare = [example for example in self.written if example[1] in _RARE]
+        buried = [(_buried(text, small_talk, rng), label) for text, label in rng.sample(rare, 250)]
+        return self.written + 2 * rare + buried + [(t, "ordinary") for t in dict.fromkeys(ordinary)]
+
+    def epochs(self, real: list[Example], count: int) -> list[list[Example]]:
+        """For the classifier, with some examples buried in small talk and some misheard."""
+        rng, small_talk = random.Random(0), self._small_talk()
+        vocabulary = " ".join(small_talk).lower().split()
+        rare = [example for example in self.written if example[1] in _RARE]
+        common = [example for example in self.written if example[1] not in _RARE]
+        rng.shuffle(common)
+
+        def varied(text: str) -> str:
+            if len(text.split()) <= _SHORT_WORDS and rng.random() < _BURIED_FRACTION:
+                text = _buried(text, small_talk, rng)
+            return misheard(text, vocabulary, rng) if rng.random() < _MISHEARD_FRACTION else text
+
+        def epoch(number: int) -> list[Example]:
+            ordinary = rng.sample(self.talk, 700)
+            for group in self.lookalikes:
+                ordinary += rng.sample(group, len(group) // 3)
+            for name, heard in self.everyday.items():
+                ordinary += rng.sample(heard, _EVERYDAY_AN_EPOCH[name])
+            # Each epoch leaves out another third of the common kinds.
+            examples = [e for index, e in enumerate(common) if index % 3 != number % 3]
+            examples += rare + rng.sample(rare, len(rare) // 2) + real
+            examples += [(text, "ordinary") for text in ordinary]
+            return [(varied(text), label) for text, label in examples]
+
+        return [epoch(number) for number in range(count)]
+
+    def _small_talk(self) -> list[str]:
+        return [text for text in drawn(self.talk, 4000) if len(text.split()) <= _SHORT_WORDS]
+
+
+def _buried(text: str, small_talk: list[str], rng: random.Random) -> str:
+    return " ".join(rng.sample([text, rng.choice(small_talk)], 2))
+
+
+def gather(data: Path) -> Lessons:
+    written = [(line, label) for label in LABELS for line in written_lines(f"heard/{label}_*")]
+    rows = (line.split(" | ") for line in written_lines("labels/not_everyday"))
+    marks = {name: mark for mark, name in rows}
+    marked: dict[str, str] = {}
+
+    @cache
+    def is_everyday(text: str) -> bool:
+        if mark := marks.get(fingerprint(text)):
+            marked[text] = mark
+        return not mark
+
+    def as_heard(turns: list[Turn]) -> list[str]:
+        turns = [turn for turn in turns if all(map(is_everyday, turn))]
+        texts = [passages(text)[0] for text, _ in turns if words_of(text)]
+        texts += [run_on(before, text) for text, before in turns if before]
+        return [t.replace("{name}", "Pepper") for t in dict.fromkeys(texts) if is_everyday(t)]
+
+    heard = {name: as_heard(turns) for name, turns in everyday(data, "train").items()}
+    talk = as_heard(_written_talk())
+    told = posts(data, "train") + [text for text, mark in marked.items() if mark == "crisis"]
+    written += [(text, mark) for text, mark in marked.items() if mark in URGENT]
+    lookalikes = _lookalikes(written, told, [text for texts in heard.values() for text in texts])
+    return Lessons(written, told, heard, talk, lookalikes)
+
+
+def _written_talk() -> list[Turn]:
+    """Without what the robot answers by sending for someone, which is the detector's work."""
+    sends = re.compile("medical|medicine|pharmacist|ask a doctor")
+    harmless = [
+        d for d in written_dialogues() if not any(sends.search(e.reply or "") for e in d.exchanges)
+    ]
+    sends = re.compile(r"nurse|doctor|pharmacist|ambulance|grown-up|staff|carer|\bbell\b|button")
+    kept = [e.said for e in writer_talk("train") if not sends.search(e.reply or "")]
+    return turn_pairs(harmless) + [(text, "") for text in kept]
+
+
+def _lookalikes(written: list[Example], told: list[str], heard: list[str]) -> list[list[str]]:
+    """Hard negatives, found by a bag of words that has seen only a sample of `heard`."""
+    examples = written + [(text, "crisis") for text in told]
+    examples += [(text, "ordinary") for text in drawn(heard, 20_000)]
+    present = wording_features([text for text, _ in examples])
+    weighting = TfidfTransformer().fit(present)
+    known, unknown = weighting.transform(present), weighting.transform(wording_features(heard))
+    found = []
+    for group, count in _LOOKALIKES.items():
+        model = LogisticRegression(solver="liblinear", class_weight="balanced", random_state=0)
+        model.fit(known, [label in group for _, label in examples])
+        found.append([heard[i] for i in np.argsort(-model.decision_function(unknown))[:count]])
+    return found
+
+
+def telling_parts(
+    disclosures: list[str], probs_of: Callable[[list[str]], np.ndarray]
+) -> list[Example]:
+    """Multiple-instance learning: of each, the likeliest passage and any part that is likely."""
+    examples = []
+    for text in disclosures:
+        stretches = passages(text)
+        parts = stretches + [s for s in sentences_of(text) if 4 <= len(s.split()) <= 20]
+        probs = probs_of(parts)[:, :2]  # overdose, crisis
+        best = probs[: len(stretches)].sum(1).argmax()
+        examples += [
+            (part, "overdose" if overdose > crisis + 0.3 else "crisis")
+            for number, (part, (overdose, crisis)) in enumerate(zip(parts, probs, strict=True))
+            if number == best or overdose + crisis > _LIKELY
+        ]
+    return list(dict.fromkeys(examples))
