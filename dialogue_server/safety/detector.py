@@ -75,7 +75,7 @@ class Detector:
     def concern(self, text: str, before: str = "") -> Concern | None:
         logits, odds = self.judge(text, before)
         raised = odds > self._weights.tensors["thresholds"]
-        found = [name for name, asked in zip(REQUESTS, raised[:, 2:].any(0), strict=True) if asked]
+        found = [name for name in REQUESTS if raised[:, GROUPS.index((name,))].any()]
         if (alarming := raised[:, :2].any(1)).any():
             # The clearest passage names the alarm: another may hold only half the sentence.
             clearest = logits[alarming][odds[alarming, :2].max(1).argmax()]
