@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt $(PIP_FLAGS)
 TORCH := $(shell grep '^torch==' constraints.txt)
+# Its server takes too much memory to run beside the other tests'.
+ALONE := tests/e2e/test_default_server.py
 
 .PHONY: demo serve test test-fast lint scenarios bench constraints
 
@@ -13,7 +15,9 @@ serve: .venv/serving
 
 # Two files at a time, since many tests wait for speech in real time. Idle threads must not spin.
 test: .venv/developing
-	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder \
+		--ignore $(ALONE)
+	$(BIN)/python -m pytest $(ALONE)
 
 # Those that need no model.
 test-fast: .venv/developing

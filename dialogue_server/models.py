@@ -31,7 +31,7 @@ from dialogue_server.safety.screen import SHIPPED_SCREEN, Screen
 from dialogue_server.settings import Settings
 from dialogue_server.store.store import Store
 from dialogue_server.versions import cache_for, setup_of, with_switched_agent
-from dialogue_server.writers.default.model import SHIPPED_WRITER, Model
+from dialogue_server.writers.default.model import Model, writer_weights
 from dialogue_server.writers.default.writer import DefaultWriter
 from dialogue_server.writers.protocol import Writer
 from dialogue_server.writers.small import SmallWriter
@@ -152,7 +152,7 @@ def load_writer(settings: Settings, small: Writer) -> Writer:
         model, key = settings.writer_model or "", (settings.writer_key or "").strip()
         return RemoteWriter(settings.writer, model, key, settings.writer_seconds, small)
     give_back_freed_memory()  # of the other models' conversion
-    weights = AdapterWeights.load(settings.writer_weights or SHIPPED_WRITER, "writer")
+    weights = writer_weights(settings.writer_weights)
     device = resolve_device(settings.device)
     return DefaultWriter(Model(weights, device, settings.cache, settings.threads))
 
@@ -200,8 +200,8 @@ def _setup(engine: Engine, reasoner: Reasoner | None) -> dict[str, Any]:
         "causes": engine.finder.extractor.weights.base_model,
     }
     if settings.writer == "default":
-        weights["writer"] = settings.writer_weights or SHIPPED_WRITER
-        bases["writer"] = AdapterWeights.load(weights["writer"], "writer").base_model
+        weights |= {"writer": settings.writer_weights} if settings.writer_weights else {}
+        bases["writer"] = writer_weights(settings.writer_weights).base_model
     if settings.fixed_words:
         weights["fixed_words"] = settings.fixed_words
     writer = "outside" if engine.writer.outside else settings.writer  # an address names a lab

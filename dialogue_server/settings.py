@@ -86,7 +86,9 @@ class Settings(BaseSettings):
     writer_model: str | None = Field(default=None, max_length=200, description="At that URL.")
     writer_key: str | None = Field(default=None, repr=False, description="A variable, and no flag.")
     writer_seconds: float = Field(default=5, gt=0, description="To wait for each clause from it.")
-    writer_weights: UserPath | None = Field(default=None, description="Your own default writer.")
+    writer_weights: UserPath | None = Field(
+        default=None, description="Your adapters for the default."
+    )
     agent_weights: UserPath | None = Field(default=None, description="Your own trained agent.")
     opinion_weights: UserPath | None = Field(default=None, description="Your own second opinion.")
     voice_weights: UserPath | None = Field(default=None, description="Your own voice estimator.")

@@ -25,7 +25,7 @@ os.environ |= {"EMPATHOS_DATABASE": "", "EMPATHOS_CRISIS_WEBHOOK": "", "EMPATHOS
 os.environ |= {"EMPATHOS_WRITER": "small", "EMPATHOS_REGION": "GB"}
 
 # Each takes 2 to 4 GB for models of its own, so they run before a worker has its shared server.
-_HUNGRY = ["default_server", "commands", "fleet", "agent", "walkthrough", "turn_ends"]
+_HUNGRY = ["commands", "fleet", "agent", "walkthrough", "turn_ends"]
 
 
 def pytest_collection_modifyitems(items):

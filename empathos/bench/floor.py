@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 from dialogue_server.agent.agent import SHIPPED_AGENT
 from dialogue_server.models import with_writer_chosen
 from dialogue_server.settings import Settings
-from dialogue_server.writers.default.model import SHIPPED_WRITER
+from dialogue_server.writers.default.model import writer_weights
 from empathos.bench.figures import Figures
 from empathos.bench.peers.launch import threads_of
 from model_kit.adapters import AdapterWeights
@@ -44,18 +44,16 @@ def streamed_bytes(path: Path) -> int:
 
 def floor(settings: Settings, first_clauses: list[str]) -> Figures | None:
     """None if the writer runs from no converted graph, or said nothing."""
-    parts = {
-        "small": ("agent", settings.agent_weights or SHIPPED_AGENT),
-        "default": ("writer", settings.writer_weights or SHIPPED_WRITER),
-    }
-    if not (chosen := parts.get(with_writer_chosen(settings).writer or "")):
+    if (writer := with_writer_chosen(settings).writer) == "small":
+        part, weights = "agent", AdapterWeights.load(settings.agent_weights or SHIPPED_AGENT)
+    elif writer == "default":
+        part, weights = "writer", writer_weights(settings.writer_weights)
+    else:
         return None
-    part, weights = chosen
     graphs = sorted(settings.cache.glob(f"{part}-*.onnx"), key=lambda path: path.stat().st_mtime)
     if not (graphs and first_clauses):
         return None
-    base = AdapterWeights.load(weights, part).base_model
-    tokenizer = Tokenizer.from_file(str(model_file(base, "tokenizer.json")))
+    tokenizer = Tokenizer.from_file(str(model_file(weights.base_model, "tokenizer.json")))
     tokens = float(np.median([len(tokenizer.encode(f" {text}").ids) for text in first_clauses]))
     size, speed = streamed_bytes(graphs[-1]), bytes_a_second(threads_of(settings))
     return {

@@ -41,11 +41,12 @@ def served_files(settings: Settings) -> list[tuple[str, str]]:
     from audio_affect.whisper import model as whisper
     from dialogue_server.agent.agent import SHIPPED_AGENT, SHIPPED_OPINION
     from dialogue_server.causality.extractor import SHIPPED_EXTRACTOR
+    from dialogue_server.encoders import embedder
     from dialogue_server.models import cause_file, with_writer_chosen
     from dialogue_server.safety.detector import SHIPPED_DETECTOR
     from dialogue_server.safety.screen import SHIPPED_SCREEN
     from dialogue_server.writers.default.base import INDEX
-    from dialogue_server.writers.default.model import SHIPPED_WRITER
+    from dialogue_server.writers.default.model import writer_weights
     from model_kit.adapters import AdapterWeights
     from model_kit.hub import downloaded
 
@@ -57,13 +58,14 @@ def served_files(settings: Settings) -> list[tuple[str, str]]:
         "causes": cause_file(settings, SHIPPED_EXTRACTOR),
     }
     bases = {AdapterWeights.load(path, part).base_model for part, path in adapters.items()}
+    bases.add(embedder.MODEL)
     both, voice = ("model.safetensors", "tokenizer.json"), synthesis.SPEAKERS[synthesis.SPEAKER]
     files: dict[str, tuple[str, ...]] = {
         base: ("config.json", *both) for base in sorted(bases) if not Path(base).is_dir()
     }
     files[whisper.MODEL] = ("generation_config.json", *both)
     if with_writer_chosen(settings).writer == "default":
-        base = AdapterWeights.load(settings.writer_weights or SHIPPED_WRITER, "writer").base_model
+        base = writer_weights(settings.writer_weights).base_model
         if not Path(base).is_dir():
             shards = json.loads(downloaded(base, INDEX).read_bytes())["weight_map"].values()
             files[base] = ("config.json", "tokenizer.json", INDEX, *sorted({*shards}))

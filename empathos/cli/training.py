@@ -182,7 +182,7 @@ def evaluate_safety(settings: Settings, split: HeldOut = "test") -> None:
     from dialogue_server.training.safety import evaluation
 
     guards = load_detector(settings), load_screen(settings)
-    _show(evaluation.evaluate_safety(settings.data, split, *guards))
+    _show(evaluation.evaluate_safety(settings.data, split, *guards, settings))
 
 
 def _show(report: dict[str, object]) -> None:

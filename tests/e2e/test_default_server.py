@@ -1,4 +1,4 @@
-"""The server as it starts with no flags: the real default writer, with the shipped weights."""
+"""The server as it starts with no flags: the real default writer."""
 
 from dialogue_server.settings import Settings
 from empathos.local_server import local_server

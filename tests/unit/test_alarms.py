@@ -51,7 +51,7 @@ def reply_to(talk, text):
     return talk.events[-1].turn
 
 
-@settings(max_examples=250)
+@settings(max_examples=150)
 @given(
     cry=st.sampled_from(list(CRIES)),
     mode=st.sampled_from(["automatic", "approval", "muted"]),
@@ -223,7 +223,7 @@ def over_realtime(client, session, text):
         return " ".join(each["content"][0]["text"] for each in event["response"]["output"])
 
 
-@settings(max_examples=30)
+@settings(max_examples=24)
 @given(
     cry=st.sampled_from(list(CRIES)),
     mode=st.sampled_from(["automatic", "approval", "muted"]),

@@ -47,22 +47,22 @@ def read_dialogues(
 
 
 def _read(model: Model, dialogue: WrittenDialogue) -> dict[str, np.ndarray]:
-    script, buffers, spans = model.format, model.new_cache().buffers, []
+    chat, buffers, spans = model.format, model.new_cache().buffers, []
     assert isinstance(buffers, OnnxBuffers)
-    tokens, start = script.header(dialogue.robot_name, dialogue.knowledge), len(script.prefix)
+    tokens, start = chat.header(dialogue.robot_name, dialogue.knowledge), len(chat.prefix)
     for said, note, reply in dialogue.turns:
-        if start + len(tokens) + len(exchange := script.exchange(said, note, reply)) > CAPACITY:
+        if start + len(tokens) + len(exchange := chat.exchange(said, note, reply)) > CAPACITY:
             break
-        first = len(tokens) + len(script.question(said, note))
-        spans.append((first, first + len(script.reply(reply))))
+        first = len(tokens) + len(chat.question(said, note))
+        spans.append((first, first + len(chat.reply(reply))))
         tokens += exchange
     buffers.feed(tokens[: spans[-1][1] - 1], start, 0)
-    indices = np.searchsorted(script.writable, tokens).clip(max=len(script.writable) - 1)
+    indices = np.searchsorted(chat.writable, tokens).clip(max=len(chat.writable) - 1)
     upper = buffers.array[graph.first_adapted(model.base) :, ..., start : start + spans[-1][0], :]
     return {
         "cache": upper.astype(np.float16),
         "states": np.concatenate([buffers.lower[first - 1 : end - 1] for first, end in spans]),
-        "targets": np.where(script.writable[indices] == tokens, indices, -1),
+        "targets": np.where(chat.writable[indices] == tokens, indices, -1),
         "spans": np.array(spans),
     }
 

@@ -6,7 +6,7 @@ from dialogue_server.writers.default.base import BASE_MODEL
 
 
 class WriterRecipe(BaseModel):
-    """The settings of a training run. docs/writers.md gives those of the shipped weights."""
+    """The settings of a training run."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 

@@ -17,7 +17,7 @@ from dialogue_server.writers.default.base import ADAPTED, BaseModel
 from dialogue_server.writers.default.graph import first_adapted
 from dialogue_server.writers.default.model import Model
 from dialogue_server.writers.default.network import Network, attention
-from dialogue_server.writers.default.prompt import ScriptFormat
+from dialogue_server.writers.default.prompt import ChatFormat
 from model_kit import int4
 from model_kit.adapters import AdapterWeights
 from model_kit.heap import give_back_freed_memory
@@ -36,7 +36,7 @@ class Student:
         base, self._device = BaseModel.named(weights.base_model), device
         self._first, self._prefix = first_adapted(base), self._moved(prefix)
         self.adapters = {n: nn.Parameter(self._moved(t)) for n, t in weights.tensors.items()}
-        output = self._rounded(base.output_layer(ScriptFormat(base.name).writable))
+        output = self._rounded(base.output_layer(ChatFormat(base.name).writable))
         layers = {
             number: {name: self._rounded(tensor) for name, tensor in base.layer(number).items()}
             for number in range(self._first, base.layers)

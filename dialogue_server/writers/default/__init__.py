@@ -1,1 +1,1 @@
-"""The default writer: SmolLM3-3B, with adapters that act only on the reply being written."""
+"""The default writer: SmolLM3-3B, and any adapters that a lab has trained for it."""

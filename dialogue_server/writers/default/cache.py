@@ -27,15 +27,17 @@ class KVCache:
     So the model understands no worse for its training, and training reads each dialogue once.
     """
 
-    def __init__(self, base: BaseModel, buffers: Buffers, prefix: Tokens, held: Any) -> None:
+    def __init__(
+        self, base: BaseModel, buffers: Buffers, prefix: Tokens, held: Any, has_adapters: bool
+    ) -> None:
         """`held` is the cache of the `prefix`."""
-        self._base, self.buffers = base, buffers
+        self._base, self.buffers, self._has_adapters = base, buffers, has_adapters
         buffers.array[..., : len(prefix), :] = held
         self.tokens = list(prefix)
         self._adapted: Tokens = []  # which follow them
 
     def unread(self, tokens: Tokens) -> int:
-        return len(tokens) - _shared(self.tokens, tokens)
+        return len(tokens) - _shared(self._reusable(), tokens)
 
     def read(self, tokens: Tokens) -> None:
         self._keep(tokens)
@@ -71,8 +73,10 @@ class KVCache:
 
     def _keep(self, tokens: Tokens) -> None:
         """Forget all but a shared beginning. This comes first, in case the model fails."""
-        del self.tokens[_shared(self.tokens, tokens) :]
-        self._adapted = []
+        self.tokens, self._adapted = tokens[: _shared(self._reusable(), tokens)], []
+
+    def _reusable(self) -> Tokens:
+        return self.tokens if self._has_adapters else self.tokens + self._adapted
 
 
 def _shared(first: Tokens, second: Tokens) -> int:

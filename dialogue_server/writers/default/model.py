@@ -7,14 +7,17 @@ from typing import Protocol
 import numpy as np
 
 from dialogue_server.writers.default import graph
-from dialogue_server.writers.default.base import BaseModel
+from dialogue_server.writers.default.base import BASE_MODEL, BaseModel
 from dialogue_server.writers.default.cache import Buffers, KVCache
 from dialogue_server.writers.default.onnx_runtime import OnnxRuntime
-from dialogue_server.writers.default.prompt import ScriptFormat
+from dialogue_server.writers.default.prompt import ChatFormat
 from model_kit.adapters import AdapterWeights
 from model_kit.cache import converted
 
-SHIPPED_WRITER = Path(__file__).with_name("writer.safetensors")
+
+def writer_weights(path: Path | None) -> AdapterWeights:
+    """Without a file, the base model as it is."""
+    return AdapterWeights.load(path, "writer") if path else AdapterWeights(BASE_MODEL, {})
 
 
 class Runtime(Protocol):
@@ -25,7 +28,7 @@ class Model:
     def __init__(self, weights: AdapterWeights, device: str, cache: Path, threads: int) -> None:
         self.base, self.format = (
             BaseModel.named(weights.base_model),
-            ScriptFormat(weights.base_model),
+            ChatFormat(weights.base_model),
         )
         parts = self.base, self.format.writable, weights.tensors
         if device == "cpu":
@@ -34,7 +37,7 @@ class Model:
             from dialogue_server.writers.default.torch_runtime import TorchRuntime
 
             self._runtime = TorchRuntime(*parts, device)
-        prefix = self.format.prefix
+        prefix, self._has_adapters = self.format.prefix, bool(weights.tensors)
         if device == "cpu":  # where reading it takes several seconds
             text = hashlib.sha256(str(prefix).encode()).hexdigest()
             identity = f"{self.base.name} {graph.VERSION} {text}"
@@ -45,7 +48,9 @@ class Model:
 
     def new_cache(self) -> KVCache:
         buffers = self._runtime.new_buffers()
-        return KVCache(self.base, buffers, self.format.prefix, self.prefix_cache)
+        return KVCache(
+            self.base, buffers, self.format.prefix, self.prefix_cache, self._has_adapters
+        )
 
     def _read_prefix(self) -> np.ndarray:
         buffers = self._runtime.new_buffers()

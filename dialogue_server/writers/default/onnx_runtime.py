@@ -23,6 +23,10 @@ class OnnxRuntime:
         path = converted(cache, "writer", identity, lambda p: graph.write_graph(base, writable, p))
         self._base, self._session = base, open_session(path, threads)
         self._adapters = {
+            entry.name: np.zeros([1 if size == "rank" else size for size in entry.shape], "f")
+            for entry in self._session.get_inputs()
+            if "rank" in entry.shape
+        } | {
             name: np.ascontiguousarray(tensor.T * (ADAPTER_SCALE if name.endswith(".up") else 1))
             for name, tensor in adapters.items()
         }

@@ -37,7 +37,7 @@ class DefaultWriter(Writer):
         self._model, self._format = model, model.format
         self._conversations = WeakKeyDictionary[Context, _Conversation]()
         texts = model.format.texts
-        self._no_openers = np.flatnonzero([not (t[0] == " " and t[1:2].isalnum()) for t in texts])
+        self._no_openers = np.flatnonzero([not text[0].isalnum() for text in texts])
 
     def read_ahead(self, context: Context, script: Script, so_far: str = "") -> None:
         cache, history = self._history(context, script)
