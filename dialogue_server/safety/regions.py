@@ -1,6 +1,7 @@
 """Whom to call, by country. docs/safety.md says where each number can be confirmed."""
 
 import locale
+import re
 from typing import NamedTuple
 
 
@@ -31,10 +32,6 @@ REGIONS = dict.fromkeys(_IN_THE_EU.split(), Numbers("112", UNKNOWN.helpline)) | 
 
 
 def region_of_locale() -> str | None:
-    """Such as GB, from en_GB."""
-    try:
-        language, _ = locale.getlocale()
-    except ValueError:
-        return None
-    region = (language or "").partition("_")[2][:2]
-    return region if region in REGIONS else None
+    """Such as GB, from en_GB. `getlocale` will not do: it takes a container's C.UTF-8 for en_US."""
+    named = re.match(r"[a-z]+[_-]([A-Z]{2})\b", locale.setlocale(locale.LC_CTYPE))
+    return named[1] if named and named[1] in REGIONS else None

@@ -72,12 +72,12 @@ def test_a_lab_with_its_own_agent_keeps_it_as_the_writer(monkeypatch, given, wri
         ("en_AU", {}, ("Lifeline on 13 11 14", "000")),
         ("en_US", {"region": "uk"}, ("Samaritans on 116 123", "999")),
         ("en_GB", {"helpline": "St. Anne's on 123."}, ("St. Anne's on 123.", "999")),
-        (None, {}, ("a doctor", "the emergency services")),
+        ("C", {}, ("a doctor", "the emergency services")),
     ],
 )
 def test_the_numbers_follow_the_region_or_the_locale(monkeypatch, language, given, numbers):
     monkeypatch.delenv("EMPATHOS_REGION")
-    monkeypatch.setattr(locale, "getlocale", lambda: (language, "UTF-8"))
+    monkeypatch.setattr(locale, "setlocale", lambda _category: f"{language}.UTF-8")
     clauses = FixedWords.of(Settings(**given))["crisis"]
     assert (numbers[0] in clauses[1], numbers[1] in clauses[-1]) == (True, True)
 
