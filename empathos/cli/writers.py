@@ -1,6 +1,7 @@
 """`empathos train writer` and `empathos evaluate writer`."""
 
 import json
+from collections.abc import Callable
 from enum import StrEnum, auto
 from functools import partial
 from pathlib import Path
@@ -63,7 +64,7 @@ def evaluate_writer(
         path = out / "replies" / f"{quote(engine.writer.name, safe='')}.json"
         replies = Replies.model_validate_json(path.read_bytes()) if path.exists() else Replies()
         examiner = Examiner(engine)
-        work = {
+        work: dict[Part, Callable[[], object]] = {
             Part.CONVERSATIONS: partial(examiner.conversations, split),
             Part.QUESTIONS: examiner.questions,
             Part.RECALL: examiner.recall,

@@ -54,7 +54,7 @@ class Student:
         def attend(number: int, *heads: Tensor) -> Tensor:
             layer, attended = number - self._first, []
             for lesson, queries, *own in zip(
-                lessons, *(each.split(lengths, 1) for each in heads), strict=True
+                lessons, *(torch.split(each, lengths, 1) for each in heads), strict=True
             ):
                 before = self._prefix[layer, :, 0], self._moved(lesson.context[layer, :, 0])
                 keys, values = torch.cat([*before, torch.stack(own)], 2)
