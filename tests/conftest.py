@@ -2,7 +2,7 @@ import io
 import os
 import socket
 import uuid
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import cache
 from pathlib import Path
 
@@ -37,15 +37,42 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session")
-def empathos_venue():
-    """The real server, with the shipped models."""
-    helpline = "Childline on 0800 1111"
-    settings = Settings(device="cpu", helpline=helpline, max_requests_per_minute=100_000)
-    with own_venue(settings) as venue:
-        yield venue
+def shared_venue():
+    with closing(_SharedVenue()) as shared:
+        yield shared
 
 
-@pytest.fixture(scope="session")
+class _SharedVenue:
+    """The real server, with the shipped models, kept from one file to the next."""
+
+    def __init__(self):
+        self._stack, self._venue = ExitStack(), None
+
+    def open(self):
+        helpline = "Childline on 0800 1111"
+        settings = Settings(device="cpu", helpline=helpline, max_requests_per_minute=100_000)
+        self._venue = self._venue or self._stack.enter_context(own_venue(settings))
+        return self._venue
+
+    def close(self):
+        self._venue = None
+        self._stack.close()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def memory_freed(request, shared_venue):
+    """A file that needs no server may need its 2 GB."""
+    own = (item for item in request.session.items if item.path == request.path)
+    if not any({"empathos_venue", "simulate"} & {*item.fixturenames} for item in own):
+        shared_venue.close()
+
+
+@pytest.fixture(scope="module")
+def empathos_venue(shared_venue):
+    return shared_venue.open()
+
+
+@pytest.fixture(scope="module")
 def server(empathos_venue):
     return empathos_venue.server
 

@@ -31,9 +31,14 @@ def say(engine, store, speech):
 
 
 def test_a_low_voice_is_asked_about_once_and_then_answered_gently(say, engine):
-    first, *later = (say("sad") for _ in range(2 * QUIET_TURNS))
+    first, later, written = say("sad"), [], []
+    for number in range(2 * QUIET_TURNS - 1):
+        # New words each time, or the filter would leave them out as said already.
+        engine.writer.clauses = [f"{number}{clause}" for clause in CLAUSES]
+        written.append(" ".join(engine.writer.clauses))
+        later.append(say("sad"))
     assert "sound a little low" in first.reply
-    assert {turn.reply for turn in later} == {" ".join(CLAUSES)}
+    assert [turn.reply for turn in later] == written
     assert set(engine.writer.emotions) == {"sad"}
     for turn in (first, *later):
         assert (turn.affect.text.emotion, turn.affect.mismatch) == ("neutral", True)

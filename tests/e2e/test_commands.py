@@ -91,7 +91,7 @@ def test_a_missing_model_names_the_fix(tmp_path):
 def test_the_help_spells_out_every_setting_on_a_narrow_terminal(tmp_path):
     shown = empathos("serve", "--help", cwd=tmp_path, COLUMNS="80").stdout.split()
     flags = {f"--{name.replace('_', '-')}" for name in Settings.model_fields}
-    assert flags - {*shown} == {"--data"}
+    assert flags - {*shown} == {"--data", "--writer-key"}
 
 
 def test_a_bad_setting_is_named(tmp_path):

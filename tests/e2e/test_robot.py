@@ -170,6 +170,7 @@ def test_the_bridges_logic_passes_its_tests_on_python_2(tmp_path):
     environment["PROFILE_default"] = json.dumps(read_profile("default"))
     tests = [ROOT / f"tests/unit/test_{name}.py" for name in ("bridge", "visitors")]
     flags = ["-q", "--noconftest", "-p", "no:cacheprovider", "--hypothesis-seed=0"]
+    flags += ["-p", "no:empathos.pytest_plugin"]  # which an editable install shows to any Python
     command = [PYTHON_2 / "python", "-m", "pytest", *flags, *tests]
     done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

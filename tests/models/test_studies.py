@@ -13,7 +13,6 @@ from dialogue_server.conversation.conditions import Condition
 from dialogue_server.conversation.errors import ConflictError, RefusedError
 from dialogue_server.conversation.greeting import welcome
 from dialogue_server.models import load_listener
-from dialogue_server.safety.fixed_words import fixed_reply
 from dialogue_server.settings import Settings
 from dialogue_server.store.studies import Consent, Design
 
@@ -143,7 +142,7 @@ def test_some_things_are_not_brought_up(lab, condition, memory, said, greeting):
 
 def test_a_declined_request_is_not_brought_up_whoever_answered_it(lab):
     turn = lab.say(lab.begin(), "Which pills should I take")
-    decline = " ".join(fixed_reply("medical", None, ""))
+    decline = " ".join(lab.engine.words["medical"])
     assert "pills" in welcome([turn])
     for change in ({"author": "fixed"}, {"author": "operator", "draft": decline}, {"author": None}):
         assert "pills" not in welcome([turn.model_copy(update=change)])

@@ -48,6 +48,9 @@ def lab(either_store):
 @pytest.fixture
 def on_disk(either_store, tmp_path, database):
     def read():
+        # Any transaction on the same PostgreSQL, such as another test's, puts the clearing off.
+        if database and (retrying := either_store.erase._retrying).acquire(timeout=20):
+            retrying.release()
         found = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
         if database:
             with either_store.database.reading() as connection:
