@@ -47,9 +47,9 @@ def lab(either_store):
 
 @pytest.fixture
 def on_disk(either_store, tmp_path, database):
-    def read():
+    def read(settled=True):
         # Any transaction on the same PostgreSQL, such as another test's, puts the clearing off.
-        if database and (retrying := either_store.erase._retrying).acquire(timeout=20):
+        if settled and database and (retrying := either_store.erase._retrying).acquire(timeout=20):
             retrying.release()
         found = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
         if database:
@@ -127,7 +127,7 @@ def test_a_reader_holds_up_neither_a_deletion_nor_a_turn(lab, on_disk, monkeypat
         assert lab.store.erase.session(doomed) == [doomed]
         assert lab.say(other, "Still here").index == 2
         wait_until(lambda: "until another program has done reading" in caplog.text)
-        assert key in on_disk()
+        assert key in on_disk(settled=False)
     wait_until(lambda: key not in on_disk())
 
 
