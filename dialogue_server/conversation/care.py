@@ -38,7 +38,7 @@ def care_for(heard: str, told: Sequence[Turn], detector: Detector, words: FixedW
     recent = told[-CAREFUL_TURNS:]
     alarms = [n for n, turn in enumerate(recent) if turn.safety in ("crisis", "emergency")]
     since = recent[alarms[-1] :] if alarms else []
-    asked = [words["doubtful"][-1] in turn.reply for turn in recent]
+    asked = [words["doubtful"][-1] in turn.reply for turn in told]
     answering = bool(asked and asked[-1])
     # A turn that has had its answer is not read again as the start of this one.
     before = told[-1].heard if told and not (told[-1].safety or answering) else ""

@@ -154,7 +154,7 @@ def test_a_doubtful_turn_gets_a_question_whose_answer_decides(talk, answer, safe
     asked = reply_to(talk, "doubtful")
     assert (asked.safety, asked.reply.endswith("hurting yourself?")) == (None, True)
     assert reply_to(talk, answer).safety == safety
-    assert "hurting yourself" not in reply_to(talk, "doubtful").reply
+    assert not any("hurting yourself" in reply_to(talk, "doubtful").reply for _ in range(9))
 
 
 def test_an_overdose_is_given_the_emergency_number_first(talk):
