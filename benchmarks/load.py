@@ -2,8 +2,8 @@
 
 python -m benchmarks.load [MINUTES] [POSTGRESQL_URL]
 
-It fails on any 5xx but a 503, any error in the server's log, any request that stays open
-after its client has gone, or memory that grows.
+It fails on a turn left unanswered, any 5xx but a 503, any error in the server's log, any
+request that stays open after its client has gone, or memory that grows.
 """
 
 import asyncio
@@ -108,6 +108,7 @@ async def _judge_answers(server: Server, tally: Tally) -> list[str]:
     print(f"  after {median} ms at the median and {slow} ms at the 95th percentile")
     print("Once all have gone:", await server.usage())
     wrong = [f"{count} x {fault}" for fault, count in tally.faults.items()]
+    wrong += [f"{unanswered} turns unanswered"] if unanswered else []
     wrong += [f"{n} x status {s}" for s, n in statuses.items() if s >= "500" and s != "503"]
     wrong += [f"{n} x {route} still open" for route, n in (await server.still_open()).items()]
     errors = (await server.metric("errors_total")).total()

@@ -7,12 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
-from audio_affect.estimator import SHIPPED_VOICE, VoiceEstimator
+from audio_affect.estimator import SHIPPED_VOICE
 from audio_affect.listener import Listener
+from audio_affect.loading import open_listener
 from audio_affect.whisper.model import MODEL as WHISPER
-from audio_affect.whisper.model import Whisper
 from dialogue_server.affect.fusion import SHIPPED_FUSION, Fusion
 from dialogue_server.agent.agent import SHIPPED_AGENT, SHIPPED_OPINION, Agent
 from dialogue_server.agent.devices import has_torch, resolve_device
@@ -25,6 +23,7 @@ from dialogue_server.causality.reasoner import SHIPPED_REASONER, Reasoner, Reaso
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.turn_end import SHIPPED_JUDGE, TurnJudge
 from dialogue_server.encoders.classifier import Classifier
+from dialogue_server.persona.files import read_persona
 from dialogue_server.safety.detector import SHIPPED_DETECTOR, Detector
 from dialogue_server.safety.fixed_words import FixedWords
 from dialogue_server.safety.screen import SHIPPED_SCREEN, Screen
@@ -69,16 +68,8 @@ def _classifier(path: Path, part: str, settings: Settings) -> Classifier:
 
 
 def load_listener(settings: Settings) -> Listener:
-    # For the whole process: numpy's spare threads go on spinning after the voice's heads, and
-    # halve the speed of the model that runs next.
-    threadpool_limits(1, "blas")
-    estimator = VoiceEstimator.load(settings.voice_weights or SHIPPED_VOICE)
-    device = resolve_device(settings.device)
-    if device == "cpu":
-        return Listener(Whisper(settings.cache, settings.threads), estimator)
-    from audio_affect.whisper.batched import BatchedWhisper
-
-    return Listener(BatchedWhisper(device), estimator)
+    device, voice = resolve_device(settings.device), settings.voice_weights or SHIPPED_VOICE
+    return open_listener(settings.recogniser, voice, device, settings.cache, settings.threads)
 
 
 def load_fusion(settings: Settings) -> Fusion:
@@ -160,6 +151,7 @@ def load_writer(settings: Settings, small: Writer) -> Writer:
 def load_engine(settings: Settings, meanwhile: Callable[[], object] = lambda: None) -> Engine:
     settings = with_writer_chosen(with_switched_agent(settings))
     FixedWords.of(settings)  # a mistake in them should not wait for the downloads
+    persona = read_persona(settings.persona)
     store = Store.open(settings)  # first: a bad folder should not wait for the downloads
     fusion, judge = load_fusion(settings), load_judge(settings)
     # Over before the listener loads, whose limit on threads can deadlock with an import.
@@ -175,6 +167,7 @@ def load_engine(settings: Settings, meanwhile: Callable[[], object] = lambda: No
     engine = Engine(
         agent, listener, *guards, finder, writer, small, store, settings, fusion=fusion, judge=judge
     )
+    engine.persona = persona
     engine.setup = store.register_setup(_setup(engine, reasoner))
     return engine
 
@@ -196,12 +189,14 @@ def _setup(engine: Engine, reasoner: Reasoner | None) -> dict[str, Any]:
         weights["reasoner"] = cause_file(settings, SHIPPED_REASONER)
     bases = {
         "agent": engine.agent.weights.base_model,
-        "words": WHISPER,
+        "words": settings.recogniser or WHISPER,
         "causes": engine.finder.extractor.weights.base_model,
     }
     if settings.writer == "default":
         weights |= {"writer": settings.writer_weights} if settings.writer_weights else {}
         bases["writer"] = writer_weights(settings.writer_weights).base_model
+    if settings.persona:
+        weights["persona"] = settings.persona
     if settings.fixed_words:
         weights["fixed_words"] = settings.fixed_words
     writer = "outside" if engine.writer.outside else settings.writer  # an address names a lab

@@ -89,6 +89,10 @@ class Settings(BaseSettings):
     writer_weights: UserPath | None = Field(
         default=None, description="Your adapters for the default."
     )
+    persona: UserPath | None = Field(default=None, description="A YAML file: who the robot is.")
+    tool_seconds: float = Field(default=10, gt=0, description="For a stream's tool to answer in.")
+    recogniser: str | None = Field(default=None, description="A Whisper, by name or folder.")
+    voice: str | None = Field(default=None, description="A Piper voice, by name or file.")
     agent_weights: UserPath | None = Field(default=None, description="Your own trained agent.")
     opinion_weights: UserPath | None = Field(default=None, description="Your own second opinion.")
     voice_weights: UserPath | None = Field(default=None, description="Your own voice estimator.")

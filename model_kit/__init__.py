@@ -1,4 +1,4 @@
-"""Fetching, converting and caching models, for both the ears and the agent."""
+"""What the other packages share: fetching, converting and running models, and reading YAML."""
 
 import os
 

@@ -12,9 +12,11 @@ from dialogue_server.api.openai.chat.threads import Threads
 from dialogue_server.api.problems import answer_problems
 from dialogue_server.api.routers import (
     console,
+    direction,
     exports,
     filing,
     monitoring,
+    own_replies,
     review,
     robot_reports,
     sign_in,
@@ -32,7 +34,7 @@ _DESCRIPTION = """Empathetic dialogue for robots. Start a session, then post tur
 For live audio and replies clause by clause, open the WebSocket `/v1/sessions/{id}/stream`."""
 _PARTS = (
     *(routes, stream, robot_reports, watch, wizard, filing, review, studies),
-    *(exports, console, sign_in, monitoring),
+    *(exports, console, sign_in, monitoring, direction, own_replies),
 )
 
 

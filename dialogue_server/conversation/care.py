@@ -55,6 +55,12 @@ def care_for(heard: str, told: Sequence[Turn], detector: Detector, words: FixedW
     return Care(concern, since[0].safety, len(since), owed, retracted)
 
 
+def care_after(told: Sequence[Turn]) -> Care:
+    """For a turn with no words of the person's, which owes no fixed ones."""
+    alarms = [t.safety for t in told[-CAREFUL_TURNS:] if t.safety in ("crisis", "emergency")]
+    return Care(after=alarms[-1] if alarms else None)
+
+
 def safety_words(care: Care) -> str | None:
     """The name of the fixed words that it calls for."""
     after_crisis = care.after == "crisis" and not care.retracted

@@ -37,7 +37,7 @@ _ACKNOWLEDGEMENTS = (
     ["I have heard that.", "Is there anything more?"],
     ["Okay.", "What would you like to talk about next?"],
 )
-_NO_FEELING = Estimate.of({name: float(name == NEUTRAL) for name in EMOTIONS}, 0, 0)
+NO_FEELING = Estimate.of({name: float(name == NEUTRAL) for name in EMOTIONS}, 0, 0)
 
 
 class Condition(BaseModel):
@@ -73,7 +73,7 @@ class Condition(BaseModel):
         """The words' estimate is always kept, as the one measure that all conditions share."""
         if self.affect != "voice":
             return fusion.fuse(text, voice)
-        return Affect(text=text, voice=voice, fused=fusion.fuse(None, voice).fused or _NO_FEELING)
+        return Affect(text=text, voice=voice, fused=fusion.fuse(None, voice).fused or NO_FEELING)
 
     def restrain(self, behaviour: Behaviour) -> Behaviour:
         return behaviour if self.gestures else behaviour.model_copy(update={"gesture": None})

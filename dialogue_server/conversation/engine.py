@@ -5,18 +5,18 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from audio_affect.cadence import Cadence
 from audio_affect.estimator import VoiceEstimate
-from audio_affect.features import Register
 from audio_affect.listener import Listener
 from dialogue_server.affect.estimates import Estimate, VoiceAffect
 from dialogue_server.affect.fusion import SHIPPED_FUSION, Fusion
 from dialogue_server.agent.agent import Agent
 from dialogue_server.agent.runtime import Context
 from dialogue_server.causality.finder import Finder
+from dialogue_server.conversation.history import RECALLED_TURNS
 from dialogue_server.conversation.records import Records, Safety, Session, Turn
 from dialogue_server.conversation.turn_end import SHIPPED_JUDGE, TurnJudge
-from dialogue_server.conversation.utterance import Utterance
+from dialogue_server.persona.persona import NO_PERSONA, Persona
+from dialogue_server.persona.retrieval import NoRetriever, Retriever
 from dialogue_server.safety.detector import Detector
 from dialogue_server.safety.fixed_words import FixedWords
 from dialogue_server.safety.screen import Screen
@@ -45,8 +45,11 @@ class Engine:
     clock: Callable[[], float] = time.monotonic
     fusion: Fusion = field(default_factory=lambda: Fusion.load(SHIPPED_FUSION))
     judge: TurnJudge = field(default_factory=lambda: TurnJudge.load(SHIPPED_JUDGE))
+    persona: Persona = NO_PERSONA  # the server's, which a conversation's own is laid over
+    retriever: Retriever = field(default_factory=NoRetriever)
     max_sentences: int = MAX_SENTENCES
     setup: str | None = None  # names the stored settings and model versions
+    setup_for: Callable[[Session], str | None] = lambda _session: None  # if it has one of its own
     # From a session and a turn's index. What it returns tells whether the alarm reached anybody.
     on_alarm: Callable[[str, int, Safety], Callable[[], bool]] = lambda *_: lambda: False
     on_turn: Callable[[Turn], None] = lambda _turn: None
@@ -57,6 +60,16 @@ class Engine:
         self.words = FixedWords.of(self.settings)
         self._contexts: dict[str | None, Context] = {}  # the longest idle first
         self._lock = threading.Lock()
+
+    def load(self, session_id: str) -> Session:
+        """As a turn needs it: with its latest turns, and its whole persona."""
+        session = self.records.load(session_id, RECALLED_TURNS)
+        persona = self.persona.under(session.persona)
+        named = session.robot_name != DEFAULT_ROBOT_NAME and session.robot_name
+        name = (session.persona and session.persona.name) or named or persona.name
+        return session.model_copy(
+            update={"persona": persona, "robot_name": name or DEFAULT_ROBOT_NAME}
+        )
 
     def writer_for(self, session: Session, careful: bool = False) -> Writer:
         withheld = self.writer.outside and (careful or not session.outside_writer)
@@ -74,15 +87,6 @@ class Engine:
     def release(self, session_id: str) -> None:
         with self._lock:
             self._contexts.pop(session_id, None)
-
-    def hear(
-        self, utterance: Utterance, usual: Register | None = None, with_voice: bool = True
-    ) -> tuple[str, VoiceAffect | None, Cadence | None]:
-        if utterance.samples is None:
-            return utterance.text or "", None, None
-        with_voice &= self.settings.voice_emotion
-        hearing = self.listener.hear(utterance.samples, usual, utterance.notes, with_voice)
-        return utterance.text or hearing.words, voice_affect(hearing.voice), hearing.cadence
 
 
 def voice_affect(voice: VoiceEstimate | None) -> VoiceAffect | None:

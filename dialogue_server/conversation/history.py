@@ -1,15 +1,16 @@
 """A conversation's stored turns, as the models are shown them."""
 
-from dialogue_server.agent.agent import Script
 from dialogue_server.conversation.care import CAREFUL_TURNS
 from dialogue_server.conversation.records import Session, Turn
+from dialogue_server.persona.persona import NO_PERSONA
 from dialogue_server.text import words_of
+from dialogue_server.writers.briefing import Aside, Briefing
 from dialogue_server.writers.instructions import note_on
 
 RECALLED_TURNS = 64  # so that a turn's work stops growing; no question in these is asked again
 
 
-def script_of(session: Session) -> Script:
+def script_of(session: Session) -> Briefing:
     exchanges = [(turn.heard, turn.reply) for turn in session.turns]
     forgotten = session.turns[0].index - 1 if session.turns else 0
     numbered = dict(enumerate(session.turns, forgotten))
@@ -17,7 +18,20 @@ def script_of(session: Session) -> Script:
     # The turn before an alarm may be its first half.
     near = range(-1, CAREFUL_TURNS + 1)
     private = frozenset(n + step for n, turn in numbered.items() if turn.safety for step in near)
-    return Script(session.robot_name, session.situation, exchanges, forgotten, notes, private)
+    return Briefing(
+        robot_name=session.robot_name,
+        situation=session.situation,
+        exchanges=exchanges,
+        forgotten=forgotten,
+        notes=notes,
+        private=private,
+        persona=session.persona or NO_PERSONA,
+        memories=[memory.text for memory in session.memories],
+        asides={
+            n: Aside(turn.direction or "", turn.tool_results, turn.tool_calls)
+            for n, turn in numbered.items()
+        },
+    )
 
 
 def goes_unanswered(last: Turn, heard: str) -> bool:

@@ -10,6 +10,10 @@ from dialogue_server.affect.estimates import Affect
 from dialogue_server.causality.explanation import Cause, Explanation
 from dialogue_server.conversation.behaviour import Behaviour
 from dialogue_server.conversation.conditions import EVERYTHING, Condition
+from dialogue_server.conversation.mishearing import Mishearing
+from dialogue_server.persona.memories import Memory
+from dialogue_server.persona.persona import Persona
+from dialogue_server.persona.tools import ToolCall, ToolResult
 
 # `approved` and `edited` are the agent's drafts, after the operator has seen them.
 # `caller` is history that a chat client brought with it.
@@ -38,6 +42,11 @@ class Turn(BaseModel):
         description="Of the reply or draft: default, small, or an outside model's name. "
         "Null for fixed words.",
     )
+    language: str | None = Field(default=None, description="Of the person's speech: ISO 639-1.")
+    misheard: Mishearing | None = Field(default=None, description="Why `heard` is not answered.")
+    direction: str | None = Field(default=None, description="What the writer was asked to do.")
+    tool_calls: list[ToolCall] = Field(default=[], description="For the caller to answer.")
+    tool_results: list[ToolResult] = Field(default=[], description="Those that the reply uses.")
     draft: str | None = Field(default=None, description="What was proposed to the operator.")
     speech_ms: int | None = Field(default=None, description="The length of the person's audio.")
     condition: str | None = Field(default=None, description="Its name, in a study.")
@@ -69,6 +78,8 @@ class Heading(BaseModel):
 
 class Session(Heading):
     turns: list[Turn]
+    persona: Persona | None = Field(default=None, description="Its own, over the server's.")
+    memories: list[Memory] = Field(default=[], exclude=True)  # only with the person's consent
     outside_writer: bool = Field(
         default_factory=lambda fields: not fields.get("participant"),
         description="Whether its words may go to an outside language model: in a study, only "

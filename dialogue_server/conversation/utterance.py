@@ -8,6 +8,7 @@ import numpy as np
 from audio_affect.listener import Notes
 from dialogue_server.conversation.errors import RefusedError, TooLargeError
 from dialogue_server.conversation.records import Author, Receipt
+from dialogue_server.persona.tools import ToolResult
 from dialogue_server.text import sentences_of
 
 
@@ -33,6 +34,13 @@ class Utterance:
     preface: str = ""  # typed words that go before those of the audio
     answer: Line | None = None  # what the robot has said to it already, elsewhere
     receipt: Receipt | None = None
+    direction: str = ""  # for the writer. With no words or audio, the robot speaks unprompted.
+    results: tuple[ToolResult, ...] = ()  # of the writer's calls, in place of words
+    rejoins: bool = False  # it takes the place of the last turn, which was only its beginning
+
+    @property
+    def is_the_persons(self) -> bool:
+        return self.text is not None or self.samples is not None
 
 
 def checked_text(text: str, max_characters: int) -> str:

@@ -44,8 +44,11 @@ class ReplyFilter:
     def accepts(self, clause: str) -> bool:
         return bool(words_of(clause)) and self._is_fresh(clause) and self._is_fit(clause)
 
-    def apply(self, written: Clauses, on_giving_up: Callable[[], None] = lambda: None) -> Clauses:
-        """Stops after a question, since it is the person's turn, and at anything unfit to say."""
+    def apply(self, written: Clauses, gives_up: Callable[[], bool] = lambda: True) -> Clauses:
+        """Stops after a question, since it is the person's turn, and at anything unfit to say.
+
+        If nothing has passed, `gives_up` is asked whether to say a last resort.
+        """
         with closing(written):
             for clause in map(speakable, written):
                 if not (words_of(clause) and self._is_fresh(clause)):
@@ -56,8 +59,7 @@ class ReplyFilter:
                 yield clause
                 if "?" in clause or not self._sentences_left:
                     break
-        if not self._words:
-            on_giving_up()
+        if not self._words and gives_up():
             yield self._last_resort
 
     def _whole(self, clause: str) -> str:

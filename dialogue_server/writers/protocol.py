@@ -1,14 +1,15 @@
 """What the pipeline asks of a writer."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from dialogue_server.affect.estimates import Estimate
-from dialogue_server.agent.agent import Script
 from dialogue_server.agent.runtime import Context
 from dialogue_server.causality.explanation import Step
 from dialogue_server.causality.finder import Finding
+from dialogue_server.persona.tools import Tool, ToolCall
+from dialogue_server.writers.briefing import NO_ASIDE, Aside, Briefing
 
 Clauses = Generator[str, None, None]
 
@@ -19,11 +20,12 @@ class Report:
 
     writer: str | None = None  # its name, unless it hands the work to another
     steps: list[Step] = field(default_factory=list)  # if causes steered its tokens
+    calls: list[ToolCall] = field(default_factory=list)  # for the caller to answer
 
 
 @dataclass(frozen=True)
 class Request:
-    script: Script  # the conversation before this turn
+    script: Briefing  # the conversation before this turn
     said: str
     feeling: Estimate  # from the words and the voice together
     emotion: str  # the one to answer, which after a disclosure may be graver than the feeling's
@@ -34,6 +36,9 @@ class Request:
     # Whether a next clause would pass the filter, for a writer that can offer another.
     accepts: Callable[[str], bool]
     report: Report = field(default_factory=Report)
+    aside: Aside = NO_ASIDE  # this turn's, in which `said` may be empty
+    knowledge: Sequence[str] = ()  # the facts and memories that bear on what was said
+    tools: Sequence[Tool] = ()  # that it may call now
 
 
 class Writer(Protocol):
@@ -43,6 +48,6 @@ class Writer(Protocol):
     def write(self, request: Request) -> Clauses:
         """Each clause is written when it is asked for. Closing the generator cancels the rest."""
 
-    def read_ahead(self, context: Context, script: Script, so_far: str = "") -> None:
+    def read_ahead(self, context: Context, script: Briefing, so_far: str = "") -> None:
         """Take in the conversation, and the words `so_far` of a turn, if that saves time later."""
         return

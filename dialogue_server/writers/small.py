@@ -12,6 +12,8 @@ class SmallWriter(Writer):
         self._agent, self.reasoner = agent, reasoner
 
     def write(self, request: Request) -> Clauses:
+        if not request.said:  # it has learned only to answer a person
+            return
         guide = self.reasoner.guide(request.finding) if self.reasoner else None
         decoder = self._agent.reply(
             request.context, request.script, request.said, request.emotion, request.accepts, guide

@@ -8,11 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from model_kit.errors import SetupError
-from robot_bridge.manner import ANSWERS
-from robot_bridge.naoqi.collision import between, collision_between
-from robot_bridge.naoqi.joints import ARMS_AT_REST, FASTEST, HEAD, LIMITS, pose_at, trajectory
-from robot_bridge.profiles.documents import (
+from model_kit.documents import (
     Document,
     Mistake,
     OneOrMore,
@@ -20,6 +16,10 @@ from robot_bridge.profiles.documents import (
     one_of,
     unknown,
 )
+from model_kit.errors import SetupError
+from robot_bridge.manner import ANSWERS
+from robot_bridge.naoqi.collision import between, collision_between
+from robot_bridge.naoqi.joints import ARMS_AT_REST, FASTEST, HEAD, LIMITS, pose_at, trajectory
 
 SHIPPED = ("default", "children")
 EMOTIONS = " ".join(ANSWERS.values()).split()

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from model_kit.documents import OneOrMore, Section, one_of
 from robot_bridge.manner import ANSWERS
-from robot_bridge.profiles.documents import OneOrMore, Section, one_of
 from robot_bridge.profiles.schema import EMOTIONS
 
 Entry = dict[str, Any]

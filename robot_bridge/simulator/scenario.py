@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from robot_bridge.profiles.documents import Document, Mistake, OneOrMore, Section, one_of
+from model_kit.documents import Document, Mistake, OneOrMore, Section, one_of
 from robot_bridge.profiles.schema import SHIPPED, load_profile
 from robot_bridge.simulator.expectation import Expectation, Pieces
 from robot_bridge.simulator.traits import Traits

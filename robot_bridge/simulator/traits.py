@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from robot_bridge.profiles.documents import OneOrMore, Section, one_of
+from model_kit.documents import OneOrMore, Section, one_of
 from robot_bridge.simulator.catalogue import ANIMATIONS, LIBRARY, SERVICES
 
 FAULTS = (

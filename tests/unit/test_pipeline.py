@@ -7,17 +7,18 @@ from hypothesis import strategies as st
 from talk import Talk, silence, vowel
 
 from dialogue_server.affect.estimates import Affect
-from dialogue_server.agent.agent import Script
 from dialogue_server.causality.finder import Finding
 from dialogue_server.conversation.care import Care
 from dialogue_server.conversation.conditions import EVERYTHING, Condition
 from dialogue_server.conversation.events import Interrupt, Text
-from dialogue_server.conversation.pipeline.analyse import Analysis, Transcript, analyse
+from dialogue_server.conversation.pipeline.analyse import Analysis, analyse
 from dialogue_server.conversation.pipeline.plan import plan_turn
 from dialogue_server.conversation.pipeline.respond import Response
+from dialogue_server.conversation.pipeline.transcribe import Transcript
 from dialogue_server.safety.fixed_words import FixedWords
 from dialogue_server.settings import Settings
 from dialogue_server.text import SPEAKABLE
+from dialogue_server.writers.briefing import Briefing
 from dialogue_server.writers.filter import WHEN_NOTHING_WILL_DO, ReplyFilter
 from dialogue_server.writers.protocol import Writer
 
@@ -82,7 +83,7 @@ def test_an_interruption_closes_the_writer(talk):
 
 def sad(**fields):
     feeling = text_feeling("sad")
-    return Analysis(Script("Pepper"), "Oh.", Affect(text=feeling, fused=feeling), **fields)
+    return Analysis(Briefing("Pepper"), "Oh.", Affect(text=feeling, fused=feeling), **fields)
 
 
 def test_analysis_stores_nothing(store):

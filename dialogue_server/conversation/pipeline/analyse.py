@@ -2,36 +2,29 @@
 
 from dataclasses import dataclass, field
 
-from audio_affect.cadence import Cadence
-from audio_affect.estimator import usual_register
-from audio_affect.features import Register
-from dialogue_server.affect.estimates import Affect, Estimate, VoiceAffect
+from dialogue_server.affect.estimates import Affect, Estimate
 from dialogue_server.affect.smoothing import smoothed
-from dialogue_server.agent.agent import Script
 from dialogue_server.causality.finder import Finding
-from dialogue_server.conversation.care import Care, care_for
+from dialogue_server.conversation.care import Care, care_after, care_for
+from dialogue_server.conversation.conditions import NO_FEELING
 from dialogue_server.conversation.engine import Engine
-from dialogue_server.conversation.errors import NoSpeechError
 from dialogue_server.conversation.history import goes_unanswered, script_of
+from dialogue_server.conversation.mishearing import Mishearing
+from dialogue_server.conversation.pipeline.transcribe import Transcript
 from dialogue_server.conversation.records import Session
-from dialogue_server.conversation.utterance import Utterance
-
-
-@dataclass(frozen=True)
-class Transcript:
-    words: str
-    voice: VoiceAffect | None = None
-    cadence: Cadence | None = None
+from dialogue_server.writers.briefing import NO_ASIDE, Aside, Briefing
 
 
 @dataclass(frozen=True)
 class Analysis:
-    script: Script  # the conversation before this turn
+    script: Briefing  # the conversation before this turn
     heard: str
     affect: Affect
     earlier: tuple[Affect, ...] = ()
     care: Care = field(default_factory=Care)
     extra_wait_ms: int = 0  # for a person who seems not to have finished
+    misheard: Mishearing | None = None
+    aside: Aside = NO_ASIDE
 
     @property
     def index(self) -> int:
@@ -39,22 +32,23 @@ class Analysis:
 
     @property
     def feeling(self) -> Estimate:
-        assert self.affect.fused
-        return self.affect.fused
+        """In a turn that shows none, the last that was shown."""
+        shown = (affect.fused for affect in (self.affect, *reversed(self.earlier)))
+        return next(filter(None, shown), NO_FEELING)
 
 
-def transcribe(engine: Engine, session: Session, utterance: Utterance) -> Transcript:
-    with_voice = session.switches.affect != "text"
-    heard, voice, cadence = engine.hear(utterance, _usual_voice(session), with_voice)
-    if not (heard := f"{utterance.preface} {heard}".strip()):
-        raise NoSpeechError
-    return Transcript(heard, voice, cadence)
-
-
-def analyse(engine: Engine, session: Session, transcript: Transcript) -> Analysis:
+def analyse(
+    engine: Engine,
+    session: Session,
+    transcript: Transcript,
+    aside: Aside = NO_ASIDE,
+    rejoins: bool = False,
+) -> Analysis:
     heard, cadence = transcript.words, transcript.cadence
-    if session.turns and goes_unanswered(session.turns[-1], heard):
+    if heard and session.turns and (rejoins or goes_unanswered(session.turns[-1], heard)):
         session = session.model_copy(update={"turns": session.turns[:-1]})
+    if not heard:
+        return _without_words(engine, session, transcript, aside)
     script = script_of(session)
     reading = engine.agent.read(engine.context_of(session.id), script, heard)
     extra_wait_ms = engine.judge.extra_wait_ms(heard, reading.closure, cadence) if cadence else 0
@@ -63,19 +57,26 @@ def analyse(engine: Engine, session: Session, transcript: Transcript) -> Analysi
     sensed = session.switches.sense(engine.fusion, reading.affect, transcript.voice)
     care = care_for(heard, told, engine.detector, engine.words)
     affect = smoothed(sensed, earlier)
-    return Analysis(script, heard, affect, tuple(earlier), care, extra_wait_ms)
+    return Analysis(
+        script, heard, affect, tuple(earlier), care, extra_wait_ms, transcript.misheard, aside
+    )
+
+
+def _without_words(
+    engine: Engine, session: Session, transcript: Transcript, aside: Aside
+) -> Analysis:
+    """A recent alarm still counts."""
+    told = [turn for turn in session.turns if turn.heard]
+    affect = engine.fusion.fuse(None, transcript.voice) if transcript.voice else Affect()
+    earlier = tuple(turn.affect for turn in told)
+    return Analysis(
+        script_of(session), "", affect, earlier, care_after(told), 0, transcript.misheard, aside
+    )
 
 
 def find_causes(engine: Engine, session: Session, analysis: Analysis) -> Finding:
     """Apart from the rest, so that the robot's face need not wait for it."""
-    if not session.switches.causes:
+    if not (session.switches.causes and analysis.heard):
         return Finding()
     context = engine.context_of(session.id)
     return engine.finder.find(context, analysis.script, analysis.heard, analysis.feeling.emotion)
-
-
-def _usual_voice(session: Session) -> Register | None:
-    voices = [turn.affect.voice for turn in session.turns]
-    return usual_register(
-        [Register(v.pitch_hz, v.level_db) for v in voices if v and v.pitch_hz and v.level_db]
-    )

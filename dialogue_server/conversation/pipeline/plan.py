@@ -6,8 +6,10 @@ from dialogue_server.conversation.behaviour import Behaviour, behave, behaviour_
 from dialogue_server.conversation.care import safety_words
 from dialogue_server.conversation.check_in import check_in
 from dialogue_server.conversation.conditions import Condition, acknowledgement
+from dialogue_server.conversation.mishearing import MISHEARD_WORDS, misheard_behaviour
 from dialogue_server.conversation.pipeline.analyse import Analysis
 from dialogue_server.conversation.records import Author, Mode, Safety
+from dialogue_server.conversation.tool_results import APOLOGY
 from dialogue_server.conversation.utterance import Line
 from dialogue_server.safety.fixed_words import FixedWords
 
@@ -21,6 +23,7 @@ class Plan:
     safety: Safety | None = None
     careful: bool = False  # after an alarm: nothing is cheered, and no cause is brought up
     needs_approval: bool = False
+    may_call: bool = False  # whether the writer is offered the tools
 
 
 def plan_turn(
@@ -49,6 +52,7 @@ def plan_turn(
         clauses=reminder + fixed,
         if_told=words["told"] if care.safety else (),
         needs_approval=mode == "approval" and not urgent,
+        may_call=mode == "automatic" and not care.careful,  # a call acts before any approval
     )
 
 
@@ -64,11 +68,17 @@ def _behaviour(analysis: Analysis, condition: Condition) -> Behaviour:
         return behave("gentle", 1.0)
     if not condition.empathy:
         return behave("attentive", 0)
+    if analysis.misheard:
+        return misheard_behaviour(analysis.misheard)
     return behave("calm", 0.5) if care.concern else behaviour_for(analysis.feeling)
 
 
 def _unwritten(analysis: Analysis, condition: Condition) -> tuple[str, ...]:
     """The fixed words of an ordinary turn, if it has any."""
+    if analysis.misheard:
+        return MISHEARD_WORDS[analysis.misheard]
+    if (results := analysis.aside.results) and all(r.content is None for r in results):
+        return APOLOGY
     if analysis.care.careful:
         return ()
     if not condition.empathy:

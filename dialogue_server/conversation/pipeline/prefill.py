@@ -1,17 +1,17 @@
 """Filling the models' caches ahead of a turn. It changes only how soon the turn is answered."""
 
-from dialogue_server.agent.agent import Script
 from dialogue_server.conversation.engine import Engine
-from dialogue_server.conversation.history import RECALLED_TURNS, script_of
+from dialogue_server.conversation.history import script_of
 from dialogue_server.conversation.records import Session
 from dialogue_server.conversation.utterance import Utterance
+from dialogue_server.writers.briefing import Briefing
 
 READ_AHEAD_SECONDS = 3.0  # about the soonest that a next turn can end
 
 
 def read_ahead(engine: Engine, session_id: str) -> None:
     """For the pause after a turn."""
-    session = engine.records.load(session_id, RECALLED_TURNS)
+    session = engine.load(session_id)
     script, context = script_of(session), engine.context_of(session_id)
     engine.agent.read_ahead(context, script)
     engine.finder.read_ahead(context, script)
@@ -24,12 +24,12 @@ def listen_ahead(engine: Engine, session_id: str, so_far: Utterance) -> None:
     assert so_far.notes
     # The last word may be half said.
     words = engine.listener.words(so_far.samples, so_far.notes).rpartition(" ")[0]
-    session = engine.records.load(session_id, RECALLED_TURNS)
+    session = engine.load(session_id)
     script = script_of(session)
     engine.agent.read_ahead(engine.context_of(session_id), script, words)
     _for_writer(engine, session, script, words)
 
 
-def _for_writer(engine: Engine, session: Session, script: Script, so_far: str = "") -> None:
+def _for_writer(engine: Engine, session: Session, script: Briefing, so_far: str = "") -> None:
     if session.mode != "muted" and session.switches.empathy:
         engine.writer_for(session).read_ahead(engine.context_of(session.id), script, so_far)

@@ -10,12 +10,14 @@ from dialogue_server.causality.explanation import Explanation
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.errors import ConflictError
 from dialogue_server.conversation.events import Down, Felt, Heard, Proposed, Say, TurnDone
-from dialogue_server.conversation.history import RECALLED_TURNS
-from dialogue_server.conversation.pipeline.analyse import analyse, find_causes, transcribe
+from dialogue_server.conversation.pipeline.analyse import analyse, find_causes
 from dialogue_server.conversation.pipeline.plan import Plan, plan_announcement, plan_turn
 from dialogue_server.conversation.pipeline.respond import Response
+from dialogue_server.conversation.pipeline.transcribe import Transcript, transcribe
 from dialogue_server.conversation.records import Session, Turn
+from dialogue_server.conversation.tool_results import check_awaited
 from dialogue_server.conversation.utterance import Line, Utterance
+from dialogue_server.writers.briefing import Aside
 
 
 class Reply:
@@ -95,22 +97,28 @@ class Reply:
 
     def _run(self) -> Generator[Down, None, None]:
         engine, utterance = self._engine, self._utterance
-        session = engine.records.load(self._session_id, RECALLED_TURNS)
+        session = engine.load(self._session_id)
         if utterance.line:
             plan = plan_announcement(utterance.line, session.switches)
             index = session.turns[-1].index + 1 if session.turns else 1
             yield from self._say(self._begin(session, plan, index), plan.clauses or ())
             return
 
-        transcript = transcribe(engine, session, utterance)
-        self.mark("heard")
-        yield Heard(text=transcript.words)
+        check_awaited(utterance.results, session.turns)
+        transcript = Transcript("")
+        if utterance.is_the_persons:
+            transcript = transcribe(engine, session, utterance)
+            self.mark("heard")
+        if transcript.words:
+            yield Heard(text=transcript.words)
 
-        analysis = analyse(engine, session, transcript)
+        aside = Aside(utterance.direction, utterance.results)
+        analysis = analyse(engine, session, transcript, aside, utterance.rejoins)
         plan = plan_turn(analysis, session.switches, session.mode, engine.words, utterance.answer)
         self.extra_wait_ms = analysis.extra_wait_ms
         self.mark("affect")
         turn = self._begin(session, plan, analysis.index, analysis.heard, analysis.affect)
+        turn.language, turn.misheard = transcript.language, transcript.misheard
         if not self.tentative:
             self._raise_alarm()
         yield Felt(affect=analysis.affect)
@@ -133,6 +141,8 @@ class Reply:
             if planned == "agent":
                 turn.author = "agent" if turn.writer else "fixed"
             yield clause
+        if response.report.calls:
+            turn.tool_calls, turn.writer = response.report.calls, response.report.writer
 
     def _raise_alarm(self) -> None:
         if self.turn and self.turn.safety and not self._is_told:
@@ -163,6 +173,9 @@ class Reply:
             author=plan.author,
             speech_ms=None if samples is None else 1000 * len(samples) // RATE,
             condition=session.condition.name if session.condition else None,
+            direction=self._utterance.direction or None,
+            tool_results=list(self._utterance.results),
+            setup=self._engine.setup_for(session) or self._engine.setup,
         )
         return self.turn
 
@@ -185,13 +198,14 @@ class Reply:
     def _record(self, interrupted: bool, durable: bool = True) -> TurnDone:
         assert self.turn
         engine, utterance = self._engine, self._utterance
+        calls = [] if interrupted else self.turn.tool_calls
         outcome = {
+            "tool_calls": calls,
             "reply": " ".join(self.clauses),
             "interrupted": interrupted,
             "timings_ms": self._timings | {"total": self._elapsed_ms()},
-            "author": self.turn.author if self.clauses else None,
-            "writer": self.turn.writer if self.clauses or self.turn.draft else None,
-            "setup": engine.setup,
+            "author": self.turn.author if self.clauses or calls else None,
+            "writer": self.turn.writer if self.clauses or calls or self.turn.draft else None,
         }
         turn = self.turn.model_copy(update=outcome)
         samples = utterance.samples if durable else None

@@ -56,8 +56,13 @@ class Response:
             context=engine.context_of(self._session.id),
             accepts=guard.accepts,
             report=self.report,
+            aside=analysis.aside,
+            tools=script.persona.tools if self._plan.may_call else (),
         )
         yield from guard.apply(writer.write(request), self._give_up)
 
-    def _give_up(self) -> None:
-        self.report.writer = None
+    def _give_up(self) -> bool:
+        """A call needs no words."""
+        if not self.report.calls:
+            self.report.writer = None
+        return not self.report.calls

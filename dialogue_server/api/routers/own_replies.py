@@ -1,0 +1,5 @@
+"""For a caller that writes its own replies, and uses only our understanding."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
