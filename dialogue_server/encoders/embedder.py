@@ -4,9 +4,12 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from threading import Lock
 from typing import Protocol
+from weakref import WeakValueDictionary
 
 import numpy as np
+from onnxruntime import InferenceSession
 
 from dialogue_server.encoders import bert_graph
 from dialogue_server.encoders.classifier import sentence_tokenizer
@@ -20,12 +23,17 @@ MODEL = "sentence-transformers/all-mpnet-base-v2"
 LAYERS = (3, 6, 9, 12)
 _BATCH = 16
 
+_sessions = WeakValueDictionary[tuple[Path, int], InferenceSession]()
+_loading = Lock()
+
 
 class VectorSource(Protocol):
     def vectors(self, texts: Sequence[str]) -> np.ndarray: ...
 
 
 class Embedder:
+    """All of them share one session, since it takes 400 MB."""
+
     def __init__(self, cache: Path, threads: int) -> None:
         def write(path: Path) -> None:
             config = json.loads(model_file(MODEL, "config.json").read_bytes())
@@ -33,7 +41,11 @@ class Embedder:
             bert_graph.write_mpnet(config, base, LAYERS, path)
 
         identity = f"{MODEL} {LAYERS} {bert_graph.VERSION}"
-        self._session = open_session(converted(cache, "embedder", identity, write), threads)
+        with _loading:
+            self._session = _sessions.get((cache, threads)) or open_session(
+                converted(cache, "embedder", identity, write), threads
+            )
+            _sessions[cache, threads] = self._session
         self._tokenize = sentence_tokenizer(MODEL)
 
     def vectors(self, texts: Sequence[str]) -> np.ndarray:

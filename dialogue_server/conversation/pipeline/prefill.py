@@ -1,12 +1,20 @@
 """Filling the models' caches ahead of a turn. It changes only how soon the turn is answered."""
 
-from dialogue_server.conversation.engine import Engine
+from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME, Engine
 from dialogue_server.conversation.history import script_of
 from dialogue_server.conversation.records import Session
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.writers.briefing import Briefing
 
 READ_AHEAD_SECONDS = 3.0  # about the soonest that a next turn can end
+
+
+def warm_up(engine: Engine) -> None:
+    """Read the server's persona, so that no first turn waits for it."""
+    persona = engine.persona
+    script = Briefing(persona.name or DEFAULT_ROBOT_NAME, persona=persona)
+    engine.retriever.read_ahead(persona.facts)
+    engine.writer.read_ahead(engine.context_of(None), script)
 
 
 def read_ahead(engine: Engine, session_id: str) -> None:
