@@ -21,9 +21,11 @@ from dialogue_server.causality.finder import Finder
 from dialogue_server.causality.knowledge import SHIPPED_ASSOCIATIONS, Knowledge
 from dialogue_server.causality.reasoner import SHIPPED_REASONER, Reasoner, ReasonerWeights
 from dialogue_server.conversation.engine import Engine
+from dialogue_server.conversation.pipeline.prefill import warm_up
 from dialogue_server.conversation.turn_end import SHIPPED_JUDGE, TurnJudge
 from dialogue_server.encoders.classifier import Classifier
 from dialogue_server.persona.files import read_persona
+from dialogue_server.persona.retrieval import load_retriever
 from dialogue_server.safety.detector import SHIPPED_DETECTOR, Detector
 from dialogue_server.safety.fixed_words import FixedWords
 from dialogue_server.safety.screen import SHIPPED_SCREEN, Screen
@@ -167,8 +169,9 @@ def load_engine(settings: Settings, meanwhile: Callable[[], object] = lambda: No
     engine = Engine(
         agent, listener, *guards, finder, writer, small, store, settings, fusion=fusion, judge=judge
     )
-    engine.persona = persona
+    engine.persona, engine.retriever = persona, load_retriever(settings)
     engine.setup = store.register_setup(_setup(engine, reasoner))
+    warm_up(engine)
     return engine
 
 

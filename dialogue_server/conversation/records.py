@@ -12,6 +12,7 @@ from dialogue_server.conversation.behaviour import Behaviour
 from dialogue_server.conversation.conditions import EVERYTHING, Condition
 from dialogue_server.conversation.mishearing import Mishearing
 from dialogue_server.persona.memories import Memory
+from dialogue_server.persona.pace import Pace
 from dialogue_server.persona.persona import Persona
 from dialogue_server.persona.tools import ToolCall, ToolResult
 
@@ -47,6 +48,9 @@ class Turn(BaseModel):
     direction: str | None = Field(default=None, description="What the writer was asked to do.")
     tool_calls: list[ToolCall] = Field(default=[], description="For the caller to answer.")
     tool_results: list[ToolResult] = Field(default=[], description="Those that the reply uses.")
+    memories: list[str] = Field(
+        default=[], description="The ids of those that the reply quotes. It is erased with them."
+    )
     draft: str | None = Field(default=None, description="What was proposed to the operator.")
     speech_ms: int | None = Field(default=None, description="The length of the person's audio.")
     condition: str | None = Field(default=None, description="Its name, in a study.")
@@ -69,6 +73,9 @@ class Heading(BaseModel):
     writer: StudyWriter | None = Field(
         default=None, description="Its study's writer. Null is the server's own."
     )
+    profile: str | None = Field(default=None, description="The robot's, as it names it.")
+    visit: int | None = Field(default=None, description="Counts those in which they spoke, from 1.")
+    recording_stopped_at: datetime | None = Field(default=None, description="When they asked.")
 
     @property
     def switches(self) -> Condition:
@@ -80,6 +87,7 @@ class Session(Heading):
     turns: list[Turn]
     persona: Persona | None = Field(default=None, description="Its own, over the server's.")
     memories: list[Memory] = Field(default=[], exclude=True)  # only with the person's consent
+    pace: Pace | None = Field(default=None, description="The participant's own.")
     outside_writer: bool = Field(
         default_factory=lambda fields: not fields.get("participant"),
         description="Whether its words may go to an outside language model: in a study, only "

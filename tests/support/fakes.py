@@ -114,6 +114,12 @@ class FakeDetector:
     def retracts(self, text):
         return text.startswith("I meant")
 
+    def asks_again(self, answer):
+        return answer == "Pardon?"
+
+    def moves_on(self, text):
+        return text.startswith("Anyway")
+
 
 class FakeScreen:
     """Takes the last clause for a cheer."""
