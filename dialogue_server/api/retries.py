@@ -29,6 +29,8 @@ def receipt_of(key: str | None, utterance: Utterance) -> Receipt | None:
     if key is None:
         return None
     content = hashlib.sha256(f"{key}\0{utterance.text or ''}\0".encode())
+    for result in utterance.results:
+        content.update(result.model_dump_json().encode())
     if utterance.samples is not None:
         content.update(utterance.samples.tobytes())
     return Receipt(hashlib.sha256(key.encode()).hexdigest(), content.hexdigest())

@@ -7,6 +7,8 @@ from fastapi import Path
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME
+from dialogue_server.persona.persona import NO_PERSONA, Persona
+from dialogue_server.persona.tools import MOST_TOOLS, Tool, ToolResult
 
 _Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
 TurnIndex = Annotated[int, Path(ge=1, le=10**9)]
@@ -40,6 +42,16 @@ class NewSession(Body):
     )
     participant: str | None = Field(default=None, min_length=1, description="A study's pseudonym.")
     condition: str | None = Field(default=None, description="In place of the participant's own.")
+    persona: Persona | None = Field(default=None, description="Laid over the server's.")
+    tools: list[Tool] = Field(default=[], max_length=MOST_TOOLS, description="Join the persona's.")
+    mode: Literal["automatic", "caller"] = Field(
+        default="automatic", description="In caller, you write the replies."
+    )
+
+    @property
+    def whole_persona(self) -> Persona | None:
+        persona = (self.persona or NO_PERSONA).under(Persona(tools=tuple(self.tools)))
+        return None if persona == NO_PERSONA else persona
 
     @model_validator(mode="after")
     def _has_participant_for_condition(self) -> Self:
@@ -53,6 +65,10 @@ class Assignment(Body):
     condition: str | None = Field(default=None, description="In place of the participant's own.")
 
 
+class ResultsBody(Body):
+    results: list[ToolResult] = Field(min_length=1, max_length=MOST_TOOLS)
+
+
 class TextBody(Body):
     text: _Trimmed = Field(examples=["My dog died last night."])
 
@@ -62,7 +78,7 @@ class SpeechBody(TextBody):
 
     rate: float = Field(default=1.0, ge=0.5, le=2)
     pitch: float = Field(default=1.0, ge=0.5, le=2)
-    volume: float = Field(default=1.0, ge=0, le=1)
+    volume: float = Field(default=1.0, ge=0, le=2)
 
 
 class Problem(BaseModel):

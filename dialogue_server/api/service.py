@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 
 from fastapi import Depends, HTTPException
 from fastapi.requests import HTTPConnection
+from starlette.concurrency import run_in_threadpool
 
 from dialogue_server.api.live.alarm import Alarms
 from dialogue_server.api.live.fleet import FleetLive
@@ -86,6 +87,10 @@ class Service:
     def _drop(self, session_id: str) -> None:
         self.engine.release(session_id)
         self.journal.forget(session_id)
+
+    async def end(self, session_id: str) -> None:
+        ended = await run_in_threadpool(self.store.end, session_id)
+        self.live.update(self.journal.remember(ended))
 
     def needs_care(self, session_id: str) -> bool:
         """Whether it has just raised an alarm, and so is let back in however full the server is."""

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, TypeVar
 
@@ -12,12 +13,27 @@ from pydantic import TypeAdapter, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Message
 
+from dialogue_server.api.live.awaited import AwaitedTurns
 from dialogue_server.api.problems import FAULT, describe
+from dialogue_server.api.retries import answered, receipt_of
 from dialogue_server.api.service import BusyError, LoadedService, Service
-from dialogue_server.conversation.errors import ConflictError, UnknownSessionError
-from dialogue_server.conversation.events import Cue, Down, Error, Proposed, Up
-from dialogue_server.conversation.records import Session
+from dialogue_server.conversation.directing.leave import ends_it
+from dialogue_server.conversation.directing.timers import Timers
+from dialogue_server.conversation.errors import ConflictError, RefusedError, UnknownSessionError
+from dialogue_server.conversation.events import (
+    Cue,
+    Down,
+    Error,
+    Proposed,
+    ToolCalls,
+    ToolResults,
+    TurnDone,
+    Up,
+)
+from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.conversation.turn_taking.coordinator import TurnManager
+from dialogue_server.conversation.turn_taking.pending_turn import PendingTurn
+from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.settings import LONGEST_SILENCE_MS, SHORTEST_SILENCE_MS
 from dialogue_server.store.database import StorageError
 from dialogue_server.store.errors import EndedError
@@ -29,6 +45,7 @@ Result = TypeVar("Result")
 MAX_FRAME_BYTES = 4_000_000  # two minutes of audio
 UNKNOWN_SESSION, _REPLACED, ENDED, TRY_LATER = 4404, 4409, 4410, 1013
 _TICK_SECONDS = 0.2
+_RESUMED_TURNS = 8  # in which a call may still wait
 _SEND_SECONDS = 10  # a client that takes nothing for this long has gone
 _UP: TypeAdapter[Up] = TypeAdapter(Up)
 
@@ -48,6 +65,8 @@ async def stream(
 class Stream:
     """Speaks our own protocol. A subclass speaks another by what it takes and sends."""
 
+    times_tools_out = True
+
     def __init__(
         self, service: Service, session_id: str, socket: WebSocket, manager: TurnManager
     ) -> None:
@@ -58,6 +77,9 @@ class Stream:
         self._lock: asyncio.Lock | None = None
         self._connected = self._gestures = True
         self._farewell: tuple[str, int] | None = None
+        self._timers = Timers(service.engine, self.times_tools_out)
+        self._session: Session | None = None
+        self._awaited = AwaitedTurns()
 
     async def serve(self, silence_ms: int | None, resume: bool) -> None:
         service, session_id, socket = self._service, self.session_id, self._socket
@@ -66,11 +88,11 @@ class Stream:
             with service.conversation(session_id, admitted=service.needs_care(session_id)):
                 for older in [s for s in streams if resume and s.session_id == session_id]:
                     await older.close("Another stream has resumed this conversation.", _REPLACED)
-                await socket.accept(headers=self._headers())
+                await self._accept()
                 streams.add(self)
                 await self._run(silence_ms)
         except BusyError as refusal:
-            await socket.accept()
+            await self._accept()
             await self.refuse(refusal.detail, TRY_LATER)
         finally:
             streams.discard(self)
@@ -101,12 +123,14 @@ class Stream:
                 helper.cancel()
             self._unlock()
             self._over.set()
+            self._awaited.close()
         if self._farewell:
             await self.refuse(*self._farewell)
 
     async def adopt(self, session: Session) -> None:
         """Follow its mode and condition from now on."""
         self._gestures = session.switches.gestures
+        self._session = self._service.engine.with_persona(session)
         await self.pass_on(self.manager.reconsider())
 
     async def greet(self) -> None:
@@ -116,7 +140,20 @@ class Stream:
     async def pass_on(self, events: list[Down]) -> None:
         """Call it after anything is done to the `manager`, with what that gave."""
         self._stirred.set()
-        await self._send(events)
+        await self._send(self._noted(events))
+
+    async def take(self, utterance: Utterance, key: str | None = None) -> Turn:
+        """A request's turn, which the robot says like any other."""
+        utterance = replace(utterance, receipt=receipt_of(key, utterance))
+        find = partial(answered, self._service, self.session_id, utterance.receipt)
+        if stored := await run_in_threadpool(find):
+            return stored
+        pending = PendingTurn.whole(utterance, self._service.engine.clock())
+        if not self._connected or self.manager.submit(pending):
+            raise ConflictError("The robot's stream is closing, or has too many turns waiting.")
+        future = self._awaited.expect(pending)
+        await self.pass_on([])
+        return await future
 
     async def close(self, detail: str, code: int) -> None:
         self._farewell = detail, code
@@ -142,11 +179,14 @@ class Stream:
         promptly = self._service.journal.promptly
         return await run_in_threadpool(promptly, partial(work, self.session_id, *arguments))
 
+    async def _accept(self) -> None:
+        await self._socket.accept(headers=self._headers())
+
     def _headers(self) -> list[tuple[bytes, bytes]]:
         return []
 
     def _helpers(self) -> list[Coroutine[None, None, None]]:
-        return [self._read(), self._tick()]
+        return [self._read(), self._tick(), self._keep_time()]
 
     def _last_words(self, detail: str, code: int) -> str:
         return Error(detail=detail).model_dump_json()
@@ -166,7 +206,7 @@ class Stream:
                     self._lock = lock
                 outcome = asyncio.ensure_future(self._service.run(job))
                 await asyncio.wait([outcome])
-                await self._send(self._finish(outcome))
+                await self._send(self._noted(self._finish(outcome)))
             elif not self._connected:
                 return
             if not self.manager.engaged:
@@ -179,11 +219,26 @@ class Stream:
             return self.manager.finish(outcome.result)
         except UnknownSessionError:
             raise
-        except (ConflictError, StorageError) as error:
-            return [Error(detail=str(error))]
-        except Exception:
+        except Exception as error:
+            self._awaited.fail(error)
+            if isinstance(error, RefusedError | StorageError):
+                return [Error(detail=str(error))]
             log.exception("A turn failed")
             return [Error(detail=FAULT)]
+
+    def _noted(self, events: list[Down]) -> list[Down]:
+        """The same events, with a turn's calls before it."""
+        noted: list[Down] = []
+        for event in events:
+            if isinstance(event, TurnDone):
+                if self._timers.note(turn := event.turn):
+                    noted.append(ToolCalls(turn=turn.index, calls=turn.tool_calls))
+                self._awaited.note(turn)
+            noted.append(event)
+        return noted
+
+    def _submit(self, utterance: Utterance) -> list[Down]:
+        return self.manager.submit(PendingTurn.whole(utterance, self._service.engine.clock()))
 
     def _unlock(self) -> None:
         if self._lock:
@@ -204,15 +259,41 @@ class Stream:
             events = self.manager.receive(message["bytes"])
         else:
             try:
-                events = self.manager.receive(_UP.validate_json(message["text"]))
+                up = _UP.validate_json(message["text"])
             except ValidationError as error:
                 events = [Error(detail=describe(error))]
+            else:
+                if isinstance(up, ToolResults):
+                    events = self._submit(Utterance(results=tuple(up.results)))
+                else:
+                    events = self.manager.receive(up)
         await self.pass_on(events)
 
     async def _tick(self) -> None:
         while True:
             await asyncio.sleep(_TICK_SECONDS)
             await self.pass_on(self.manager.tick())
+
+    async def _keep_time(self) -> None:
+        """From where any earlier stream left off."""
+        service, timers = self._service, self._timers
+        with suppress(StorageError, UnknownSessionError):  # the turns report these
+            earlier = await run_in_threadpool(service.journal.load, self.session_id, _RESUMED_TURNS)
+            for turn in earlier.turns:
+                timers.note(turn)
+        while self._connected and (session := self._session):
+            if utterance := timers.tick(self.manager.at_rest, session.is_silent):
+                await self.pass_on(self._submit(utterance))
+            if timers.parting and ends_it(timers.parting, session):
+                with suppress(StorageError, UnknownSessionError):
+                    await self._part(timers.parting)
+            await asyncio.sleep(_TICK_SECONDS)
+
+    async def _part(self, farewell: Turn) -> None:
+        """The robot has taken its leave, and been heard out."""
+        await self._service.end(self.session_id)
+        self._farewell = "The robot has said goodbye.", ENDED
+        self._leave()
 
     def _leave(self) -> None:
         self._connected = False

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from dialogue_server.affect.estimates import Estimate, UnitInterval
+from dialogue_server.persona.gestures import Gesture
 
 Expression = Literal["attentive", "joyful", "warm", "gentle", "calm", "reassuring"]
-Gesture = Literal["explain", "celebrate", "nod", "comfort", "soothe"]
 
 
 class Voice(BaseModel):
@@ -19,12 +19,22 @@ class Voice(BaseModel):
     volume: float
 
 
+class Adjustment(BaseModel):
+    """Multiples of whatever voice the robot would use otherwise."""
+
+    rate: float = 1.0
+    volume: float = 1.0
+
+
 class Behaviour(BaseModel):
     expression: Expression
     intensity: UnitInterval
     gesture: Gesture | None = Field(description="Null where the robot must keep still.")
     colour: str = Field(pattern="^#[0-9a-f]{6}$", description="For the eyes.")
     voice: Voice
+    adjustment: Adjustment | None = Field(
+        default=None, description="For this person. It is already in `voice`."
+    )
 
 
 class _Manner(NamedTuple):

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from audio_affect.estimator import VoiceEstimate
 from audio_affect.listener import Listener
@@ -43,6 +44,7 @@ class Engine:
     records: Records
     settings: Settings
     clock: Callable[[], float] = time.monotonic
+    now: Callable[[], datetime] = lambda: datetime.now(UTC)
     fusion: Fusion = field(default_factory=lambda: Fusion.load(SHIPPED_FUSION))
     judge: TurnJudge = field(default_factory=lambda: TurnJudge.load(SHIPPED_JUDGE))
     persona: Persona = NO_PERSONA  # the server's, which a conversation's own is laid over
@@ -63,7 +65,9 @@ class Engine:
 
     def load(self, session_id: str) -> Session:
         """As a turn needs it: with its latest turns, and its whole persona."""
-        session = self.records.load(session_id, RECALLED_TURNS)
+        return self.with_persona(self.records.load(session_id, RECALLED_TURNS))
+
+    def with_persona(self, session: Session) -> Session:
         persona = self.persona.under(session.persona)
         named = session.robot_name != DEFAULT_ROBOT_NAME and session.robot_name
         name = (session.persona and session.persona.name) or named or persona.name

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from dialogue_server.affect.estimates import Affect
 from dialogue_server.conversation.behaviour import Behaviour
 from dialogue_server.conversation.records import Turn
+from dialogue_server.persona.tools import MOST_TOOLS, ToolCall, ToolResult
 
 
 class Text(BaseModel):
@@ -26,7 +27,12 @@ class Interrupt(BaseModel):
     type: Literal["interrupt"] = "interrupt"
 
 
-Up = Annotated[Text | Speaking | Interrupt, Field(discriminator="type")]
+class ToolResults(BaseModel):
+    type: Literal["tool_results"] = "tool_results"
+    results: list[ToolResult] = Field(min_length=1, max_length=MOST_TOOLS)
+
+
+Up = Annotated[Text | Speaking | Interrupt | ToolResults, Field(discriminator="type")]
 
 
 class SpeechStarted(BaseModel):
@@ -73,6 +79,18 @@ class Express(BaseModel):
     behaviour: Behaviour
 
 
+class ToolCalls(BaseModel):
+    type: Literal["tool_calls"] = "tool_calls"
+    turn: int
+    calls: list[ToolCall]
+
+
+class Role(BaseModel):
+    type: Literal["role"] = "role"
+    introduction: str | None
+    profile: str | None
+
+
 class Proposed(BaseModel):
     """For the operator, and never sent to the robot. The reply is the turn's `draft`."""
 
@@ -91,4 +109,4 @@ class Error(BaseModel):
 
 
 _Progress = SpeechStarted | Heard | Felt | Proposed | TurnDone | Error
-Down = _Progress | Say | Stop | Hold | Resume | Cue | Express
+Down = _Progress | Say | Stop | Hold | Resume | Cue | Express | ToolCalls | Role

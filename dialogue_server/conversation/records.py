@@ -8,9 +8,12 @@ from pydantic import BaseModel, Field
 
 from dialogue_server.affect.estimates import Affect
 from dialogue_server.causality.explanation import Cause, Explanation
-from dialogue_server.conversation.behaviour import Behaviour
+from dialogue_server.conversation.behaviour import Adjustment, Behaviour
 from dialogue_server.conversation.conditions import EVERYTHING, Condition
 from dialogue_server.conversation.mishearing import Mishearing
+from dialogue_server.persona.activities.progress import Progress, Score
+from dialogue_server.persona.activities.script import Activity
+from dialogue_server.persona.commands.names import Command
 from dialogue_server.persona.memories import Memory
 from dialogue_server.persona.pace import Pace
 from dialogue_server.persona.persona import Persona
@@ -19,7 +22,8 @@ from dialogue_server.persona.tools import ToolCall, ToolResult
 # `approved` and `edited` are the agent's drafts, after the operator has seen them.
 # `caller` is history that a chat client brought with it.
 Author = Literal["agent", "fixed", "greeting", "approved", "edited", "operator", "caller"]
-Mode = Literal["automatic", "approval", "muted"]
+# In `caller` the robot's own software writes the replies: it is muted, but for the safety words.
+Mode = Literal["automatic", "approval", "muted", "caller"]
 Safety = Literal["crisis", "emergency", "assistance"]
 StudyWriter = Literal["small"]  # or else None, for the server's own
 
@@ -50,6 +54,14 @@ class Turn(BaseModel):
     tool_results: list[ToolResult] = Field(default=[], description="Those that the reply uses.")
     memories: list[str] = Field(
         default=[], description="The ids of those that the reply quotes. It is erased with them."
+    )
+    command: Command | None = Field(default=None, description="What the person asked by voice.")
+    asked_for: Adjustment | None = Field(default=None, description="By their commands so far.")
+    activity: Progress | None = Field(default=None, description="Where it stands after this turn.")
+    score: Score | None = Field(default=None, description="Of the item that this turn settled.")
+    closes_at: datetime | None = Field(default=None, description="By the persona's time limit.")
+    farewell: Literal["asked", "time"] | None = Field(
+        default=None, description="Why the robot took its leave in this turn, if it did."
     )
     draft: str | None = Field(default=None, description="What was proposed to the operator.")
     speech_ms: int | None = Field(default=None, description="The length of the person's audio.")
@@ -82,12 +94,17 @@ class Heading(BaseModel):
         """Its condition, or outside a study the one with everything on."""
         return self.condition or EVERYTHING
 
+    @property
+    def is_silent(self) -> bool:
+        return self.mode in ("muted", "caller")
+
 
 class Session(Heading):
     turns: list[Turn]
     persona: Persona | None = Field(default=None, description="Its own, over the server's.")
     memories: list[Memory] = Field(default=[], exclude=True)  # only with the person's consent
     pace: Pace | None = Field(default=None, description="The participant's own.")
+    activity: Activity | None = Field(default=None, exclude=True)  # the last that it was given
     outside_writer: bool = Field(
         default_factory=lambda fields: not fields.get("participant"),
         description="Whether its words may go to an outside language model: in a study, only "

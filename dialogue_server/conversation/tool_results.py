@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dialogue_server.conversation.errors import ConflictError
+from dialogue_server.conversation.errors import ConflictError, RefusedError
 from dialogue_server.conversation.records import Turn
 from dialogue_server.persona.tools import ToolResult
 
@@ -15,5 +15,8 @@ def open_calls(turns: Sequence[Turn]) -> set[str]:
 
 
 def check_awaited(results: Sequence[ToolResult], turns: Sequence[Turn]) -> None:
-    if not {result.id for result in results} <= open_calls(turns):
+    ids = {result.id for result in results}
+    if len(ids) < len(results):
+        raise RefusedError("Two results have the same id: give each call one.")
+    if not ids <= open_calls(turns):
         raise ConflictError("No call of that id is waiting: it was answered, or timed out.")

@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from audio_affect.listener import Notes
 from dialogue_server.conversation.errors import RefusedError, TooLargeError
 from dialogue_server.conversation.records import Author, Receipt
-from dialogue_server.persona.tools import ToolResult
+from dialogue_server.persona.tools import Tool, ToolCall, ToolResult
 from dialogue_server.text import sentences_of
 
 
@@ -18,9 +19,11 @@ class Line:
 
     text: str
     author: Author
+    memories: tuple[str, ...] = ()  # the ids of those that it is made from
+    calls: tuple[ToolCall, ...] = ()  # that went with an `answer`
 
     def clauses(self) -> list[str]:
-        return sentences_of(self.text)
+        return sentences_of(self.text) if self.text.strip() else []
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,10 @@ class Utterance:
     direction: str = ""  # for the writer. With no words or audio, the robot speaks unprompted.
     results: tuple[ToolResult, ...] = ()  # of the writer's calls, in place of words
     rejoins: bool = False  # it takes the place of the last turn, which was only its beginning
+    activity: Literal["begin", "proceed"] | None = None  # in place of words; proceed after a pause
+    tools: tuple[Tool, ...] | None = None  # for this reply alone, in place of the persona's
+    may_quote: bool = False  # the direction is a caller's, and may hold the person's words
+    otherwise: Line | None = None  # what to say, perhaps nothing, if the writer has no reply
 
     @property
     def is_the_persons(self) -> bool:

@@ -1,5 +1,43 @@
 """Directing a conversation: its activity, its tools' results, and its end."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from dialogue_server.api.retries import IdempotencyKey
+from dialogue_server.api.routers.turns import take_over_http
+from dialogue_server.api.routers.wizard import end_conversation, streams_of
+from dialogue_server.api.schemas import ResultsBody
+from dialogue_server.api.service import LoadedService, Service
+from dialogue_server.conversation.records import Turn
+from dialogue_server.conversation.utterance import Utterance
 
 router = APIRouter()
+
+
+@router.post("/v1/sessions/{session_id}/tool-results")
+async def answer_calls(
+    service: LoadedService,
+    session_id: str,
+    body: ResultsBody,
+    request: Request,
+    key: IdempotencyKey = None,
+) -> Turn:
+    """Answer a turn's `tool_calls`, and get the reply that uses the results."""
+    return await _take(service, request, session_id, Utterance(results=tuple(body.results)), key)
+
+
+@router.post("/v1/sessions/{session_id}/end", status_code=204, response_class=Response)
+async def end(service: LoadedService, session_id: str, request: Request) -> None:
+    """It takes no more turns, and memories are drawn from it. Ending it again changes nothing."""
+    await end_conversation(service, request, session_id)
+
+
+async def _take(
+    service: Service, request: Request, session_id: str, utterance: Utterance, key: str | None
+) -> Turn:
+    """A robot that has the stream open is given the words to say."""
+    session = await run_in_threadpool(service.journal.load, session_id, 1)
+    with service.conversation(session_id, admitted=bool(session.turns)), service.request():
+        if streams := streams_of(request, session_id):
+            return await streams[0].take(utterance, key)
+        return await take_over_http(service, request, session, utterance, key)

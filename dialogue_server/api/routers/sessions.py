@@ -1,9 +1,7 @@
 """The HTTP routes."""
 
-import asyncio
-from collections.abc import Callable
 from functools import partial
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
@@ -11,28 +9,22 @@ from starlette.concurrency import run_in_threadpool
 from audio_affect.pcm import as_wav
 from audio_affect.synthesis import VOICE_RATE
 from dialogue_server.api.middleware.callers import Calling
-from dialogue_server.api.problems import CLIENT_GONE
-from dialogue_server.api.retries import IdempotencyKey, take_once
+from dialogue_server.api.retries import IdempotencyKey
+from dialogue_server.api.routers.turns import show, take_over_http, while_connected
 from dialogue_server.api.routers.utterances import UTTERANCE_OPENAPI, read_utterance
 from dialogue_server.api.schemas import NewSession, SpeechBody
-from dialogue_server.api.service import LoadedService, Service
+from dialogue_server.api.service import LoadedService
 from dialogue_server.causality.explanation import Explanation
-from dialogue_server.conversation.events import TurnDone
 from dialogue_server.conversation.pipeline.appraise import Appraisal, appraise
 from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.conversation.utterance import Utterance, checked_text
-from model_kit.jobs import AbandonedError, Job
-
-_PATIENCE_SECONDS = 0.5
-
-Result = TypeVar("Result")
 
 router = APIRouter()
 
 
 @router.post("/v1/sessions", status_code=201)
-def start_session(
+async def start_session(
     service: LoadedService, caller: Calling, body: NewSession | None = None
 ) -> Session:
     service.check_room()
@@ -40,11 +32,20 @@ def start_session(
     if body.participant:
         if not caller.is_operator:  # a greeting would quote what they told another robot
             raise HTTPException(403, "Only an operator may name a `participant`.")
-        service.check_condition(body.participant, body.condition)
-    session = service.store.create(
-        body.robot_name, body.situation or None, body.participant, body.condition, caller.owner
+        await run_in_threadpool(service.check_condition, body.participant, body.condition)
+    persona = body.whole_persona
+    name, situation = (persona and persona.name) or body.robot_name, body.situation or None
+    session = await run_in_threadpool(
+        service.store.create,
+        *(name, situation, body.participant, body.condition, caller.owner),
+        **({"persona": persona} if persona else {}),
     )
-    return service.adopt(session, caller.owner)
+    if body.mode != "automatic":
+        session = await run_in_threadpool(service.store.set_mode, session.id, body.mode)
+    service.adopt(session, caller.owner)
+    if session.persona:
+        service.read_ahead(session.id)
+    return session
 
 
 @router.get("/v1/sessions/{session_id}")
@@ -77,11 +78,7 @@ async def take_turn(
     # These refuse before any decoding. A conversation that has begun is not turned away as new.
     with service.conversation(session_id, admitted=bool(session.turns)), service.request():
         utterance = await read_utterance(request, engine.settings)
-        work = partial(take_once, service, session_id, utterance, key, index, engine.clock())
-        turn = await _while_connected(request, service, session_id, work)
-    _show(service, session, turn)
-    service.read_ahead(session_id)
-    return turn
+        return await take_over_http(service, request, session, utterance, key, index)
 
 
 @router.post("/v1/sessions/{session_id}/greeting")
@@ -92,7 +89,7 @@ async def greet(service: LoadedService, session_id: str) -> Turn | None:
             return None
         reply = Reply(service.engine, session_id, Utterance(line=line))
         turn = await run_in_threadpool(reply.complete)
-    _show(service, await run_in_threadpool(service.store.load, session_id, 0), turn)
+    show(service, await run_in_threadpool(service.store.load, session_id, 0), turn)
     return turn
 
 
@@ -108,7 +105,7 @@ async def appraise_utterance(service: LoadedService, request: Request) -> Apprai
     with service.request():
         utterance = await read_utterance(request, service.engine.settings)
         work = partial(appraise, service.engine, utterance)
-        return await _while_connected(request, service, None, work)
+        return await while_connected(request, service, None, work)
 
 
 @router.post("/v1/speech", response_class=Response, responses={200: {"content": {"audio/wav": {}}}})
@@ -117,30 +114,3 @@ async def speak(service: LoadedService, body: SpeechBody) -> Response:
     text = checked_text(body.text, service.engine.settings.max_characters)
     pcm = await service.speak(text, body.rate, body.pitch, body.volume)
     return Response(as_wav(pcm, VOICE_RATE), media_type="audio/wav")
-
-
-def _show(service: Service, session: Session, turn: Turn) -> None:
-    service.live.show(session)
-    service.live.publish(session.id, [TurnDone(turn=turn)])
-
-
-async def _while_connected(
-    request: Request, service: Service, session_id: str | None, work: Callable[[], Result]
-) -> Result:
-    """Do `work` in the conversation's turn, and drop it if the client hangs up."""
-    # Later than a live robot's first clause, which one whole reply should not hold up.
-    job = Job(work, service.engine.clock() + _PATIENCE_SECONDS)
-
-    async def watch() -> None:
-        while (await request.receive())["type"] != "http.disconnect":
-            pass
-        job.abandoned = True
-
-    watcher = asyncio.create_task(watch())
-    try:
-        async with service.turn_lock(session_id):
-            return await service.run(job)
-    except AbandonedError as error:
-        raise HTTPException(CLIENT_GONE, "The client hung up.") from error
-    finally:
-        watcher.cancel()

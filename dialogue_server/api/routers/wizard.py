@@ -77,15 +77,14 @@ async def give_order(
 async def end_conversation(service: Service, request: Request, session_id: str) -> None:
     """What the person has already said is recorded first."""
     await close_streams(request, session_id)
-    ended = await run_in_threadpool(service.store.end, session_id)
-    service.live.update(service.journal.remember(ended))
+    await service.end(session_id)
     await close_streams(request, session_id)  # any that came back meanwhile
 
 
 async def close_streams(request: Request, session_id: str) -> None:
     for stream in streams_of(request, session_id):
         await stream.pass_on(stream.manager.receive(Interrupt()))
-        await stream.close("The operator has ended this conversation.", ENDED)
+        await stream.close("This conversation has been ended.", ENDED)
 
 
 def streams_of(request: Request, session_id: str) -> list[Stream]:

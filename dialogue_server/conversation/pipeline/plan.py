@@ -46,6 +46,8 @@ def plan_turn(
     reminder = words["cut_short"] if owed and name != "later_after_crisis" else ()
     # Words for someone in danger wait for nobody: the operator may have stepped away.
     urgent = bool(care.safety or (owed and fixed)) or name in ("doubtful", "emergency")
+    if mode == "caller" and not urgent:
+        return silent
     return replace(
         silent,
         author="fixed" if fixed else "agent",

@@ -3,10 +3,12 @@
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 
 from audio_affect.sound import RATE
 from dialogue_server.affect.estimates import Affect
 from dialogue_server.causality.explanation import Explanation
+from dialogue_server.conversation.care import SAFETY_OF
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.errors import ConflictError
 from dialogue_server.conversation.events import Down, Felt, Heard, Proposed, Say, TurnDone
@@ -38,7 +40,7 @@ class Reply:
         self._explanation, self._decision = Explanation(), Line("", "agent")
         self.tentative = False  # while it may yet be thrown away, and so raises no alarm
         self._is_told: Callable[[], bool] | None = None  # once the alarm is raised
-        self._reported = False
+        self._reported = self._was_whole = False
 
     def __iter__(self) -> Iterator[Down]:
         while not isinstance(event := self.step()[0], TurnDone):
@@ -98,6 +100,8 @@ class Reply:
     def _run(self) -> Generator[Down, None, None]:
         engine, utterance = self._engine, self._utterance
         session = engine.load(self._session_id)
+        if utterance.tools and session.persona:
+            session.persona = session.persona.model_copy(update={"tools": utterance.tools})
         if utterance.line:
             plan = plan_announcement(utterance.line, session.switches)
             index = session.turns[-1].index + 1 if session.turns else 1
@@ -109,12 +113,15 @@ class Reply:
         if utterance.is_the_persons:
             transcript = transcribe(engine, session, utterance)
             self.mark("heard")
+        elif utterance.may_quote and engine.detector.concern(utterance.direction, "") in SAFETY_OF:
+            transcript = Transcript(utterance.direction)
         if transcript.words:
             yield Heard(text=transcript.words)
 
         aside = Aside(utterance.direction, utterance.results)
         analysis = analyse(engine, session, transcript, aside, utterance.rejoins)
         plan = plan_turn(analysis, session.switches, session.mode, engine.words, utterance.answer)
+        plan = replace(plan, may_call=plan.may_call and utterance.tools != ())
         self.extra_wait_ms = analysis.extra_wait_ms
         self.mark("affect")
         turn = self._begin(session, plan, analysis.index, analysis.heard, analysis.affect)
@@ -140,7 +147,9 @@ class Reply:
             turn.writer = response.report.writer
             if planned == "agent":
                 turn.author = "agent" if turn.writer else "fixed"
-            yield clause
+            unwritten = planned == "agent" and not turn.writer  # so it is the filter's last resort
+            otherwise = self._utterance.otherwise
+            yield from otherwise.clauses() if otherwise and unwritten else [clause]
         if response.report.calls:
             turn.tool_calls, turn.writer = response.report.calls, response.report.writer
 
@@ -174,6 +183,7 @@ class Reply:
             speech_ms=None if samples is None else 1000 * len(samples) // RATE,
             condition=session.condition.name if session.condition else None,
             direction=self._utterance.direction or None,
+            tool_calls=list(self._utterance.answer.calls) if self._utterance.answer else [],
             tool_results=list(self._utterance.results),
             setup=self._engine.setup_for(session) or self._engine.setup,
         )
@@ -198,7 +208,8 @@ class Reply:
     def _record(self, interrupted: bool, durable: bool = True) -> TurnDone:
         assert self.turn
         engine, utterance = self._engine, self._utterance
-        calls = [] if interrupted else self.turn.tool_calls
+        self._was_whole |= not interrupted
+        calls = self.turn.tool_calls if self._was_whole else []  # the caller may have acted on them
         outcome = {
             "tool_calls": calls,
             "reply": " ".join(self.clauses),

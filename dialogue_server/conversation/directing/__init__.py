@@ -1,0 +1,1 @@
+"""What steers a conversation besides its writer: commands, activities, pace and time."""

@@ -1,0 +1,1 @@
+"""Scripts that the robot runs with a person: questionnaires, guided talk and exercises."""
