@@ -46,6 +46,32 @@ def unknown(kind: str, word: str, choices: Iterable[str], *below: str | int) -> 
     return Mistake(f"unknown {kind} `{word}`: use one of {', '.join(choices)}", *below)
 
 
+def first_problem(error: ValueError) -> str:
+    """In one line, for what was not read from a file."""
+    if not isinstance(error, ValidationError):
+        return str(error).rstrip(".")
+    location, message = _explained(error)
+    return f"{_names(location)}: {message}" if location else message
+
+
+def _explained(error: ValidationError) -> tuple[Location, str]:
+    problem = error.errors()[0]
+    cause = problem.get("ctx", {}).get("error")
+    location = tuple(part for part in problem["loc"] if part != "[key]")
+    if isinstance(cause, Mistake):
+        return (*location, *cause.below), str(cause)
+    message = problem["msg"].replace("Input should", "it should").removeprefix("Value error, ")
+    if problem["type"] == "missing":
+        message = "this key is needed: add it"
+    elif isinstance(problem["input"], str):
+        message = f"`{problem['input']:.40}` will not do: {message}"
+    return location, message
+
+
+def _names(location: Sequence[str | int]) -> str:
+    return " > ".join(str(part + 1 if isinstance(part, int) else part) for part in location)
+
+
 def one_of(kind: str, choices: Iterable[str]) -> AfterValidator:
     known = list(choices)
 
@@ -104,22 +130,12 @@ class Document:
         try:
             return model.model_validate(content)
         except ValidationError as error:
-            problem = error.errors()[0]
-            cause = problem.get("ctx", {}).get("error")
-            location = tuple(part for part in problem["loc"] if part != "[key]")
-            if isinstance(cause, Mistake):
-                raise self.complaint((*location, *cause.below), str(cause)) from error
-            message = problem["msg"].replace("Input should", "it should")
-            if problem["type"] == "missing":
-                message = "this key is needed: add it"
-            elif isinstance(problem["input"], str):
-                message = f"`{problem['input']:.40}` will not do: {message}"
-            raise self.complaint(location, message) from error
+            raise self.complaint(*_explained(error)) from error
 
     def complaint(self, location: Sequence[str | int], message: str) -> SetupError:
         around = (tuple(location[:length]) for length in range(len(location), -1, -1))
         line = next((self._lines[outer] for outer in around if outer in self._lines), 1)
-        names = " > ".join(str(part + 1 if isinstance(part, int) else part) for part in location)
+        names = _names(location)
         ending = "" if message.endswith("?") else "."
         return SetupError(f"{self.path}, line {line}{names and f' ({names})'}: {message}{ending}")
 

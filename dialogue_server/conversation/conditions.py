@@ -3,12 +3,13 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_serializer, model_validator
 
 from dialogue_server.affect.circumplex import EMOTIONS, NEUTRAL
 from dialogue_server.affect.estimates import Affect, Estimate, VoiceAffect
 from dialogue_server.affect.fusion import Fusion
 from dialogue_server.conversation.behaviour import Behaviour
+from dialogue_server.persona.persona import Persona
 
 
 def _plain(name: str) -> str:
@@ -52,8 +53,21 @@ class Condition(BaseModel):
     causes: bool = Field(default=True, description="Find causes, and steer the reply by them.")
     gestures: bool = True
     empathy: bool = Field(default=True, description="Without it, replies and manner are neutral.")
-    recall: bool = Field(default=True, description="Greet those who agreed with their last topic.")
+    recall: bool = Field(default=True, description="Remember those who agreed to it.")
     wizard: bool = Field(default=False, description="Replies wait for an operator from the start.")
+    persona: Persona | None = Field(default=None, exclude=True, description="Over the study's.")
+    activity: str | dict[str, Any] | None = Field(
+        default=None, description="Run in each conversation: a shipped one's name, or a script."
+    )
+    profile: Name | None = Field(default=None, description="One that the robot's bridge has.")
+    writer: Literal["small", "server"] | None = Field(
+        default=None, description="In place of the study's."
+    )
+
+    @field_serializer("activity")
+    def _by_name(self, activity: str | dict[str, Any] | None) -> str | None:
+        """A listing repeats the condition for every conversation."""
+        return str(activity.get("name", "script")) if isinstance(activity, dict) else activity
 
     @model_validator(mode="before")
     @classmethod

@@ -6,6 +6,8 @@ from pydantic import BaseModel, Field
 
 from dialogue_server.persona.persona import Sentence
 
+MOST_MEMORIES = 200  # of one person
+
 
 class Memory(BaseModel):
     id: str

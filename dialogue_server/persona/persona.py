@@ -1,15 +1,51 @@
 """Who the robot is in a conversation."""
 
-from typing import Annotated, Self
+import hashlib
+import re
+import unicodedata
+from functools import reduce
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
 from dialogue_server.persona.tools import MOST_TOOLS, Tool
+from model_kit.documents import unknown
 
-MOST_FACTS, MOST_INSTRUCTION_CHARACTERS = 1000, 20_000
+MOST_FACTS, MOST_SENTENCE_CHARACTERS, MOST_INSTRUCTION_CHARACTERS = 1000, 500, 20_000
+_DEEPEST = 32  # more than a tool's schema may have
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
 
-_Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=40)]
-Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
+
+def sound(given: Any, depth: int = 0) -> Any:
+    """With no control character or lone surrogate in any text, which JSON and YAML can spell."""
+    if isinstance(given, str):
+        whole = given.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+        return _CONTROLS.sub(" ", unicodedata.normalize("NFC", whole).replace("\r\n", "\n"))
+    if isinstance(given, dict) and depth < _DEEPEST:
+        return {sound(key): sound(value, depth + 1) for key, value in given.items()}
+    if isinstance(given, list | tuple) and depth < _DEEPEST:
+        return [sound(item, depth + 1) for item in given]
+    return given
+
+
+def _one_line(given: Any) -> Any:
+    if not isinstance(given, str):
+        return given
+    return " ".join((given if given.isascii() and given.isprintable() else sound(given)).split())
+
+
+ONE_LINE = BeforeValidator(_one_line)
+_Name = Annotated[str, StringConstraints(min_length=1, max_length=40), ONE_LINE]
+Sentence = Annotated[
+    str, StringConstraints(min_length=1, max_length=MOST_SENTENCE_CHARACTERS), ONE_LINE
+]
 
 
 class Persona(BaseModel):
@@ -29,6 +65,20 @@ class Persona(BaseModel):
         default=None, gt=0, le=1440, description="After which the robot closes the conversation."
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_sound(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        for key in given:
+            if key not in cls.model_fields:
+                raise unknown("key", name := sound(str(key))[:40], cls.model_fields, name)
+        return given | {key: sound(given[key]) for key in ("instructions", "tools") if key in given}
+
+    def digest(self) -> str:
+        """Names it in the records without its text."""
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:16]
+
     def under(self, other: "Persona | None") -> Self:
         """What the `other` sets replaces ours, except that facts and tools are added."""
         if not other:
@@ -42,3 +92,9 @@ class Persona(BaseModel):
 
 
 NO_PERSONA = Persona()
+
+
+def layered(*personas: Persona | None) -> Persona | None:
+    """Each under the next."""
+    given = [persona for persona in personas if persona]
+    return reduce(Persona.under, given) if given else None

@@ -10,7 +10,12 @@ from sqlalchemy import ColumnElement, exists, func, select, tuple_
 
 from dialogue_server.conversation.errors import RefusedError, UnknownSessionError
 from dialogue_server.conversation.records import Heading, Safety, Turn
-from dialogue_server.store.contents import TURN_COLUMNS, session_fields, turn_fields
+from dialogue_server.store.contents import (
+    HEADING_COLUMNS,
+    TURN_COLUMNS,
+    session_fields,
+    turn_fields,
+)
 from dialogue_server.store.database import Database
 from dialogue_server.store.encryption import Keyring
 from dialogue_server.store.recordings import Recordings
@@ -67,7 +72,7 @@ class Archive:
         its_reviews = reviews.c.session_id == sessions.c.id
         spoken = select(turns.c.content).where(its_turns, turns.c.prompted)
         query = select(
-            sessions,
+            *HEADING_COLUMNS,
             select(data_keys.c.sealed).where(data_keys.c.id == sessions.c.data_key).label("key"),
             spoken.order_by(turns.c["index"]).limit(1).label("opening"),
             select(func.count()).select_from(turns).where(its_turns).label("turn_count"),

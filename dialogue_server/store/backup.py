@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from sqlalchemy import insert, select, true, update
+from sqlalchemy import Connection, Table, insert, select, true, update
 from sqlalchemy.exc import SQLAlchemyError
 
 from dialogue_server.store.archive import PAGE
 from dialogue_server.store.contents import SEALED, session_fields
 from dialogue_server.store.database import FILE_NAME, StorageError
-from dialogue_server.store.encryption import Cipher
+from dialogue_server.store.encryption import Cipher, with_key
 from dialogue_server.store.errors import PassphraseError
 from dialogue_server.store.recordings import Recordings
 from dialogue_server.store.store import Store
@@ -23,12 +24,16 @@ from dialogue_server.store.tables import (
     data_keys,
     housekeeping,
     keys,
+    memories,
     metadata,
+    participants,
     sessions,
     setups,
     studies,
 )
 from model_kit.errors import SetupError
+
+_SEALED_APART = (studies, participants, memories)
 
 
 def back_up(store: Store, folder: Path, passphrase: str | None = None) -> None:
@@ -108,7 +113,7 @@ def _ids(store: Store) -> list[str]:
 
 
 def _copy_rows(source: Store, target: Store) -> None:
-    """Each conversation's key is sealed for the target, and everything is checked against it."""
+    """Each data key is sealed for the target, and everything is checked against it."""
     ciphers: dict[str, Cipher] = {}
     with source.database.reading() as reader, target.database.writing() as writer:
         believed_at = reader.scalar(select(housekeeping.c.believed_at))
@@ -120,7 +125,8 @@ def _copy_rows(source: Store, target: Store) -> None:
         for table in metadata.sorted_tables:
             if table in (data_keys, housekeeping):
                 continue
-            query = select(table).where(unknown.get(table, true()))
+            query = with_key(table) if table in _SEALED_APART else select(table)
+            query = query.where(unknown.get(table, true()))
             for page in reader.execute(query.execution_options(yield_per=PAGE)).partitions():
                 rows = [row._asdict() for row in page]
                 for row in rows if table is sessions or table in SEALED else []:
@@ -133,7 +139,20 @@ def _copy_rows(source: Store, target: Store) -> None:
                             ciphers[session_id].decrypt(sealed)
                     if table is sessions:
                         row["data_key"] = target.keyring.add(writer, ciphers[session_id])
+                for row in rows if table in _SEALED_APART else []:
+                    _seal_for(target, writer, source, table, row)
                 writer.execute(insert(table), rows)
+
+
+def _seal_for(
+    target: Store, writer: Connection, source: Store, table: Table, row: dict[str, Any]
+) -> None:
+    """A row that has a key of its own."""
+    sealed = row.pop("key")
+    if row["data_key"] is not None:
+        with _naming(f"{row.get('id') or row['name']}, of the {table.name},"):
+            (key := source.keyring.opened(sealed or b"")).decrypt(row["content"])
+        row["data_key"] = target.keyring.add(writer, key)
 
 
 def _copy_recordings(ids: list[str], source: Recordings, target: Recordings) -> None:

@@ -4,7 +4,6 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, select, update
 
-from dialogue_server.conversation.greeting import WELCOME
 from dialogue_server.conversation.records import Turn
 from dialogue_server.store.encryption import Cipher, Keyring, erase_key
 from dialogue_server.store.tables import AnyRow, reviews, sessions, turns
@@ -13,7 +12,8 @@ from dialogue_server.store.tables import AnyRow, reviews, sessions, turns
 _IN_COLUMNS = tuple(name for name in Turn.model_fields if name in turns.c)
 TURN_COLUMNS = turns.c[(*_IN_COLUMNS, "content")]
 SEALED = {turns: ("content", "explanation", "receipt_content"), reviews: ("content",)}
-_SEALED_TEXT = ("situation", "note")
+_SEALED_TEXT, _SEALED_PARTS = ("situation", "note"), ("persona", "assigned", "activity")
+HEADING_COLUMNS = [column for column in sessions.c if column.name not in _SEALED_PARTS]
 
 
 def turn_at(session_id: str, index: int) -> ColumnElement[bool]:
@@ -33,7 +33,15 @@ def turn_fields(row: AnyRow, key: Cipher) -> dict[str, Any]:
 
 def session_fields(row: AnyRow, key: Cipher) -> dict[str, Any]:
     fields = row._asdict()
-    return fields | {name: key.unseal_text(fields[name]) for name in _SEALED_TEXT}
+    parts = {name: key.unseal(fields[name]) for name in _SEALED_PARTS if name in fields}
+    return fields | parts | {name: key.unseal_text(fields[name]) for name in _SEALED_TEXT}
+
+
+def session_values(fields: dict[str, Any], key: Cipher) -> dict[str, Any]:
+    """Any of a session's fields, as its row holds them."""
+    given = {name: value for name, value in fields.items() if value is not None}
+    texts = {name: key.seal_text(given[name]) for name in _SEALED_TEXT if name in given}
+    return fields | texts | {name: key.seal(given[name]) for name in _SEALED_PARTS if name in given}
 
 
 def resealed(row: AnyRow, names: tuple[str, ...], old: Cipher, new: Cipher) -> dict[str, Any]:
@@ -51,27 +59,7 @@ def replace_key(connection: Connection, keyring: Keyring, session_id: str) -> No
             this = its & (table.c["index"] == row[0])
             connection.execute(update(table).where(this).values(resealed(row, names, old, new)))
     fields = session_fields(session, old)
-    values = {name: new.seal_text(fields[name]) for name in _SEALED_TEXT}
+    values = session_values({name: fields[name] for name in (*_SEALED_TEXT, *_SEALED_PARTS)}, new)
     change = update(sessions).where(sessions.c.id == session_id)
     connection.execute(change.values(**values, data_key=keyring.add(connection, new)))
     erase_key(connection, session.data_key)
-
-
-def unquote(connection: Connection, keyring: Keyring, session_id: str) -> None:
-    """Take the words of an earlier conversation out of this one's greeting."""
-    _, key = keyring.session(connection, session_id, lock=True)
-    greetings = (turns.c.session_id == session_id) & (turns.c.author == "greeting")
-    for index, content in connection.execute(
-        select(turns.c["index"], turns.c.content).where(greetings)
-    ).all():
-        bare = key.seal(key.unseal(content) | {"reply": WELCOME})
-        connection.execute(update(turns).where(turn_at(session_id, index)).values(content=bare))
-    connection.execute(update(sessions).where(sessions.c.id == session_id).values(recalls=None))
-    replace_key(connection, keyring, session_id)
-
-
-def unquote_everywhere(connection: Connection, keyring: Keyring, session_id: str) -> None:
-    """Take this conversation's words out of later greetings."""
-    quoting = select(sessions.c.id).where(sessions.c.recalls == session_id).with_for_update()
-    for later in connection.scalars(quoting).all():
-        unquote(connection, keyring, later)

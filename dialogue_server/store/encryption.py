@@ -1,7 +1,8 @@
 """Envelope encryption: each conversation's words are sealed with a data key of its own.
 
-Overwriting that one key erases them, wherever the database has left copies. The data keys are
-sealed with a master key, which comes from the passphrase. Without one it is no secret.
+So is each memory, participant and study. Overwriting that one key erases them, wherever the
+database has left copies. The data keys are sealed with a master key, which comes from the
+passphrase. Without one it is no secret.
 """
 
 import base64
@@ -15,7 +16,7 @@ from typing import Any
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
-from sqlalchemy import Connection, Insert, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Insert, Select, Table, insert, select, update
 
 from dialogue_server.conversation.errors import UnknownSessionError
 from dialogue_server.store.database import Database, StorageError
@@ -107,6 +108,21 @@ class Keyring:
         its_key = select(data_keys.c.sealed).where(data_keys.c.id == row.data_key)
         return row, self.opened(connection.scalar(its_key) or b"")
 
+    def sealed_apart(self, connection: Connection, content: Any) -> dict[str, Any]:
+        """The columns of a row that has a key of its own. Each change to it takes a new one."""
+        key = Cipher()
+        return {"data_key": self.add(connection, key), "content": key.seal(content)}
+
+    def content(self, row: AnyRow) -> Any:
+        """Of a row from `with_key`."""
+        return None if row.data_key is None else self.opened(row.key).unseal(row.content)
+
+    def erase(self, connection: Connection, table: Table, which: ColumnElement[bool]) -> None:
+        """The keys of those rows."""
+        numbers = select(table.c.data_key).where(which, table.c.data_key.is_not(None))
+        for number in connection.scalars(numbers).all():
+            erase_key(connection, number)
+
     def change_passphrase(self, passphrase: str) -> None:
         salt = os.urandom(16)
         master, for_recordings = _derived(passphrase, salt), self.for_recordings or Cipher()
@@ -132,6 +148,12 @@ class Keyring:
         salt = connection.scalar(select(housekeeping.c.salt).with_for_update(read=shared))
         if salt != self._salt:
             raise StorageError("The passphrase has been changed: restart with the new one.")
+
+
+def with_key(table: Table) -> Select[*tuple[Any, ...]]:
+    """In one statement, so that the key fits its row even while another writer replaces both."""
+    key = select(data_keys.c.sealed).where(data_keys.c.id == table.c.data_key)
+    return select(table, key.label("key"))
 
 
 def last_id(connection: Connection, row: Insert) -> int:

@@ -1,7 +1,7 @@
 """Deleting, at a cost in proportion to what is deleted.
 
-A conversation's rows and recordings go, and its data key is overwritten. Whatever takes more than
-one transaction is first noted in `chores`, so that it is finished after a crash.
+A conversation's rows, recordings and memories go, and their data keys are overwritten. Whatever
+takes more than one transaction is first noted in `chores`, so that it is finished after a crash.
 """
 
 import logging
@@ -15,12 +15,13 @@ from sqlalchemy import ColumnElement, Connection, delete, select
 
 from dialogue_server.conversation.errors import UnknownSessionError
 from dialogue_server.store import chores, retention
-from dialogue_server.store.contents import unquote_everywhere
 from dialogue_server.store.database import Database, StorageError
-from dialogue_server.store.encryption import Keyring, erase_key
+from dialogue_server.store.designs import known_study
+from dialogue_server.store.encryption import Keyring
+from dialogue_server.store.participants import consent_of, enrolled
+from dialogue_server.store.quotations import erase_memories, forget_turns
 from dialogue_server.store.recordings import Recordings
-from dialogue_server.store.studies import participant_in, study_in
-from dialogue_server.store.tables import participants, sessions, studies
+from dialogue_server.store.tables import memories, participants, sessions, studies
 from dialogue_server.versions import retire_agents
 
 log = logging.getLogger(__name__)
@@ -48,14 +49,14 @@ class Eraser:
 
     def participant(self, pseudonym: str) -> list[str]:
         with self._database.writing() as connection:
-            chore = chores.add(connection, "participant", participant_in(connection, pseudonym).id)
+            chore = chores.add(connection, "participant", enrolled(connection, pseudonym).id)
         erased = self._carry_out(chore)
         self.clear_traces()
         return erased
 
     def study(self, name: str) -> list[str]:
         with self._database.writing() as connection:
-            chore = chores.add(connection, "study", study_in(connection, name).name)
+            chore = chores.add(connection, "study", known_study(connection, name).name)
         erased = self._carry_out(chore)
         self.clear_traces()
         return erased
@@ -64,6 +65,8 @@ class Eraser:
         """With `older_than`, also the conversations outside any study that are."""
         with self._database.writing() as connection:
             now = retention.believed_time(connection, trust_clock)
+        with self._database.writing() as connection:
+            erase_memories(connection, self._keyring, memories.c.expires_at <= now)
         due = sessions.c.expires_at <= now
         if older_than is not None:
             due |= sessions.c.study.is_(None) & (sessions.c.created_at < now - older_than)
@@ -136,8 +139,12 @@ class Eraser:
                 connection.execute(select(participants.c.id).where(people).with_for_update())
                 if connection.scalar(select(sessions.c.id).where(theirs).limit(1)):
                     continue  # one was begun meanwhile
+                of_them = memories.c.participant.in_(select(participants.c.id).where(people))
+                erase_memories(connection, self._keyring, of_them)
+                self._keyring.erase(connection, participants, people)
                 connection.execute(delete(participants).where(people))
                 if whole_study:
+                    self._keyring.erase(connection, studies, studies.c.name == name)
                     connection.execute(delete(studies).where(studies.c.name == name))
                 chores.remove(connection, chore)
                 chores.add(connection, "traces")
@@ -150,7 +157,7 @@ class Eraser:
                 return
             whose = select(sessions.c.participant).where(sessions.c.id == receiver)
             pseudonym = connection.scalar(whose)
-            agreed = pseudonym and participant_in(connection, pseudonym, lock=True).consent.audio
+            agreed = pseudonym and consent_of(connection, pseudonym, lock=True).audio
             self._recordings.hand_over(giver, first, receiver if agreed else None)
             chores.remove(connection, chore)
 
@@ -171,9 +178,9 @@ class Eraser:
         for session_id in batch:
             # Before the rows, so that a crash never leaves audio that nothing points to.
             self._recordings.erase(session_id)
-            unquote_everywhere(connection, self._keyring, session_id)
+            forget_turns(connection, self._keyring, session_id)
             this = sessions.c.id == session_id
-            erase_key(connection, connection.scalars(select(sessions.c.data_key).where(this)).one())
+            self._keyring.erase(connection, sessions, this)
             connection.execute(delete(sessions).where(this))
         if batch:
             chores.add(connection, "traces")

@@ -10,6 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -18,6 +19,7 @@ import numpy as np
 from dialogue_server.causality.explanation import Explanation
 from dialogue_server.conversation.errors import OvertakenError, RefusedError
 from dialogue_server.conversation.records import Receipt, Session, Turn
+from dialogue_server.persona.persona import Persona
 from dialogue_server.store.database import StorageError
 from dialogue_server.store.store import Store
 from model_kit.jobs import result_aside
@@ -28,6 +30,7 @@ Result = TypeVar("Result")
 WRITE_SECONDS, READ_SECONDS, RETRY_SECONDS = 5.0, 2.0, 1.0
 _ALARM_SECONDS = {False: 0.2, True: 1.0}  # for a clause; for the whole turn
 _SHORT_SECONDS, _DOUBT_SECONDS = 0.1, 5.0  # once a read has hung, the next ones' wait; for so long
+_STOP_SECONDS = 1.0
 _KNOWN, _KNOWN_TURNS, _MOST_UNSAVED = 400, 8, 200
 _SLOW = "The database is too slow just now, so this turn was given up."
 
@@ -46,6 +49,7 @@ class Journal:
         self.store, self._lock = store, threading.RLock()
         self._known: dict[Hashable, Any] = {}  # the longest unused first
         self._queues: dict[str, deque[_Write]] = {}
+        self._unrecorded: set[str] = set()  # whose request to stop recording is not yet stored
         self._readers, self._doubted_until = ThreadPoolExecutor(16, "records"), 0.0
 
     @property
@@ -53,8 +57,18 @@ class Journal:
         with self._lock:
             return any(w.insists and not w.awaited for q in self._queues.values() for w in q)
 
-    def create(self, robot_name: str, situation: str | None) -> Session:
-        return self.remember(self.store.create(robot_name, situation))
+    def create(
+        self, robot_name: str, situation: str | None, persona: Persona | None = None
+    ) -> Session:
+        return self.remember(self.store.create(robot_name, situation, persona=persona))
+
+    def stop_recording(self, session_id: str) -> None:
+        """It holds at once, and is stored as soon as the database takes it."""
+        self._unrecorded.add(session_id)
+        stored: Future[None] = Future()
+        threading.Thread(target=self._store_stop, args=(session_id, stored), daemon=True).start()
+        with suppress(TimeoutError):
+            result_aside(stored, _STOP_SECONDS, abandonable=False)
 
     def load(self, session_id: str, last: int | None = None) -> Session:
         with self._lock:  # first, or a turn saved meanwhile would be in neither
@@ -116,6 +130,7 @@ class Journal:
         samples: np.ndarray | None = None,
         receipt: Receipt | None = None,
     ) -> None:
+        samples = None if session_id in self._unrecorded else samples
         with self._lock:
             queue = self._queues.setdefault(session_id, deque())
             stalled = any(not write.awaited for write in queue)
@@ -136,10 +151,22 @@ class Journal:
 
     def flush(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        while self._queues and time.monotonic() < deadline:
+        while (self._queues or self._unrecorded) and time.monotonic() < deadline:
             time.sleep(0.05)
         if self.is_behind:
             log.error("Turns with an alarm were never stored, in %s", ", ".join([*self._queues]))
+
+    def _store_stop(self, session_id: str, stored: Future[None]) -> None:
+        while not self.store.database.closed.is_set():
+            try:
+                with suppress(RefusedError):  # it has been deleted
+                    self.store.stop_recording(session_id)
+                break
+            except StorageError as error:
+                log.error("A request to stop recording waits to be stored. %s", error)
+                self.store.database.closed.wait(RETRY_SECONDS)
+        self._unrecorded.discard(session_id)
+        stored.set_result(None)
 
     def _await(self, write: _Write, seconds: float) -> None:
         try:

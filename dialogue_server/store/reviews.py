@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Annotated, get_args
+from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 from sqlalchemy import Connection, delete, insert, select, true, update
@@ -21,7 +21,7 @@ Remark = Annotated[
     Annotated[str, Field(max_length=2000)] | None,
     AfterValidator(lambda text: (text and text.strip()) or None),
 ]
-Parts = Mapping[str, str | None]
+Parts = Mapping[str, Any]
 _MOST_ALERTS = 100
 
 
@@ -83,7 +83,7 @@ class Reviews:
             if not connection.scalar(select(turns.c["index"]).where(turn_at(session_id, index))):
                 raise UnknownTurnError
             stored = key.unseal(connection.scalar(select(reviews.c.content).where(same))) or {}
-            _check_unchanged(stored, changes, based_on or {})
+            check_unchanged(stored, changes, based_on or {})
             review = Review.model_validate({**stored, **changes})
             connection.execute(delete(reviews).where(same))
             if review != Review():
@@ -95,9 +95,7 @@ class Reviews:
     def note(self, session_id: str, note: str | None, based_on: Parts | None = None) -> None:
         with self._database.writing() as connection:
             session, key = self._keyring.session(connection, session_id, lock=True)
-            _check_unchanged(
-                {"note": key.unseal_text(session.note)}, {"note": note}, based_on or {}
-            )
+            check_unchanged({"note": key.unseal_text(session.note)}, {"note": note}, based_on or {})
             change = update(sessions).where(sessions.c.id == session_id)
             connection.execute(change.values(note=key.seal_text(note)))
 
@@ -150,7 +148,7 @@ def add_action(connection: Connection, session_id: str, action: str, value: str 
     connection.execute(insert(actions).values(**row, id=uuid.uuid4().hex, session_id=session_id))
 
 
-def _check_unchanged(stored: Parts, changes: Parts, based_on: Parts) -> None:
+def check_unchanged(stored: Parts, changes: Parts, based_on: Parts) -> None:
     for part in changes.keys() & based_on.keys():
         if stored.get(part) not in (based_on[part], changes[part]):
             raise ConflictError(f"Someone else has changed the {part} meanwhile.")

@@ -1,9 +1,6 @@
 """`Records` in a database, and the way to everything else that is kept."""
 
-import hashlib
-import json
 import uuid
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +12,6 @@ from sqlalchemy.exc import IntegrityError
 from dialogue_server.causality.explanation import Explanation
 from dialogue_server.conversation.errors import (
     ConflictError,
-    NotFoundError,
     OvertakenError,
     RefusedError,
     UnknownTurnError,
@@ -24,27 +20,35 @@ from dialogue_server.conversation.greeting import welcome
 from dialogue_server.conversation.history import goes_unanswered
 from dialogue_server.conversation.records import Mode, Receipt, Session, Turn
 from dialogue_server.conversation.utterance import Line
+from dialogue_server.persona.pace import Pace
+from dialogue_server.persona.persona import Persona, layered
 from dialogue_server.settings import Settings
-from dialogue_server.store import chores, moving
+from dialogue_server.store import chores, moving, quotations, visits
 from dialogue_server.store.archive import Archive
 from dialogue_server.store.contents import (
     TURN_COLUMNS,
     session_fields,
+    session_values,
     turn_at,
     turn_fields,
     turn_values,
 )
 from dialogue_server.store.database import Database
+from dialogue_server.store.designs import dumped, terms_of
 from dialogue_server.store.encryption import Cipher, Keyring, read_passphrase
 from dialogue_server.store.erasure import Eraser
 from dialogue_server.store.errors import EndedError
 from dialogue_server.store.files import make_private
 from dialogue_server.store.keys import Keys
+from dialogue_server.store.memories import Memories, mark_undrawn, memories_in, recalls
+from dialogue_server.store.participants import consent_of, enrolled, participant_in
 from dialogue_server.store.recordings import Recordings
 from dialogue_server.store.retention import expiry
 from dialogue_server.store.reviews import Reviews
-from dialogue_server.store.studies import Studies, participant_in, terms_of
-from dialogue_server.store.tables import AnyRow, sessions, setups, turns
+from dialogue_server.store.setups import Setups
+from dialogue_server.store.stop_requests import StopRequests
+from dialogue_server.store.studies import Studies
+from dialogue_server.store.tables import AnyRow, sessions, turns
 
 
 class Store:
@@ -62,9 +66,14 @@ class Store:
         try:
             self.keyring = Keyring(database, passphrase)
             self.recordings = Recordings(home, self.keyring)
-            self.studies = Studies(home, database, self.recordings)
             self.archive = Archive(database, self.keyring, self.recordings)
             self.erase = Eraser(home, database, self.keyring, self.recordings)
+            self.studies = Studies(home, database, self.keyring, self.recordings, self.erase)
+            self.memories = Memories(database, self.keyring, self.erase)
+            self.stop_requests, self._setups = (
+                StopRequests(database, self.keyring),
+                Setups(database),
+            )
             self.reviews, self.keys = Reviews(database, self.keyring), Keys(database)
             make_private(self.recordings.folder, home / "agents")
             self.erase.finish()
@@ -84,26 +93,32 @@ class Store:
         participant: str | None = None,
         condition: str | None = None,
         owner: str | None = None,
+        persona: Persona | None = None,
+        profile: str | None = None,
     ) -> Session:
         key = Cipher()
         values: dict[str, Any] = {
             "id": (session_id := uuid.uuid4().hex),
             "created_at": datetime.now(UTC),
             "robot_name": robot_name,
-            "situation": key.seal_text(situation),
+            "situation": situation,
             "owner": owner,
+            "persona": dumped(persona),
+            "profile": profile,
         }
         with self.database.writing() as connection:
             values["expires_at"] = expiry(connection, self._retention_days)
-            values |= terms_of(connection, participant, condition) if participant else {}
+            values |= (
+                terms_of(connection, self.keyring, participant, condition) if participant else {}
+            )
             values["data_key"] = self.keyring.add(connection, key)
-            connection.execute(insert(sessions).values(values))
+            connection.execute(insert(sessions).values(session_values(values, key)))
             return self._load(connection, session_id, 0)
 
     def assign(self, session_id: str, participant: str, condition: str | None) -> Session:
         """Bring a conversation into a study, before anything is said in it."""
         with self.database.writing() as connection:
-            terms = terms_of(connection, participant, condition)
+            terms = terms_of(connection, self.keyring, participant, condition)
             if self._change(connection, session_id, **terms, last=1).turns:
                 raise ConflictError("This conversation has begun: move it to them instead.")
             return self._load(connection, session_id, 0)
@@ -131,6 +146,23 @@ class Store:
     def set_mode(self, session_id: str, mode: Mode) -> Session:
         with self.database.writing() as connection:
             return self._change(connection, session_id, mode=mode)
+
+    def set_persona(self, session_id: str, persona: Persona | None) -> Session:
+        """The caller's own, which its study's is laid over."""
+        return self._set(session_id, "persona", dumped(persona))
+
+    def set_profile(self, session_id: str, profile: str | None) -> Session:
+        return self._set(session_id, "profile", profile)
+
+    def set_activity(self, session_id: str, script: dict[str, Any] | None) -> Session:
+        return self._set(session_id, "activity", script)
+
+    def pace(self, session_id: str) -> Pace | None:
+        return self.load(session_id, 0).pace
+
+    def stop_recording(self, session_id: str) -> bool:
+        """At the person's own request. Whether their voice was being kept."""
+        return self.stop_requests.make(session_id)
 
     def end(self, session_id: str) -> Session:
         """It takes no further turn or stream. Ending it again changes nothing."""
@@ -183,8 +215,12 @@ class Store:
             with self.database.writing(durable) as connection:
                 session, key = self._lock_for(connection, session_id, turn)
                 keeps_audio = _keeps_audio(connection, session.participant)
-                values = turn_values(turn, key) | {"stored_by": self._process}
-                if explanation:
+                self._setups.keep(connection, turn.setup)
+                kept = quotations.noted(connection, session, turn)
+                values = turn_values(kept, key) | {"stored_by": self._process}
+                if kept is not turn:
+                    values["explanation"] = None
+                elif explanation:
                     values["explanation"] = key.seal(explanation.model_dump())
                 if receipt:
                     values["receipt_key"] = receipt.key
@@ -195,6 +231,10 @@ class Store:
                     since = timedelta(milliseconds=turn.timings_ms.get("total", 0))
                     values |= {"session_id": session_id, "created_at": datetime.now(UTC) - since}
                     connection.execute(insert(turns).values(values))
+                    if turn.heard and session.participant:
+                        mark_undrawn(connection, session, turn.index)
+                        if not session.visit:
+                            visits.number(connection, session_id)
                 # Inside the transaction, so that no deletion can come between check and file.
                 if keeps_audio and samples is not None:
                     self.recordings.keep(session_id, turn.index, samples)
@@ -216,11 +256,15 @@ class Store:
             session = self._load(connection, session_id, 1)
             if not (session.participant and session.condition and session.condition.recall):
                 return None
-            consent = participant_in(connection, session.participant).consent
+            consent = consent_of(connection, session.participant)
             talked = exists().where(turns.c.session_id == sessions.c.id, turns.c.prompted)
             theirs = select(sessions.c.id).where(sessions.c.participant == session.participant)
             last = connection.scalar(theirs.where(talked).order_by(sessions.c.created_at.desc()))
-            if session.turns or session.mode == "muted" or not (consent.memory and last):
+            if (
+                session.turns
+                or session.mode in ("muted", "caller")
+                or not (consent.memory and last)
+            ):
                 return None
             self._change(connection, session_id, recalls=last)
             return Line(welcome(self._load(connection, last, None).turns), "greeting")
@@ -238,37 +282,50 @@ class Store:
         return self.erase.clear_traces()
 
     def register_setup(self, details: dict[str, Any]) -> str:
-        digest = hashlib.sha256(json.dumps(details, sort_keys=True).encode()).hexdigest()
-        name = f"s-{digest[:12]}"
-        # Servers that start together race to insert the same row.
-        with suppress(IntegrityError), self.database.writing() as connection:
-            if not connection.scalar(select(setups.c.id).where(setups.c.id == name)):
-                connection.execute(insert(setups).values(id=name, details=details))
-        return name
+        return self._setups.register(details)
+
+    def setup_for(self, base: str | None, session: Session) -> str | None:
+        """The setup that also names this conversation's persona and profile."""
+        return self._setups.name_for(base, session)
 
     def setup(self, name: str) -> dict[str, Any]:
-        with self.database.reading() as connection:
-            if details := connection.scalar(select(setups.c.details).where(setups.c.id == name)):
-                return {"id": name, **details}
-        raise NotFoundError("No turn has that setup.")
+        return self._setups.get(name)
 
     def close(self) -> None:
         self.database.close()
 
+    def _set(self, session_id: str, name: str, value: Any) -> Session:
+        """A client may send the same with every request, which then costs no write."""
+        with self.database.reading() as connection:
+            if session_fields(*self.keyring.session(connection, session_id))[name] == value:
+                return self._load(connection, session_id, 0)
+        with self.database.writing() as connection:
+            return self._change(connection, session_id, 0, **{name: value})
+
     def _change(
-        self, connection: Connection, session_id: str, last: int = 0, **values: Any
+        self, connection: Connection, session_id: str, last: int = 0, **fields: Any
     ) -> Session:
-        connection.execute(update(sessions).where(sessions.c.id == session_id).values(values))
+        _, key = self.keyring.session(connection, session_id, lock=True)
+        this = update(sessions).where(sessions.c.id == session_id)
+        connection.execute(this.values(session_values(fields, key)))
         return self._load(connection, session_id, last)
 
     def _load(self, connection: Connection, session_id: str, last: int | None) -> Session:
         row, key = self.keyring.session(connection, session_id)
         query = select(*TURN_COLUMNS).where(turns.c.session_id == session_id)
         latest = connection.execute(query.order_by(turns.c["index"].desc()).limit(last))
-        fields = session_fields(row, key) | {"turns": [turn_fields(t, key) for t in latest][::-1]}
-        consent = row.participant and participant_in(connection, row.participant).consent
-        agreed = not consent or consent.outside_writer
-        return Session.model_validate({**fields, "outside_writer": agreed})
+        fields = session_fields(row, key)
+        fields["turns"] = [turn_fields(each, key) for each in latest][::-1]
+        if assigned := fields["assigned"]:
+            personas = (Persona(**p) for p in (fields["persona"], assigned["persona"]) if p)
+            fields["persona"] = layered(*personas)
+            fields["condition"] = row.condition | {"activity": assigned["activity"]}
+        if row.participant:
+            person = participant_in(connection, self.keyring, row.participant)
+            fields |= {"outside_writer": person.consent.outside_writer, "pace": person.pace}
+            if recalls(row, person.consent):
+                fields["memories"] = memories_in(connection, self.keyring, person.id)
+        return Session.model_validate(fields)
 
     def _lock_for(
         self, connection: Connection, session_id: str, turn: Turn
@@ -276,7 +333,7 @@ class Store:
         """Keep other writers and deletions out, and refuse a turn made from an outdated history."""
         whose = select(sessions.c.participant).where(sessions.c.id == session_id)
         if pseudonym := connection.scalar(whose):  # all lock a participant before their session
-            participant_in(connection, pseudonym, lock=True)
+            enrolled(connection, pseudonym, lock=True)
         session, key = self.keyring.session(connection, session_id, lock=True)
         if session_id in self._held and session.holder != self._process:
             raise ConflictError("This conversation has resumed on another server: reconnect.")
@@ -294,7 +351,7 @@ def _keeps_audio(connection: Connection, pseudonym: str | None) -> bool:
     """Refuses a turn that its participant's consent does not cover."""
     if not pseudonym:
         return False
-    consent = participant_in(connection, pseudonym, lock=True).consent
+    consent = consent_of(connection, pseudonym, lock=True)
     if not consent.take_part:
         raise ConflictError(f"{pseudonym} has withdrawn from the study, so nothing more is kept.")
     return consent.audio

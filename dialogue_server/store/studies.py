@@ -7,111 +7,126 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
 from sqlalchemy import Connection, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
-from dialogue_server.conversation.conditions import Condition, Name
-from dialogue_server.conversation.errors import ConflictError, NotFoundError, RefusedError
+from dialogue_server.conversation.conditions import Condition
+from dialogue_server.conversation.errors import ConflictError, RefusedError
 from dialogue_server.conversation.records import StudyWriter
+from dialogue_server.persona.activities.library import activity_of
+from dialogue_server.persona.persona import NO_PERSONA, Persona
+from dialogue_server.store import chores, designs
 from dialogue_server.store.database import Database
+from dialogue_server.store.designs import Design, Study, known_study, studies_in, study_in
+from dialogue_server.store.encryption import Keyring
+from dialogue_server.store.erasure import Eraser
+from dialogue_server.store.participants import (
+    Consent,
+    ConsentEntry,
+    Details,
+    Giver,
+    Participant,
+    enrolled,
+    participant_in,
+    participants_in,
+    row_of,
+    save,
+    with_consent,
+)
+from dialogue_server.store.quotations import forget_person
 from dialogue_server.store.recordings import Recordings
-from dialogue_server.store.retention import expiry
+from dialogue_server.store.reviews import check_unchanged
 from dialogue_server.store.tables import participants, sessions, studies
 from dialogue_server.versions import retire_agents
+from model_kit.documents import first_problem
+
+__all__ = ["Consent", "Design", "Details", "Participant", "Studies", "Study"]
 
 _LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"  # none that is misread on a consent form
 
 
-class Design(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    name: Name
-    conditions: list[Condition] = Field(min_length=1, max_length=12)
-    retention_days: int = Field(default=365, ge=0, le=36_500, description="0 is for ever.")
-    writer: StudyWriter | None = Field(default=None, description="Null is the server's own.")
-
-    @field_validator("conditions")
-    @classmethod
-    def _differ_in_name(cls, conditions: list[Condition]) -> list[Condition]:
-        if len({condition.name for condition in conditions}) < len(conditions):
-            raise ValueError("two have the same name")
-        return conditions
-
-
-class Study(Design):
-    created_at: datetime
-
-    def condition(self, name: str) -> Condition:
-        known = {condition.name: condition for condition in self.conditions}
-        if name not in known:
-            raise RefusedError(f"The conditions of {self.name} are {', '.join(known)}.")
-        return known[name]
-
-
-class Consent(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    take_part: bool = Field(default=False, description="To talk, and have the words kept.")
-    audio: bool = Field(default=False, description="To have the voice recorded.")
-    training: bool = Field(default=False, description="To have reviewed turns train the model.")
-    memory: bool = Field(default=False, description="To be greeted with the last topic.")
-    outside_writer: bool = Field(
-        default=False, description="To have the words sent to the lab's outside language model."
-    )
-
-    @property
-    def allows_training(self) -> bool:
-        return self.take_part and self.training
-
-
-class Participant(BaseModel):
-    id: str = Field(description="A random pseudonym. Nothing else names the person.")
-    study: str
-    created_at: datetime
-    condition: str
-    consent: Consent
-    consented_at: datetime
-    simulated: bool
-
-
 class Studies:
-    def __init__(self, home: Path, database: Database, recordings: Recordings) -> None:
-        self._home, self._database, self._recordings = home, database, recordings
+    def __init__(
+        self,
+        home: Path,
+        database: Database,
+        keyring: Keyring,
+        recordings: Recordings,
+        eraser: Eraser,
+    ) -> None:
+        self._home, self._database, self._keyring = home, database, keyring
+        self._recordings, self._eraser = recordings, eraser
 
     def create(self, design: Design) -> Study:
         study = Study(**dict(design), created_at=datetime.now(UTC))
+        study.conditions = [_with_activity_checked(each) for each in study.conditions]
         try:
             with self._database.writing() as connection:
-                connection.execute(insert(studies).values(study.model_dump()))
+                row = designs.row_of(connection, self._keyring, study)
+                connection.execute(insert(studies).values(row))
         except IntegrityError as error:
             raise ConflictError(f"There is already a study called {study.name}.") from error
         return study
 
     def all(self) -> list[Study]:
         with self._database.reading() as connection:
-            rows = connection.execute(select(studies).order_by(studies.c.created_at.desc()))
-            return [Study(**row._asdict()) for row in rows]
+            return studies_in(connection, self._keyring)
 
     def get(self, name: str) -> Study:
         with self._database.reading() as connection:
-            return study_in(connection, name)
+            return study_in(connection, self._keyring, name)
 
     def set_writer(self, name: str, writer: StudyWriter | None) -> None:
         """For the conversations that begin from now on."""
         with self._database.writing() as connection:
-            study_in(connection, name, lock=True)
+            known_study(connection, name, lock=True)
             connection.execute(update(studies).where(studies.c.name == name).values(writer=writer))
 
+    def set_persona(
+        self,
+        name: str,
+        persona: Persona | None,
+        condition: str | None = None,
+        based_on: str | None = None,
+    ) -> None:
+        """The study's or one condition's, for the conversations that begin from now on.
+
+        Refused if it is `based_on` the digest of one that has since been changed.
+        """
+        persona, this = None if persona == NO_PERSONA else persona, studies.c.name == name
+        with self._database.writing() as connection:
+            study = study_in(connection, self._keyring, name, lock=True)
+            stored = study.persona_of(condition)
+            if based_on not in (None, (stored or NO_PERSONA).digest()) and stored != persona:
+                raise ConflictError("Someone else has changed this persona meanwhile.")
+            if condition:
+                study.conditions = [
+                    each.model_copy(update={"persona": persona}) if each.name == condition else each
+                    for each in study.conditions
+                ]
+            else:
+                study.persona = persona
+            self._keyring.erase(connection, studies, this)
+            row = designs.row_of(connection, self._keyring, study)
+            connection.execute(update(studies).where(this).values(row))
+            chores.add(connection, "traces")
+        self._eraser.clear_traces()
+
     def enrol(
-        self, name: str, consent: Consent, condition: str | None = None, simulated: bool = False
+        self,
+        name: str,
+        consent: Consent,
+        condition: str | None = None,
+        simulated: bool = False,
+        given_by: Giver | None = None,
+        details: Details | None = None,
     ) -> Participant:
         """Unless it is given, the condition is drawn from those with the fewest participants."""
         with self._database.writing() as connection:
-            study = study_in(connection, name, lock=True)
-            others = connection.execute(select(participants).where(participants.c.study == name))
+            study = study_in(connection, self._keyring, name, lock=True)
+            others = select(participants.c.condition, participants.c.simulated)
             sizes = Counter(dict.fromkeys((each.name for each in study.conditions), 0))
-            for other in others.all():
+            for other in connection.execute(others.where(participants.c.study == name)).all():
                 if other.simulated != simulated:
                     raise ConflictError(
                         "Real and simulated participants cannot share a study: make another."
@@ -125,78 +140,86 @@ class Studies:
                 condition=study.condition(condition or secrets.choice(fewest)).name,
                 consent=consent,
                 consented_at=now,
+                consent_history=[ConsentEntry(at=now, consent=consent, given_by=given_by)],
                 simulated=simulated,
+                **(details or Details()).model_dump(include=set(Details.model_fields)),
             )
-            connection.execute(insert(participants).values(participant.model_dump()))
+            self._check_code(connection, participant)
+            row = row_of(connection, self._keyring, participant)
+            connection.execute(insert(participants).values(row))
         return participant
 
     def participants(self, name: str) -> list[Participant]:
-        query = select(participants).where(participants.c.study == name)
         with self._database.reading() as connection:
-            study_in(connection, name)
-            rows = connection.execute(query.order_by(participants.c.created_at))
-            return [Participant(**row._asdict()) for row in rows]
+            known_study(connection, name)
+            return participants_in(connection, self._keyring, participants.c.study == name)
 
     def participant(self, pseudonym: str) -> Participant:
         with self._database.reading() as connection:
-            return participant_in(connection, pseudonym)
+            return participant_in(connection, self._keyring, pseudonym)
 
-    def record_consent(self, pseudonym: str, consent: Consent) -> Participant:
-        return self.change_consent(pseudonym, consent.model_dump())
+    def change_details(
+        self, pseudonym: str, changes: Mapping[str, Any], based_on: Mapping[str, Any] | None = None
+    ) -> Participant:
+        """Only the parts that are named. Refused if one is no longer what it is `based_on`."""
+        checked = Details.model_validate(changes).model_dump(exclude_unset=True)
+        with self._database.writing() as connection:
+            known_study(connection, enrolled(connection, pseudonym).study, lock=True)  # for codes
+            before = participant_in(connection, self._keyring, pseudonym, lock=True)
+            check_unchanged(dict(before), checked, based_on or {})
+            self._check_code(connection, after := before.model_copy(update=checked))
+            return save(connection, self._keyring, after)
+
+    def record_consent(
+        self, pseudonym: str, consent: Consent, given_by: Giver | None = None
+    ) -> Participant:
+        return self.change_consent(pseudonym, consent.model_dump(), given_by=given_by)
 
     def change_consent(
-        self, pseudonym: str, changes: Mapping[str, bool], based_on: datetime | None = None
+        self,
+        pseudonym: str,
+        changes: Mapping[str, bool],
+        based_on: datetime | None = None,
+        given_by: Giver | None = None,
     ) -> Participant:
         """Only the parts that are named. Withdrawing erases what was kept under them.
 
         Nothing is granted if it is `based_on` an earlier `consented_at`. A withdrawal always holds.
         """
         with self._database.writing() as connection:
-            before = participant_in(connection, pseudonym, lock=True)
+            before = participant_in(connection, self._keyring, pseudonym, lock=True)
             if based_on not in (None, before.consented_at) and any(changes.values()):
                 raise ConflictError(
                     f"The consent of {before.id} has changed meanwhile: check it, and try again."
                 )
             consent = Consent.model_validate({**before.consent.model_dump(), **changes})
-            values = {"consent": consent.model_dump(), "consented_at": datetime.now(UTC)}
-            connection.execute(
-                update(participants).where(participants.c.id == before.id).values(values)
-            )
-            if not consent.audio:
+            after = save(connection, self._keyring, with_consent(before, consent, given_by))
+            if "audio" in changes and not consent.audio:
                 theirs = select(sessions.c.id).where(sessions.c.participant == before.id)
                 for session_id in connection.scalars(theirs):
                     self._recordings.erase(session_id)
+            if changes.keys() & {"memory", "take_part"} and not consent.allows_memory:
+                forget_person(connection, self._keyring, before.id)
             if not consent.allows_training:
                 retire_agents(self._home, before.id)
-            return participant_in(connection, before.id)
+        self._eraser.clear_traces()
+        return after
+
+    def _check_code(self, connection: Connection, person: Participant) -> None:
+        if not person.code:
+            return
+        others = (participants.c.study == person.study) & (participants.c.id != person.id)
+        for other in participants_in(connection, self._keyring, others):
+            if other.code and other.code.casefold() == person.code.casefold():
+                raise ConflictError(f"{other.id} has that code already.")
 
 
-def study_in(connection: Connection, name: str, lock: bool = False) -> Study:
-    query = select(studies).where(studies.c.name == name)
-    if row := connection.execute(query.with_for_update() if lock else query).first():
-        return Study(**row._asdict())
-    raise NotFoundError("There is no study of that name: `empathos study list` shows them.")
-
-
-def participant_in(connection: Connection, pseudonym: str, lock: bool = False) -> Participant:
-    query = select(participants).where(participants.c.id == pseudonym.strip().upper())
-    if row := connection.execute(query.with_for_update() if lock else query).first():
-        return Participant(**row._asdict())
-    raise NotFoundError("There is no such participant. A pseudonym looks like P-7KQ2M9X.")
-
-
-def terms_of(connection: Connection, pseudonym: str, condition: str | None) -> dict[str, Any]:
-    """The fields of a session that this participant begins now."""
-    participant = participant_in(connection, pseudonym, lock=True)
-    if not participant.consent.take_part:
-        raise ConflictError(f"{participant.id} has not agreed to take part: record consent first.")
-    study = study_in(connection, participant.study)
-    chosen = study.condition(condition or participant.condition)
-    return {
-        "study": study.name,
-        "participant": participant.id,
-        "condition": chosen.model_dump(),
-        "mode": "approval" if chosen.wizard else "automatic",
-        "writer": study.writer,
-        "expires_at": expiry(connection, study.retention_days),
-    }
+def _with_activity_checked(condition: Condition) -> Condition:
+    """A shipped script is copied too, so that no upgrade changes a running study's questions."""
+    if condition.activity is None:
+        return condition
+    try:
+        script = activity_of(condition.activity).model_dump(mode="json", exclude_defaults=True)
+    except ValueError as error:
+        raise RefusedError(f"The activity of {condition.name}: {first_problem(error)}.") from error
+    return condition.model_copy(update={"activity": script})

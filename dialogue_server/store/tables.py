@@ -64,6 +64,8 @@ studies = Table(
     Column("conditions", JSON, nullable=False),
     Column("retention_days", Integer, nullable=False),
     Column("writer", _Key(16)),
+    Column("data_key", Integer),
+    Column("content", LargeBinary),  # sealed: its personas and scripts
 )
 
 participants = Table(
@@ -76,6 +78,9 @@ participants = Table(
     Column("consent", JSON, nullable=False),
     Column("consented_at", _Moment, nullable=False),
     Column("simulated", Boolean, nullable=False),
+    Column("visits", Integer, nullable=False, server_default="0"),  # with those since deleted
+    Column("data_key", Integer),
+    Column("content", LargeBinary),  # sealed: their code, pace and consent history
 )
 
 setups = Table(
@@ -133,12 +138,20 @@ sessions = Table(
     Column("mode", _Key(16), nullable=False, server_default="automatic"),
     Column("expires_at", _Moment, index=True),
     Column("note", _Text),  # sealed
-    Column("recalls", _Key(32), index=True),  # the session that its greeting quotes
+    Column("recalls", _Key(32), index=True),  # what a greeting of formats 3 to 5 quotes
     Column("owner", _Key(40)),  # the name of the key that began it
     Column("holder", _Key(32)),  # the process on which a stream of it was last opened
     Column("writer", _Key(16)),
     Column("ended_at", _Moment),
     Column("data_key", Integer),
+    Column("profile", _Text),
+    Column("visit", Integer),
+    Column("draw_from", Integer, index=True),  # the first turn that memories are yet to come from
+    Column("recording_stopped_at", _Moment),
+    Column("stop_seen", Boolean, index=True),  # by an operator
+    Column("persona", LargeBinary),  # the caller's own; sealed, as are the next two
+    Column("assigned", LargeBinary),  # its study's persona and activity, as they were then
+    Column("activity", LargeBinary),
     Index("ix_sessions_order", "created_at", "id"),
     Index("ix_sessions_study", "study", "created_at", "id"),
 )
@@ -179,6 +192,32 @@ reviews = Table(
     Column("content", LargeBinary, nullable=False),  # sealed
     ForeignKeyConstraint(
         ["session_id", "index"], ["turns.session_id", "turns.index"], ondelete="CASCADE"
+    ),
+)
+
+memories = Table(
+    "memories",
+    metadata,
+    Column("id", _Key(32), primary_key=True),
+    Column("participant", _Key(16), ForeignKey("participants.id"), nullable=False, index=True),
+    Column("created_at", _Moment, nullable=False),
+    Column("session_id", _Key(32), ForeignKey("sessions.id"), index=True),
+    Column("turn", Integer),
+    Column("expires_at", _Moment, index=True),  # if it has no session to go with
+    Column("data_key", Integer, nullable=False),
+    Column("content", LargeBinary, nullable=False),  # sealed
+)
+
+quotations = Table(  # which conversations to look in when a memory is erased
+    "quotations",
+    metadata,
+    Column("session_id", _Key(32), ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    Column(
+        "memory",
+        _Key(32),
+        ForeignKey("memories.id", ondelete="CASCADE"),
+        primary_key=True,
+        index=True,
     ),
 )
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from fakes import text_feeling
-from lab import Lab, files_in, stored_key, tone
+from lab import Lab, everything_in, files_in, stored_key, tone
 from serving import wait_until
 from sqlalchemy import select, text, update
 
@@ -20,6 +20,7 @@ from dialogue_server.conversation.errors import ConflictError, NotFoundError, Un
 from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.export.bundle import export
+from dialogue_server.persona.persona import Persona
 from dialogue_server.store import erasure, retention
 from dialogue_server.store.archive import Scope
 from dialogue_server.store.backup import back_up
@@ -27,7 +28,7 @@ from dialogue_server.store.recordings import Recordings
 from dialogue_server.store.reviews import Review
 from dialogue_server.store.store import Store
 from dialogue_server.store.studies import Consent
-from dialogue_server.store.tables import sessions, turns
+from dialogue_server.store.tables import memories, participants, sessions, studies, turns
 
 _POSTGRESQL_FILES = """
 SELECT pg_read_binary_file(folder || '/' || name, 0, 1 << 29, true)
@@ -170,13 +171,57 @@ def test_a_turn_takes_a_third_of_its_text(store, tmp_path):
 def test_deleting_a_conversation_takes_its_words_out_of_a_later_greeting(lab, on_disk):
     person = lab.enrol(memory=True)
     first, second = lab.talk(person, "My gerbil Marmaduke died."), lab.begin(person)
-    assert "Marmaduke" in lab.greet(second).reply
+    memory = lab.store.memories.add(person, "Had a gerbil, Marmaduke.", first, 1)
+    assert "Marmaduke" in lab.quote(second, memory).reply
     turn, sealed_the_quotation = lab.store.load(first).turns[0], stored_key(lab.store, second)
     lab.store.erase.session(first)
     assert not any(trace in on_disk() for trace in (b"Marmaduke", sealed_the_quotation))
     assert lab.store.load(second).turns[0].reply == "Welcome back."
     with pytest.raises(UnknownSessionError):
         lab.store.save_turn(first, turn)
+
+
+@pytest.mark.parametrize(
+    "how", ["delete", "correct", "memory", "take_part", "participant", "study", "retention"]
+)
+def test_a_memory_goes_without_trace_and_so_do_its_quotations(lab, on_disk, set_clock, how):
+    store, person = lab.store, lab.enrol(memory=True)
+    memory = store.memories.add(person, "Had a gerbil, Marmaduke.")
+    lab.quote(talk := lab.begin(person), memory)
+    lab.quote(talk, memory, author="fixed")
+    traces = [stored_key(store, memory.id, memories), stored_key(store, talk)]
+    traces += [stored_key(store, person, participants)] * (how in ("participant", "study"))
+    traces += [stored_key(store, "pilot", studies)] * (how == "study")
+    before = on_disk()
+    assert ([trace in before for trace in traces], b"Marmaduke" in before) == (
+        [True] * len(traces),
+        False,
+    )
+    with store.database.writing() as connection:
+        connection.execute(update(sessions).values(expires_at=None))
+    set_clock(366)
+    {
+        "delete": lambda: store.memories.delete(person, memory.id),
+        "correct": lambda: store.memories.correct(person, memory.id, "Had a hamster."),
+        "participant": lambda: store.erase.participant(person),
+        "study": lambda: store.erase.study("pilot"),
+        "retention": lambda: store.erase.expired(trust_clock=True),
+    }.get(how, lambda: store.studies.change_consent(person, {how: False}))()
+    after = on_disk()
+    assert not any(trace in after for trace in traces)
+    assert "Marmaduke" not in str(left := everything_in(store))
+    replies = [] if how in ("participant", "study") else ["Welcome back.", "[erased]"]
+    assert [turn["reply"] for turn in left["turns"]] == replies
+
+
+def test_a_persona_and_a_labs_code_are_sealed(lab, on_disk):
+    lab.store.studies.set_persona("pilot", Persona(facts=["aardvark"]))
+    lab.store.studies.set_persona("pilot", Persona(facts=["buttercup"]), "fused")
+    lab.store.studies.change_details(person := lab.enrol(), {"code": "clementine"})
+    talk = lab.store.create("Pepper", None, person, persona=Persona(facts=["dandelion"]))
+    assert talk.persona.facts == ("dandelion", "aardvark", "buttercup")
+    kept = on_disk()
+    assert [word for word in (*talk.persona.facts, "clementine") if word.encode() in kept] == []
 
 
 def test_deleting_a_study_spares_the_other_conversations(lab):

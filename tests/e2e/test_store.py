@@ -2,12 +2,13 @@
 
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
 from ast import literal_eval
 from contextlib import closing
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -19,9 +20,11 @@ from lab import Lab, everything_in, files_in, tone
 from sqlalchemy import MetaData, create_engine, event, text
 from sqlalchemy.engine import Engine
 
+from audio_affect.sound import to_pcm
 from dialogue_server.conversation.errors import RefusedError, UnknownTurnError
 from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.utterance import Utterance
+from dialogue_server.persona.persona import Persona
 from dialogue_server.store.archive import PAGE, Scope
 from dialogue_server.store.backup import back_up, restore
 from dialogue_server.store.database import Database, StorageError
@@ -139,6 +142,7 @@ def test_every_released_format_opens_whole(dump, tmp_path, store):
         now = everything_in(in_place)
     assert now == everything_in(store)
     sealed = {"content", "explanation", "receipt_content", "situation", "note", "data_key"}
+    sealed |= {"persona", "assigned", "activity"}
     for name, old_rows in rows.items():
         for before, after in zip(old_rows, now[name], strict=True):
             if dump.stem == "format_4" and name == "turns":
@@ -156,28 +160,75 @@ def test_every_released_format_opens_whole(dump, tmp_path, store):
     if dump.stem in ("format_3", "format_4"):
         assert (turn.writer, session.writer, store.studies.get("pilot").writer) == ("small",) * 3
         assert not session.outside_writer
+    if dump.stem == "format_6":
+        assert (session.persona.role, session.profile) == ("a companion", "children")
+        assert [memory.text for memory in session.memories] == ["Likes to be called Zoë."]
+        assert (session.pace.rate, store.studies.get("pilot").persona.name) == (0.7, "Rosie")
     assert Reply(fake_engine(store), "stored", Utterance("And then")).complete().index == 2
 
 
-def test_an_old_store_is_migrated_on_postgresql_itself(postgresql, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("number", "dump"), [("4", "home_4/empathos.sql"), ("5", "format_5.sql")])
+def test_an_old_store_is_migrated_on_postgresql_itself(
+    postgresql, tmp_path, monkeypatch, number, dump
+):
     upgrade = command.upgrade
     with monkeypatch.context() as patch:
-        patch.setattr(command, "upgrade", lambda config, _head: upgrade(config, "4"))
+        patch.setattr(command, "upgrade", lambda config, _head: upgrade(config, number))
         database = Database(tmp_path, postgresql)
     with closing(sqlite3.connect(tmp_path / "old.sqlite3")) as old:
-        old.executescript((TESTS / "stores/format_4.sql").read_text("utf-8"))
+        old.executescript((TESTS / "stores" / dump).read_text("utf-8"))
     source, schema = create_engine(f"sqlite:///{tmp_path / 'old.sqlite3'}"), MetaData()
     with closing(database), source.connect() as reader, database.writing() as writer:
         schema.reflect(reader)
         for table in schema.sorted_tables:
-            if table.name != "alembic_version":
-                writer.execute(table.insert(), reader.execute(table.select()).mappings().all())
+            rows = reader.execute(table.select()).mappings().all()
+            if rows and table.name != "alembic_version":
+                writer.execute(table.delete())
+                writer.execute(table.insert(), rows)
+        if number == "5":  # whose rows came with their own ids
+            writer.execute(text("SELECT setval('data_keys_id_seq', 99)"))
     source.dispose()
     (tmp_path / "old.sqlite3").rename(tmp_path / "empathos.sqlite3")
     with closing(Store(tmp_path, postgresql)) as there, closing(Store(tmp_path)) as here:
         assert everything_in(there) == everything_in(here)
-        assert there.load("stored").turns[0].heard == "Zoë's fine."
+        assert any(turn["heard"] for turn in everything_in(there)["turns"])
         assert there.create("Nao", "Another").situation == "Another"
+
+
+def test_a_home_folder_that_the_last_release_wrote_opens_whole(tmp_path):
+    home = shutil.copytree(TESTS / "stores/home_4", tmp_path / "home")
+    with closing(sqlite3.connect(home / "empathos.sqlite3")) as old:
+        old.executescript((home / "empathos.sql").read_text("utf-8"))
+    with closing(Store(home)) as store:
+        person, other = store.studies.participants("pilot")
+        first, unused, second, control = store.archive.each_session(Scope())
+        assert [each.visit for each in (first, unused, second, control)] == [1, None, 2, 1]
+        assert [key.name for key in store.keys.all()] == ["pepper"]
+        (turn,) = store.archive.turns(first.id)
+        assert (turn.heard, turn.review.note) == ("My gerbil Marmaduke died.", "Tearful")
+        assert store.recordings.read(first.id, 1).endswith(to_pcm(tone(0.01)))
+        assert store.setup(turn.setup)["release"] == "0.1.0"
+
+        (entry,) = person.consent_history  # it is not known who gave it, nor what came before
+        assert (entry.at, entry.consent, entry.given_by) == (
+            person.consented_at,
+            person.consent,
+            None,
+        )
+        assert (person.consent.memory, other.consent.memory) == (True, False)
+        assert [each.session for each in store.memories.undrawn(timedelta(0))] == [second.id]
+
+        assert "Marmaduke" in store.load(second.id).turns[0].reply
+        back_up(store, tmp_path / "copy")
+        store.erase.session(first.id)
+        assert store.load(second.id).turns[0].reply == "Welcome back."
+        later = store.create("Pepper", None, person.id).id
+        Reply(fake_engine(store), later, Utterance("Hello again")).complete()
+        assert store.load(later).visit == 3
+    with closing(Store(tmp_path / "copy")) as store:
+        after = store.studies.change_consent(person.id, {"memory": False}, given_by="self")
+        assert store.load(second.id).turns[0].reply == "Welcome back."
+        assert [each.given_by for each in after.consent_history] == [None, "self"]
 
 
 def test_the_current_format_has_its_dump(store):
@@ -209,7 +260,9 @@ def test_pages_give_everything_once_and_in_order(store, session):
 def test_a_backup_is_whole_and_restores_only_into_emptiness(store, tmp_path):
     lab = Lab(store)
     lab.engine.setup = store.register_setup({"release": "0"})
-    session_id = lab.talk(lab.enrol(audio=True), SECRET, samples=tone(1))
+    store.studies.set_persona("pilot", Persona(facts=[SECRET]))
+    session_id = lab.talk(person := lab.enrol(audio=True, memory=True), SECRET, samples=tone(1))
+    lab.quote(lab.begin(person), store.memories.add(person, SECRET, session_id, 1))
     store.reviews.put(session_id, 1, Review(note="Shy"))
     store.reviews.log_action(session_id, "stop")
     store.keys.create("pepper", "robot")

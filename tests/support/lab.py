@@ -7,8 +7,9 @@ from sqlalchemy import select
 from audio_affect.sound import RATE
 from dialogue_server.conversation.conditions import PRESETS
 from dialogue_server.conversation.pipeline.reply import Reply
-from dialogue_server.conversation.utterance import Utterance
+from dialogue_server.conversation.utterance import Line, Utterance
 from dialogue_server.store.contents import SEALED, session_fields
+from dialogue_server.store.encryption import with_key
 from dialogue_server.store.studies import Consent, Design
 from dialogue_server.store.tables import chores, data_keys, housekeeping, metadata, sessions
 
@@ -24,6 +25,10 @@ def everything_in(store):
         fields = row._asdict()
         if table is sessions:
             fields = session_fields(*store.keyring.session(connection, row.id)) | {"data_key": 0}
+        elif "data_key" in fields:
+            this = (key == fields[key.name] for key in table.primary_key)
+            sealed = connection.execute(with_key(table).where(*this)).one()
+            return fields | {"data_key": 0, "content": store.keyring.content(sealed)}
         for name in SEALED.get(table, ()):
             fields[name] = store.keyring.session(connection, row.session_id)[1].unseal(fields[name])
         return fields | fields.get("content", {})
@@ -39,11 +44,11 @@ def everything_in(store):
         }
 
 
-def stored_key(store, session_id):
-    """The bytes without which no copy of that conversation's words can be read."""
-    query = select(data_keys.c.sealed).join(sessions, sessions.c.data_key == data_keys.c.id)
+def stored_key(store, name, table=sessions):
+    """The bytes without which no copy of that row's words can be read."""
+    (column,) = table.primary_key
     with store.database.reading() as connection:
-        return connection.scalars(query.where(sessions.c.id == session_id)).one()
+        return connection.execute(with_key(table).where(column == name)).one().key
 
 
 def files_in(folder):
@@ -69,6 +74,14 @@ class Lab:
         for text in texts:
             self.say(session_id, text, samples)
         return session_id
+
+    def quote(self, session_id, *memories, author="greeting"):
+        """The robot reads those out."""
+        line = Line(" ".join(memory.text for memory in memories), author)
+        turn = Reply(self.engine, session_id, Utterance(line=line)).complete()
+        quoting = {"memories": [memory.id for memory in memories], "direction": line.text}
+        self.store.save_turn(session_id, turn := turn.model_copy(update=quoting))
+        return turn
 
     def greet(self, session_id):
         line = self.store.greeting(session_id)

@@ -70,14 +70,16 @@ def test_a_whole_conversation_comes_into_a_study_and_goes_on(lab):
 
 def test_out_of_the_study_it_loses_its_recordings_and_what_was_the_participants(lab, tmp_path):
     person = lab.enrol(audio=True, memory=True)
-    lab.talk(person, "My gerbil Marmaduke died.")
+    gerbil = lab.store.memories.add(person, "Had a gerbil, Marmaduke.")
     talk = lab.store.create("Pepper", "Lives alone", person).id
-    assert "Marmaduke" in lab.greet(talk).reply
+    assert "Marmaduke" in lab.quote(talk, gerbil).reply
     lab.say(talk, "I am only the cleaner here.", tone(0.1))
-    assert "cleaner" in lab.greet(later := lab.begin(person)).reply
+    job = lab.store.memories.add(person, "Is the cleaner.", talk, 2)
+    assert "cleaner" in lab.quote(later := lab.begin(person), job).reply
     moved = lab.store.move(talk, None)
     assert (moved.study, moved.situation, list(tmp_path.rglob("*.wav"))) == (None, None, [])
     assert {lab.store.load(each).turns[0].reply for each in (talk, later)} == {"Welcome back."}
+    assert (moved.memories, lab.store.memories.of(person)) == ([], [gerbil])
 
 
 def test_a_move_that_cannot_be_made_changes_nothing(lab):

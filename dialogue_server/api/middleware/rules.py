@@ -41,6 +41,7 @@ RULES = {
     "GET /v1/activities": Rule.CALLER,
     "WS /v1/realtime": Rule.CALLER,
     "GET /v1/sessions/{session_id}": Rule.OWNER,
+    "PATCH /v1/sessions/{session_id}": Rule.OWNER,
     "DELETE /v1/sessions/{session_id}": Rule.OWNER,
     "POST /v1/sessions/{session_id}/turns": Rule.OWNER,
     "POST /v1/sessions/{session_id}/end": Rule.OWNER,
