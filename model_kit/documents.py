@@ -1,6 +1,8 @@
 """YAML that people write, read so that each complaint names the file, the line and the fix."""
 
 import difflib
+import json
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -20,6 +22,8 @@ from model_kit.errors import SetupError
 MAX_BYTES = 100_000
 _MAX_DEPTH = 12
 _MAX_VALUES = 50_000  # aliases could make millions of a small file
+JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
+_NUMBERED = re.compile(r" +#[0-9]")
 
 Location = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
@@ -60,9 +64,14 @@ def _explained(error: ValidationError) -> tuple[Location, str]:
     location = tuple(part for part in problem["loc"] if part != "[key]")
     if isinstance(cause, Mistake):
         return (*location, *cause.below), str(cause)
-    message = problem["msg"].replace("Input should", "it should").removeprefix("Value error, ")
+    message = problem["msg"].removeprefix("Value error, ")
+    message = re.sub(r"^(Input|String) should", "it should", message)
     if problem["type"] == "missing":
         message = "this key is needed: add it"
+    elif problem["type"] == "too_long":
+        message = f"keep to {problem['ctx']['max_length']:,} of these"
+    elif problem["type"] == "tuple_type":
+        message = "write a list here, with a dash before each"
     elif isinstance(problem["input"], str):
         message = f"`{problem['input']:.40}` will not do: {message}"
     return location, message
@@ -99,26 +108,50 @@ class Section(BaseModel):
         return given
 
 
+def read_bytes(path: Path, max_bytes: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return _within(path, file.read(max_bytes + 1), max_bytes)
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _within(path: Path, saved: bytes, max_bytes: int) -> bytes:
+    if len(saved) > max_bytes:
+        raise SetupError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
+    return saved
+
+
+def whole_characters(text: str) -> str:
+    """JSON spells an emoji as two surrogates. One by itself is no character."""
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
 class Document:
     """Every value stays a string until its field reads it: `say: No` is a word, not False."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(
+        self,
+        path: Path,
+        saved: bytes | None = None,
+        max_bytes: int = MAX_BYTES,
+        max_depth: int = _MAX_DEPTH,
+    ) -> None:
+        """With what is `saved` in it, the path only names the file."""
+        self.path, self._max_depth = path, max_depth
         self._lines: dict[Location, int] = {}
+        self._unquoted: dict[Location, str] = {}
+        self.cut_by_comment: list[Location] = []  # as `Room #4` is
+        text = read_bytes(path, max_bytes) if saved is None else _within(path, saved, max_bytes)
         try:
-            with path.open("rb") as file:
-                text = file.read(MAX_BYTES + 1)
-            if len(text) > MAX_BYTES:
-                raise SetupError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes.")
             self._refuse_deep_nesting(text)
             root = yaml.compose(text, yaml.BaseLoader)
-        except OSError as error:
-            raise SetupError(f"Cannot read {path}: {error.strerror}.") from error
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise SetupError(
                 f"{path}, line {line}: this is not YAML ({error.problem}): indent with spaces, "
-                "use no tabs or no-break spaces, and put quotes around text that holds a colon."
+                "use no tabs or no-break spaces, and put quotes around text that holds a colon "
+                "or begins with a mark."
             ) from error
         except yaml.YAMLError as error:
             raise SetupError(f"Cannot read {path} as text: save it as UTF-8.") from error
@@ -126,11 +159,28 @@ class Document:
             raise SetupError(f"{path} is empty: write `key: value` pairs in it, and save it.")
         self.content = self._read(root, ())
 
-    def validated(self, model: type[Model], content: Any) -> Model:
+    def is_null(self, location: Location) -> bool:
+        return self._unquoted.get(location, "quoted").lower() in ("", "~", "null")
+
+    def typed(self, location: Location, content: Any) -> Any:
+        """With JSON's numbers, booleans and nulls, for a part that no field will read."""
+        if isinstance(content, dict):
+            return {key: self.typed((*location, key), value) for key, value in content.items()}
+        if isinstance(content, list):
+            return [self.typed((*location, n), item) for n, item in enumerate(content)]
+        if self.is_null(location):
+            return None
+        literal = self._unquoted.get(location, "").lower()
+        is_literal = literal in ("true", "false") or JSON_NUMBER.fullmatch(literal)
+        return json.loads(literal) if is_literal else content
+
+    def validated(self, model: type[Model], content: Any, at: Location | None = None) -> Model:
+        """Any mistake is laid `at` that place, if the content is not as the file has it."""
         try:
             return model.model_validate(content)
         except ValidationError as error:
-            raise self.complaint(*_explained(error)) from error
+            location, message = _explained(error)
+            raise self.complaint(at or location, message) from error
 
     def complaint(self, location: Sequence[str | int], message: str) -> SetupError:
         around = (tuple(location[:length]) for length in range(len(location), -1, -1))
@@ -144,22 +194,31 @@ class Document:
         for event in yaml.parse(text, yaml.BaseLoader):
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > _MAX_DEPTH:
-                raise SetupError(f"{self.path} is nested deeper than the limit of {_MAX_DEPTH}.")
+            if depth > self._max_depth:
+                raise SetupError(
+                    f"{self.path} is nested deeper than the limit of {self._max_depth}."
+                )
 
     def _read(self, node: yaml.Node, location: Location) -> Any:
         self._lines.setdefault(location, node.start_mark.line + 1)
-        if len(location) > _MAX_DEPTH or len(self._lines) > _MAX_VALUES:
+        if len(location) > self._max_depth or len(self._lines) > _MAX_VALUES:
             raise SetupError(f"{self.path} repeats too much through aliases: write it out.")
         if isinstance(node, yaml.SequenceNode):
             return [self._read(item, (*location, n)) for n, item in enumerate(node.value)]
         if not isinstance(node, yaml.MappingNode):
-            return node.value
+            return self._scalar(node, location)
         mapping = {}
         for key, value in node.value:
-            name = key.value if isinstance(key, yaml.ScalarNode) else "?"
+            name = whole_characters(key.value) if isinstance(key, yaml.ScalarNode) else "?"
             self._lines[*location, name] = key.start_mark.line + 1
             if name in mapping:
                 raise self.complaint((*location, name), "this key is given twice: keep one")
             mapping[name] = self._read(value, (*location, name))
         return mapping
+
+    def _scalar(self, node: yaml.Node, location: Location) -> str:
+        if isinstance(node, yaml.ScalarNode) and not node.style:
+            self._unquoted[location], end = node.value, node.end_mark
+            if end.buffer and _NUMBERED.match(end.buffer, end.pointer):
+                self.cut_by_comment.append(location)
+        return whole_characters(node.value)

@@ -15,8 +15,10 @@ from dialogue_server.api.routers import (
     direction,
     exports,
     filing,
+    memories,
     monitoring,
     own_replies,
+    personas,
     review,
     robot_reports,
     sign_in,
@@ -34,7 +36,7 @@ _DESCRIPTION = """Empathetic dialogue for robots. Start a session, then post tur
 For live audio and replies clause by clause, open the WebSocket `/v1/sessions/{id}/stream`."""
 _PARTS = (
     *(routes, stream, robot_reports, watch, wizard, filing, review, studies),
-    *(exports, console, sign_in, monitoring, direction, own_replies),
+    *(exports, console, sign_in, monitoring, direction, own_replies, memories, personas),
 )
 
 

@@ -41,6 +41,17 @@ _ACKNOWLEDGEMENTS = (
 NO_FEELING = Estimate.of({name: float(name == NEUTRAL) for name in EMOTIONS}, 0, 0)
 
 
+def switches_of(text: str) -> dict[str, Any]:
+    name, _, switches = (part.strip() for part in text.partition(":"))
+    if not switches and name not in PRESETS:
+        raise ValueError(
+            f"choose from {', '.join(PRESETS)}, or give switches, as in still:gestures=off"
+        )
+    pairs = (switch.partition("=") for switch in switches.split(",") if switch.strip())
+    chosen = {switch.strip(): value.strip() for switch, _, value in pairs}
+    return {**PRESETS.get(name, {}), **chosen, "name": name}
+
+
 class Condition(BaseModel):
     """Also accepted as text: a preset's name, or `NAME:affect=text,gestures=off`."""
 
@@ -72,16 +83,7 @@ class Condition(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, given: Any) -> Any:
-        if not isinstance(given, str):
-            return given
-        name, _, switches = (part.strip() for part in given.partition(":"))
-        if not switches and name not in PRESETS:
-            raise ValueError(
-                f"choose from {', '.join(PRESETS)}, or give switches, as in still:gestures=off"
-            )
-        pairs = (switch.partition("=") for switch in switches.split(",") if switch.strip())
-        chosen = {switch.strip(): value.strip() for switch, _, value in pairs}
-        return {**PRESETS.get(name, {}), **chosen, "name": name}
+        return switches_of(given) if isinstance(given, str) else given
 
     def sense(self, fusion: Fusion, text: Estimate, voice: VoiceAffect | None) -> Affect:
         """The words' estimate is always kept, as the one measure that all conditions share."""

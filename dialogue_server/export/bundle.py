@@ -7,10 +7,12 @@ from tempfile import TemporaryDirectory
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from dialogue_server.conversation.errors import NotFoundError
 from dialogue_server.export.columns import TABLES, Subject
 from dialogue_server.export.elan import write_elan
 from dialogue_server.export.report import report
 from dialogue_server.export.sheets import Sheet, write_dictionary
+from dialogue_server.persona.memories import Memory
 from dialogue_server.store.archive import Scope
 from dialogue_server.store.database import StorageError
 from dialogue_server.store.files import make_private
@@ -47,20 +49,26 @@ def _write(store: Store, scope: Scope, folder: Path, elan: bool) -> int:
     count, setups = 0, set[str]()
     with ExitStack() as files:
         sheets = {table: Sheet(folder, table, files) for table in TABLES}
-        for participant in _participants(store, scope):
-            sheets["participants"].add(Subject(participant=participant))
+        people = {person.id: person for person in _participants(store, scope)}
+        for person in people.values():
+            sheets["participants"].add(about := Subject(participant=person))
+            for entry in person.consent_history:
+                sheets["consents"].add(about._replace(consent=entry))
+            for memory in _memories(store, scope, person):
+                sheets["memories"].add(about._replace(memory=memory))
         for session in store.archive.each_session(scope):
-            sheets["sessions"].add(Subject(session))
+            about = Subject(session, participant=people.get(session.participant or ""))
+            sheets["sessions"].add(about)
             for action in store.reviews.actions(session.id):
-                sheets["actions"].add(Subject(session, action=action))
-            annotated = []
+                sheets["actions"].add(about._replace(action=action))
+            annotated, calls = [], dict[tuple[int, str], Subject]()
             for turn in store.archive.each_turn(session.id):
-                sheets["turns"].add(Subject(session, turn))
-                for cause in turn.causes:
-                    sheets["causes"].add(Subject(session, turn, cause))
+                _add_turn(sheets, calls, about._replace(turn=turn))
                 count += 1
                 setups.update(filter(None, [turn.setup]))
                 annotated += [turn] if elan else []
+            for call in calls.values():
+                sheets["tool_calls"].add(call)
             if annotated:
                 (folder / "elan").mkdir(exist_ok=True)
                 write_elan(folder / "elan", session, annotated, store.recordings)
@@ -70,6 +78,33 @@ def _write(store: Store, scope: Scope, folder: Path, elan: bool) -> int:
     if scope.study or scope.session:
         (folder / "report.html").write_text(report(store, scope), "utf-8")
     return count
+
+
+def _add_turn(
+    sheets: dict[str, Sheet], calls: dict[tuple[int, str], Subject], about: Subject
+) -> None:
+    """A call waits in `calls`, since its result comes with a later turn."""
+    turn = about.turn
+    assert turn
+    sheets["turns"].add(about)
+    for cause in turn.causes:
+        sheets["causes"].add(about._replace(cause=cause))
+    if turn.score:
+        sheets["scores"].add(about)
+    for result in turn.tool_results:
+        if latest := max((key for key in calls if key[1] == result.id), default=None):
+            calls[latest] = calls[latest]._replace(result=result, answered_in=turn.index)
+    calls |= {(turn.index, call.id): about._replace(call=call) for call in turn.tool_calls}
+
+
+def _memories(store: Store, scope: Scope, person: Participant) -> list[Memory]:
+    """One conversation's export has only those that came from it."""
+    try:
+        return [
+            each for each in store.memories.of(person.id) if scope.session in (None, each.session)
+        ]
+    except NotFoundError:  # deleted meanwhile
+        return []
 
 
 def _participants(store: Store, scope: Scope) -> list[Participant]:

@@ -58,6 +58,9 @@ class Arm:
             self.writers.update(filter(None, [turn.writer]))
             self.setups.update(filter(None, [turn.setup]))
             self._tally(turn)
+            if turn.misheard:
+                self.counts["misheard"] += 1
+                continue
             if not (words := turn.affect.text):
                 self.counts["unprompted"] += 1
                 continue

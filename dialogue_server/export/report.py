@@ -55,12 +55,16 @@ def _conversation(store: Store, session_id: str) -> dict[str, Any]:
         causes.setdefault(cause.turn, set()).add(cause.text)
     with _drawing:
         picture = plots.course(turns) if any(turn.heard for turn in turns) else None
+    setups = [store.setup(name) for name in sorted({turn.setup for turn in turns if turn.setup})]
+    named = [setup["persona"]["name"] for setup in setups if "persona" in setup]
     return {
-        "session": session,
+        "session": session.model_copy(update={"robot_name": named[0]})
+        if any(named[:1])
+        else session,
         "turns": [(turn, _marked(turn.heard, causes.get(turn.index, set()))) for turn in turns],
         "actions": store.reviews.actions(session_id),
         "picture": picture,
-        "setups": [store.setup(name) for name in sorted({t.setup for t in turns if t.setup})],
+        "setups": setups,
     }
 
 

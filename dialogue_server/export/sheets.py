@@ -26,7 +26,9 @@ def as_text(cell: str) -> str:
 
 def open_csv(path: Path, files: ExitStack) -> Any:
     # Excel reads UTF-8 only if it begins with a byte-order mark.
-    return csv.writer(files.enter_context(path.open("w", encoding="utf-8-sig", newline="")))
+    return csv.writer(
+        files.enter_context(path.open("w", encoding="utf-8-sig", errors="replace", newline=""))
+    )
 
 
 class Sheet:
@@ -40,7 +42,7 @@ class Sheet:
         row = {column.name: _plain(column.value(subject)) for column in self._columns}
         self._lines.write(json.dumps(row) + "\n")
         self._csv.writerow(
-            as_text(value) if value and column.kind == "text" else value
+            as_text(value.replace("\0", " ")) if value and column.kind == "text" else value
             for column, value in zip(self._columns, row.values(), strict=True)
         )
 

@@ -16,18 +16,18 @@ from pydantic import (
 )
 
 from dialogue_server.persona.tools import MOST_TOOLS, Tool
-from model_kit.documents import unknown
+from model_kit.documents import Mistake, unknown, whole_characters
 
 MOST_FACTS, MOST_SENTENCE_CHARACTERS, MOST_INSTRUCTION_CHARACTERS = 1000, 500, 20_000
 _DEEPEST = 32  # more than a tool's schema may have
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\ufffe\uffff]")
 
 
 def sound(given: Any, depth: int = 0) -> Any:
     """With no control character or lone surrogate in any text, which JSON and YAML can spell."""
     if isinstance(given, str):
-        whole = given.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
-        return _CONTROLS.sub(" ", unicodedata.normalize("NFC", whole).replace("\r\n", "\n"))
+        whole = unicodedata.normalize("NFC", whole_characters(given))
+        return _CONTROLS.sub(" ", whole.replace("\r\n", "\n"))
     if isinstance(given, dict) and depth < _DEEPEST:
         return {sound(key): sound(value, depth + 1) for key, value in given.items()}
     if isinstance(given, list | tuple) and depth < _DEEPEST:
@@ -51,7 +51,7 @@ Sentence = Annotated[
 class Persona(BaseModel):
     """Nothing in it can switch off safety, or let the robot claim to be human."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     name: _Name | None = None
     role: Sentence | None = Field(default=None, description="As in: a companion at Elm House.")
@@ -68,8 +68,10 @@ class Persona(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _is_sound(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
+        if isinstance(given, cls):
             return given
+        if not isinstance(given, dict):
+            raise Mistake(f"write `key: value` pairs here, from {', '.join(cls.model_fields)}")
         for key in given:
             if key not in cls.model_fields:
                 raise unknown("key", name := sound(str(key))[:40], cls.model_fields, name)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, computed_field, field_validator
 from sqlalchemy import Connection, select
 
 from dialogue_server.conversation.conditions import Condition, Name
@@ -37,8 +37,26 @@ class Design(BaseModel):
         return conditions
 
 
+class PersonaLabel(BaseModel):
+    condition: str | None = Field(description="Null for the study's own.")
+    name: str | None
+    facts: int
+    digest: str
+
+
 class Study(Design):
     created_at: datetime
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def personas(self) -> list[PersonaLabel]:
+        """Without their text."""
+        whose = {None: self.persona} | {each.name: each.persona for each in self.conditions}
+        return [
+            PersonaLabel(condition=of, name=own.name, facts=len(own.facts), digest=own.digest())
+            for of, own in whose.items()
+            if own
+        ]
 
     def condition(self, name: str) -> Condition:
         known = {condition.name: condition for condition in self.conditions}

@@ -16,6 +16,7 @@ _MOST_LISTED = 100
 
 class StopRequest(BaseModel):
     session: str
+    study: str | None
     participant: str | None
     at: datetime
 
@@ -39,12 +40,13 @@ class StopRequests:
 
     def unseen(self) -> list[StopRequest]:
         """The latest that no operator has acknowledged."""
-        query = select(*sessions.c["id", "participant", "recording_stopped_at"])
+        query = select(sessions.c.id.label("session"), sessions.c.study, sessions.c.participant)
+        query = query.add_columns(sessions.c.recording_stopped_at.label("at"))
         query = query.where(sessions.c.stop_seen.is_(False))
         latest = query.order_by(sessions.c.recording_stopped_at.desc()).limit(_MOST_LISTED)
         with self._database.reading() as connection:
             rows = connection.execute(latest).all()
-        return [StopRequest(session=session, participant=who, at=at) for session, who, at in rows]
+        return [StopRequest(**row._asdict()) for row in rows]
 
     def acknowledge(self, session_id: str, seen: bool = True) -> None:
         asked = update(sessions).where(

@@ -158,6 +158,13 @@ class Studies:
         with self._database.reading() as connection:
             return participant_in(connection, self._keyring, pseudonym)
 
+    def recordings_of(self, pseudonym: str) -> int:
+        """How many are kept."""
+        with self._database.reading() as connection:
+            theirs = sessions.c.participant == enrolled(connection, pseudonym).id
+            ids = connection.scalars(select(sessions.c.id).where(theirs)).all()
+        return sum(len(self._recordings.indexes(session_id)) for session_id in ids)
+
     def change_details(
         self, pseudonym: str, changes: Mapping[str, Any], based_on: Mapping[str, Any] | None = None
     ) -> Participant:

@@ -13,6 +13,12 @@ from model_kit.errors import SetupError
 Command = Callable[..., None]
 
 
+def bad_flag(error: ValidationError) -> SetupError:
+    problem = error.errors()[0]
+    flag = str(problem["loc"][0]).replace("_", "-")
+    return SetupError(f"Bad value for --{flag}: {problem['msg'].removeprefix('Value error, ')}.")
+
+
 def with_flags(parameter: str, model: type[BaseModel], *names: str) -> Callable[[Command], Command]:
     """Replace a command's `parameter` by flags for the named fields of `model`, or for all."""
     fields = {name: model.model_fields[name] for name in names or model.model_fields}
@@ -24,11 +30,7 @@ def with_flags(parameter: str, model: type[BaseModel], *names: str) -> Callable[
             try:
                 arguments[parameter] = model(**given)
             except ValidationError as error:
-                problem = error.errors()[0]
-                flag = str(problem["loc"][0]).replace("_", "-")
-                raise SetupError(
-                    f"Bad value for --{flag}: {problem['msg'].removeprefix('Value error, ')}."
-                ) from error
+                raise bad_flag(error) from error
             command(**arguments)
 
         parameters = [

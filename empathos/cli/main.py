@@ -15,6 +15,7 @@ from empathos.cli import (
     causes,
     data,
     keys,
+    memories,
     records,
     robots,
     studies,
@@ -81,6 +82,7 @@ def serve(settings: Settings) -> None:
     "threads",
     *_MIND,
     *writers.WRITER_FLAGS,
+    "persona",
     "max_characters",
 )
 def chat(settings: Settings) -> None:
@@ -138,6 +140,7 @@ app.command()(bench)
 app.command()(models)
 app.add_typer(keys.keys, name="keys")
 app.add_typer(studies.study, name="study")
+app.add_typer(memories.memories, name="memories")
 app.add_typer(data.data, name="data")
 app.add_typer(training.train, name="train")
 app.add_typer(training.evaluate, name="evaluate")

@@ -1,25 +1,21 @@
 """`empathos study`: design one, enrol people, and begin their conversations."""
 
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import typer
 from pydantic import ValidationError
 
 from dialogue_server.settings import Settings
 from empathos.cli.flags import with_flags
+from empathos.cli.participants import add_commands, agreed_parts
 from empathos.cli.records import opened, with_store_flags
 from model_kit.errors import SetupError
 
 study = typer.Typer(help="Run a study.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="The study's.")]
-Pseudonym = Annotated[str, typer.Argument(help="The participant's.")]
-OtherCondition = Annotated[str | None, typer.Option(help="In place of the one that is drawn.")]
-TakePart = Annotated[bool | None, typer.Option(help="Agrees to talk, and to the words being kept.")]
-Audio = Annotated[bool | None, typer.Option(help="Agrees to the voice being recorded.")]
-Training = Annotated[bool | None, typer.Option(help="Agrees to reviewed turns training the model.")]
-Memory = Annotated[bool | None, typer.Option(help="Agrees to be greeted with the last topic.")]
-Outside = Annotated[bool | None, typer.Option(help="Agrees to an outside model reading the words.")]
+PersonaFile = Annotated[Path | None, typer.Option(help="A YAML file: who the robot is.")]
 
 
 @study.command()
@@ -31,17 +27,25 @@ def new(
         list[str],
         typer.Option(
             help="Repeat for each: fused, text-only, voice-only, no-causes, no-gestures, neutral, "
-            "wizard, or your own, such as still:affect=text,gestures=off."
+            "wizard, or your own, such as still:affect=text,gestures=off or "
+            "ward:persona=FILE,activity=NAME_OR_FILE,profile=children,writer=small."
         ),
     ],
     retention_days: Annotated[int, typer.Option(help="0 is for ever.")] = 365,
+    persona: PersonaFile = None,
 ) -> None:
-    """Make a study. Its conditions cannot be changed afterwards."""
+    """Make a study. Of its conditions, only the personas can be changed afterwards."""
+    from dialogue_server.persona.files import read_persona
     from dialogue_server.store.studies import Design
 
     try:
         design = Design.model_validate(
-            {"name": name, "conditions": condition, "retention_days": retention_days}
+            {
+                "name": name,
+                "conditions": [_with_files_read(each) for each in condition],
+                "retention_days": retention_days,
+                "persona": persona and read_persona(persona),
+            }
         )
     except ValidationError as error:
         problem = error.errors()[0]
@@ -52,6 +56,52 @@ def new(
     with opened(settings, may_be_new=True) as store:
         store.studies.create(design)
     print(f"Made {name}, with conditions {', '.join(each.name for each in design.conditions)}.")
+
+
+def _with_files_read(condition: str) -> Any:
+    """Only a command line may name a file: the server opens none for a caller."""
+    from dialogue_server.conversation.conditions import switches_of
+    from dialogue_server.persona.activities.library import is_file_name, read_activity
+    from dialogue_server.persona.files import read_persona
+
+    try:
+        given = switches_of(condition)
+    except ValueError:
+        return condition  # for the design to refuse
+    if "persona" in given:
+        given["persona"] = read_persona(Path(given["persona"]).expanduser())
+    if is_file_name(given.get("activity", "")):
+        script = read_activity(Path(given["activity"]).expanduser())
+        given["activity"] = script.model_dump(mode="json", exclude_defaults=True)
+    return given
+
+
+@study.command("persona")
+@with_store_flags
+def study_persona(
+    settings: Settings,
+    name: Name,
+    file: Annotated[Path | None, typer.Argument(help="Without one, it is printed.")] = None,
+    condition: Annotated[str | None, typer.Option(help="Its own, over the study's.")] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Go without one.")] = False,
+) -> None:
+    """Choose who the robot is, in conversations that begin from now on."""
+    from dialogue_server.persona.files import persona_text, read_persona
+
+    if file and remove:
+        raise SetupError("Give a file or --remove, and not both.")
+    whose = f"Condition {condition} of {name}" if condition else name
+    with opened(settings) as store:
+        if file or remove:
+            store.studies.set_persona(name, read_persona(file), condition)
+        stored = store.studies.get(name).persona_of(condition)
+    if not stored:
+        print(f"{whose} has no persona of its own.")
+    elif file:
+        facts = f"{len(stored.facts)} fact{'' if len(stored.facts) == 1 else 's'}"
+        print(f"{whose} has {stored.name or 'that persona'}, with {facts}.")
+    else:
+        print(persona_text(stored), end="")
 
 
 @study.command()
@@ -75,8 +125,8 @@ def list_studies(settings: Settings, name: Annotated[str | None, typer.Argument(
     with opened(settings) as store:
         if name:
             for person in store.studies.participants(name):
-                agreed = ", ".join(part for part, given in person.consent if given) or "nothing"
-                print(f"{person.id}  {person.condition}  agreed to: {agreed}")
+                agreed, code = agreed_parts(person.consent), person.code and f"  code {person.code}"
+                print(f"{person.id}  {person.condition}  agreed to: {agreed}{code or ''}")
             return
         for each in store.studies.all():
             conditions = ", ".join(condition.name for condition in each.conditions)
@@ -85,63 +135,7 @@ def list_studies(settings: Settings, name: Annotated[str | None, typer.Argument(
             print(f"{each.name}  {size} enrolled  {conditions}{kept}")
 
 
-@study.command()
-@with_store_flags
-def enrol(
-    settings: Settings,
-    name: Name,
-    condition: OtherCondition = None,
-    take_part: TakePart = False,
-    audio: Audio = False,
-    training: Training = False,
-    memory: Memory = False,
-    outside_writer: Outside = False,
-) -> None:
-    """Record a new participant's consent, and print their pseudonym."""
-    from dialogue_server.store.studies import Consent
-
-    given = {"take_part": take_part, "audio": audio, "training": training, "memory": memory}
-    given["outside_writer"] = outside_writer
-    with opened(settings) as store:
-        print(store.studies.enrol(name, Consent.model_validate(given), condition).id)
-
-
-@study.command()
-@with_store_flags
-def consent(
-    settings: Settings,
-    pseudonym: Pseudonym,
-    take_part: TakePart = None,
-    audio: Audio = None,
-    training: Training = None,
-    memory: Memory = None,
-    outside_writer: Outside = None,
-) -> None:
-    """Change the parts of a consent that you name. --no-audio erases their recordings."""
-    given = {"take_part": take_part, "audio": audio, "training": training, "memory": memory}
-    given["outside_writer"] = outside_writer
-    changes = {part: value for part, value in given.items() if value is not None}
-    with opened(settings) as store:
-        if changes:
-            store.studies.change_consent(pseudonym, changes)
-        now = store.studies.participant(pseudonym).consent
-    print("Agreed to:", ", ".join(part for part, agreed in now if agreed) or "nothing")
-
-
-@study.command()
-@with_store_flags
-def start(
-    settings: Settings,
-    pseudonym: Pseudonym,
-    condition: OtherCondition = None,
-    robot_name: Annotated[str, typer.Option()] = "Pepper",
-    owner: Annotated[str | None, typer.Option(help="The name of the robot's key, if any.")] = None,
-) -> None:
-    """Begin a participant's conversation, and print its id for `empathos bridge --session`."""
-    if not pseudonym:
-        raise SetupError("The pseudonym is empty: `empathos study list NAME` shows them.")
-    with opened(settings) as store:
-        print(store.create(robot_name, None, pseudonym, condition, owner).id)
+add_commands(study)
 
 
 @study.command()

@@ -64,6 +64,41 @@ def test_a_study_keeps_its_writer_and_words_go_outside_only_with_consent(empatho
     )
 
 
+def test_a_study_is_given_personas_and_activities_from_files(empathos, lab):
+    Path("rosie.yaml").write_text("name: Rosie\nfacts:\n  - Lunch: noon\n")
+    Path("own.yaml").write_text("role: a guide\n")
+    Path("Sleep check.yaml").write_text("steps:\n  - ask: Did you sleep?\n    choices: [yes, no]\n")
+    own = "'own:persona=own.yaml,activity=Sleep check.yaml,profile=children,writer=small'"
+    empathos(f"study new ward --persona rosie.yaml --condition {own} --condition fused")
+    who = empathos("study enrol ward --take-part --condition own")
+    talk = lab.store.load(empathos(f"study start {who}"))
+    assert (talk.persona.name, talk.persona.role, talk.writer) == ("Rosie", "a guide", "small")
+    assert (talk.condition.activity["name"], talk.condition.profile) == ("sleep-check", "children")
+    assert empathos("study persona ward") == "name: Rosie\nfacts:\n  - 'Lunch: noon'"
+    assert "no persona" in empathos("study persona ward --condition own --remove")
+    assert "with 1 fact" in empathos("study persona ward rosie.yaml --condition fused")
+    Path("own.yaml").write_text("name: Max\nrol: a guide\n")
+    with pytest.raises(SetupError, match=r"own.yaml, line 2 .* `role`"):
+        empathos("study persona ward own.yaml")
+
+
+def test_staff_keep_a_participants_pace_code_and_memories(empathos, lab):
+    flags = "--take-part --memory --given-by guardian --code W7 --rate 0.7 --silence-ms 1500"
+    who = empathos(f"study enrol pilot {flags}")
+    assert "code W7  rate 0.8  silence-ms 1500" in empathos(f"study participant {who} --rate 0.8")
+    with pytest.raises(SetupError, match="--silence-ms"):
+        empathos(f"study participant {who} --silence-ms 1")
+    memory = empathos(f"memories add {who} 'Has a dog.'")
+    empathos(f"memories correct {who} {memory} 'Has a cat.'")
+    assert empathos(f"memories list {who}").endswith("staff  Has a cat.")
+    empathos(f"memories delete {who} {memory}")
+    empathos(f"study consent {who} --no-memory --given-by self")
+    *_, pace, first, second = empathos(f"study participant {who} --usual-pace").splitlines()
+    assert (pace, empathos(f"memories list {who}")) == ("code W7  rate usual  silence-ms usual", "")
+    assert first.endswith("guardian  agreed to: take_part, memory")
+    assert second.endswith("self  agreed to: take_part")
+
+
 def test_only_forget_deletes_and_not_by_a_clock_that_has_jumped(empathos, lab, monkeypatch):
     who = lab.enrol()
     overdue, kept = lab.talk(who, "Hello"), lab.talk(who, "Hello")

@@ -22,6 +22,8 @@ from dialogue_server.export.bundle import export, export_archive
 from dialogue_server.export.figures import arms_of
 from dialogue_server.export.report import report
 from dialogue_server.export.sheets import as_text
+from dialogue_server.persona.activities.progress import Score
+from dialogue_server.persona.tools import ToolCall, ToolResult
 from dialogue_server.store.archive import Scope
 from dialogue_server.store.reviews import Played, Review
 from dialogue_server.store.tables import turns
@@ -38,7 +40,17 @@ def lab(store):
 
 def test_tables_hold_the_words_exactly_and_the_dictionary_has_every_column(either_store, tmp_path):
     lab, out = Lab(either_store), tmp_path / "out"
-    session_id = lab.talk(person := lab.enrol(), *AWKWARD)
+    session_id = lab.talk(person := lab.enrol(memory=True), *AWKWARD)
+    lab.store.studies.change_details(person, {"code": "007"})
+    lab.store.memories.add(person, "=Likes sums", session_id, 1)
+    asked = {"activity": "mood", "version": "1", "item": "today", "question": "-1 to 1?"}
+    changes = [
+        {"tool_calls": [ToolCall(id=name, name="ring", arguments="{}") for name in "ab"]},
+        {"tool_results": [ToolResult(id="b", content="=2\0+2")], "direction": "@all"},
+        {"score": Score(**asked, kind="scale", status="answered", value=-1), "misheard": "unsure"},
+    ]
+    for turn, change in zip(lab.store.load(session_id).turns, changes, strict=False):
+        lab.store.save_turn(session_id, turn.model_copy(update=change))
     lab.talk(None, "Outside the study")
     lab.store.reviews.put(session_id, 2, Review(emotion="sad", note="@home"))
     lab.store.reviews.log_action(session_id, "stop")
@@ -52,6 +64,13 @@ def test_tables_hold_the_words_exactly_and_the_dictionary_has_every_column(eithe
         "sad",
     )
     assert (sheet.text_valence.dtype, sheet.interrupted.dtype) == (float, bool)
+    assert (sheet.direction[1], sheet.misheard[2]) == ("'@all", "unsure")
+    scores = pd.read_csv(out / "scores.csv")[["code", "visit", "question", "value"]]
+    assert scores.values.tolist() == [["'007", 1, "'-1 to 1?", -1]]
+    calls = pd.read_csv(out / "tool_calls.csv", keep_default_na=False)[["answered_in", "result"]]
+    assert calls.values.tolist() == [["", ""], ["2", "'=2 +2"]]
+    assert list(pd.read_csv(out / "memories.csv").text) == ["'=Likes sums"]
+    assert "mood, today: <b>-1</b>" in report(lab.store, Scope(session=session_id))
     for table, columns in pd.read_csv(out / "dictionary.csv").groupby("table"):
         rows = pd.read_csv(out / f"{table}.csv")
         assert (list(rows), len(rows) > 0) == (list(columns.column), True)

@@ -11,9 +11,9 @@ from model_kit.documents import Document, unknown
 _SHIPPED = Path(__file__).with_name("shipped")
 
 
-def read_activity(path: Path) -> Activity:
+def read_activity(path: Path, saved: bytes | None = None) -> Activity:
     """It is named after its file, unless it names itself. A mistake raises SetupError."""
-    document = Document(path)
+    document = Document(path, saved)
     content, stem = document.content, re.sub(r"^[^A-Za-z]+", "", _as_name(path.stem))[:40]
     named = {"name": stem} | content if isinstance(content, dict) and stem else content
     return document.validated(Activity, named)
