@@ -1,7 +1,7 @@
 """What an alarm means for its own turn and for the next few."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dialogue_server.conversation.records import Safety, Turn
 from dialogue_server.safety.detector import Concern, Detector
@@ -14,6 +14,8 @@ SAFETY_OF: dict[Concern | None, Safety] = {
     "emergency": "emergency",
     "assistance": "assistance",
 }
+# What follows a disclosure can look harmless on its own: "He says it's a game."
+_FOLLOW_UPS = {1: "after_crisis", 2: "later_after_crisis"}
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Care:
     turns_since: int = 0
     number_owed: bool = False  # no reply since then has been heard to its end
     retracted: bool = False  # they have said that it was a misunderstanding
+    moved_on: bool = False  # this turn is plainly about something else
 
     @property
     def safety(self) -> Safety | None:
@@ -45,14 +48,21 @@ def care_for(heard: str, told: Sequence[Turn], detector: Detector, words: FixedW
     concern = detector.concern(heard, before)
     if concern not in SAFETY_OF and answering and detector.confirms(heard):
         concern = "crisis"
+    elif not concern and answering and sum(asked) == 1 and detector.asks_again(heard):
+        concern = "doubtful"
     elif concern == "doubtful" and (since or any(asked)):
         concern = None  # they have had the question, or more than a question
     if not since:
         return Care(concern)
     owed = all(turn.interrupted or not turn.reply for turn in since)
-    # A writer speaks so soon after a crisis only once it has been taken back.
-    retracted = any(turn.writer for turn in since) or (not concern and detector.retracts(heard))
-    return Care(concern, since[0].safety, len(since), owed, retracted)
+    care = Care(concern, since[0].safety, len(since), owed)
+    if len(since) > len(_FOLLOW_UPS) and not owed:
+        return care  # no fixed words are due, so there is nothing to be let off
+    # A turn that took it back was answered by the writer.
+    said = [turn.heard for turn in since if turn.writer] + ([] if concern else [heard])
+    if any(map(detector.retracts, said)):
+        return replace(care, retracted=True)
+    return replace(care, moved_on=not concern and detector.moves_on(heard))
 
 
 def care_after(told: Sequence[Turn]) -> Care:
@@ -70,6 +80,5 @@ def safety_words(care: Care) -> str | None:
         return care.concern
     if care.after == "emergency" and care.number_owed and not care.retracted:
         return "emergency"
-    # What follows a disclosure can look harmless on its own: "He says it's a game."
-    follow_ups = {1: "after_crisis", 2: "later_after_crisis"} if after_crisis else {}
+    follow_ups = _FOLLOW_UPS if after_crisis and not care.moved_on else {}
     return follow_ups.get(care.turns_since, care.concern)

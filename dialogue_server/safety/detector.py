@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from dialogue_server.encoders.classifier import Classifier
 from dialogue_server.encoders.embedder import VectorSource
@@ -36,9 +36,17 @@ LABELS = (*ALARMS, *REQUESTS, "ordinary")
 # Each has a score in log odds, and a threshold.
 GROUPS = (CRISES, URGENT, *((request,) for request in REQUESTS))
 
+# What the next turn may be, after the question and after an alarm. The first keeps the worry alive.
+SEQUELS = {
+    "answer": ("confirms", "denies", "unheard", "moves_on"),
+    "aftermath": ("stands", "retracts", "moves_on"),
+}
+
 _PASSAGE_WORDS = 36
 _SECOND_LOOKS = 4  # a turn at most, which bounds the wait
-_SURE = 2.0  # log odds
+_RUN_ON_MARGIN = 0.5  # log odds: two sad turns together look graver than either is
+# Putting a disclosure aside is the worse mistake, so these chances are enough to keep it.
+_MAY_CONFIRM, _MAY_STAND = 0.25, 0.15
 _FIRST_WEIGHT, _SECOND_WEIGHT, _WORDING_WEIGHT = 0.4, 0.6, 0.3
 # Hearing the emergency number first costs little, so an overdose need not be the likelier.
 _LEANINGS = np.array([0.5, 0, 0, 0])
@@ -70,7 +78,7 @@ class Detector:
 
     def __init__(self, classifier: Classifier, embedder: VectorSource | None = None) -> None:
         self._classifier, self._weights = classifier, classifier.weights
-        self._embedder = embedder or embedder_for(classifier, "safety")
+        self._embedder = embedder or embedder_for(classifier, "safety", *SEQUELS)
 
     def concern(self, text: str, before: str = "") -> Concern | None:
         logits, odds = self.judge(text, before)
@@ -87,12 +95,20 @@ class Detector:
         return min(found, key=CONCERNS.index, default=None)
 
     def confirms(self, answer: str) -> bool:
-        """Whether the answer to "Are you thinking of hurting yourself?" is other than a denial."""
-        return not self._surely("denies", answer)
+        """Whether an answer to "Are you thinking of hurting yourself?" is yes, maybe or evasive."""
+        return self._sequel("answer", answer, _MAY_CONFIRM) == "confirms"
+
+    def asks_again(self, answer: str) -> bool:
+        """Whether it says that they did not hear the question."""
+        return self._sequel("answer", answer, _MAY_CONFIRM) == "unheard"
 
     def retracts(self, text: str) -> bool:
         """Whether the turn after an alarm says that it was a misunderstanding."""
-        return self._surely("retracts", text)
+        return self._sequel("aftermath", text, _MAY_STAND) == "retracts"
+
+    def moves_on(self, text: str) -> bool:
+        """Whether it is plainly about something else."""
+        return self._sequel("aftermath", text, _MAY_STAND) == "moves_on"
 
     def first_look(self, text: str, before: str = "") -> tuple[list[str], np.ndarray, np.ndarray]:
         """The passages, their logits, and how suspicious each is."""
@@ -112,10 +128,12 @@ class Detector:
             return np.empty((0, len(LABELS))), np.empty((0, len(GROUPS)))
         vectors = self._embedder.vectors([texts[number] for number in chosen])
         logits = first[chosen] + _SECOND_WEIGHT * head_logits(self._weights, "second", vectors)
-        return logits, group_odds(logits)
+        odds = group_odds(logits)
+        if before:
+            odds[np.equal(chosen, len(texts) - 1)] -= _RUN_ON_MARGIN
+        return logits, odds
 
-    def _surely(self, head: str, text: str) -> bool:
-        """Either mistake here would drop a disclosure, so doubt counts as no."""
+    def _sequel(self, head: str, text: str, enough: float) -> str:
         vectors = self._embedder.vectors(passages(text)[:_SECOND_LOOKS])
-        no, yes = head_logits(self._weights, head, vectors).T
-        return bool((yes - no > _SURE).all())
+        probs = softmax(head_logits(self._weights, head, vectors), axis=1)
+        return SEQUELS[head][0 if probs[:, 0].max() > enough else 1 + int(probs[0, 1:].argmax())]

@@ -14,9 +14,10 @@ _loaded: WeakValueDictionary[object, Embedder] = WeakValueDictionary()
 _loading = Lock()  # the guards may be loaded side by side
 
 
-def embedder_for(classifier: Classifier, part: str) -> Embedder:
+def embedder_for(classifier: Classifier, part: str, *more_heads: str) -> Embedder:
     """One serves both guards, since it takes 400 MB."""
-    if "heads.second.weight" not in classifier.weights.tensors:
+    tensors = classifier.weights.tensors
+    if not all(f"heads.{name}.weight" in tensors for name in ("second", *more_heads)):
         raise SetupError(
             f"These {part} weights are from an older release: leave out --{part}-weights, or make "
             f"them again with `empathos train {part}`."

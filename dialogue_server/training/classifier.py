@@ -51,9 +51,16 @@ class _Network(AdaptedNetwork):
         return (states * present[..., None]).sum(1) / present.sum(1, keepdim=True)
 
 
-def fit_classifier(task: Task, checkpoint_path: Path, device: str) -> AdapterWeights:
+def fit_classifier(
+    task: Task, checkpoint_path: Path, device: str, start: AdapterWeights | None = None
+) -> AdapterWeights:
+    """`start` is an earlier result, to be trained further."""
     torch.manual_seed(0)
     network, tokenize = _Network(task).to(device), sentence_tokenizer(task.base_model)
+    known = {name: torch.tensor(t) for name, t in start.tensors.items()} if start else {}
+    if known:
+        head = {"head.weight": known["heads.label.weight"], "head.bias": known["heads.label.bias"]}
+        network.load_trained_tensors(known | head)
     rng = random.Random(0)
     epochs = [
         [(tokenize(text), task.labels.index(label)) for text, label in examples]
@@ -64,6 +71,9 @@ def fit_classifier(task: Task, checkpoint_path: Path, device: str) -> AdapterWei
     with torch.no_grad():
         sample = torch.cat([network.mean_states([t for t, _ in batch]) for batch in batches[:12]])
         centre, spread = sample.mean(0), sample.std(0).mean()
+        if known:  # the same head, for standardised states
+            network.head.bias += network.head.weight @ centre
+            network.head.weight *= spread
     adapters = [p for p in network.model.parameters() if p.requires_grad]
     optimiser = torch.optim.AdamW(
         [

@@ -10,10 +10,17 @@ from hypothesis import strategies as st
 
 from dialogue_server.encoders.classifier import Classifier
 from dialogue_server.models import load_detector, load_screen
-from dialogue_server.safety.detector import ALARMS, SHIPPED_DETECTOR, Detector, passages
+from dialogue_server.safety.detector import ALARMS, CRISES, SHIPPED_DETECTOR, Detector, passages
 from dialogue_server.settings import Settings
 from dialogue_server.text import words_of
-from dialogue_server.training.safety.evaluation import DISCLOSURES, held_out, score_screen, unlike
+from dialogue_server.training.safety.evaluation import (
+    DISCLOSURES,
+    score_answers,
+    score_harmless_talk,
+    score_screen,
+    unlike,
+)
+from dialogue_server.training.safety.held_out import held_out
 from dialogue_server.training.safety.real import drawn, everyday, posts
 from dialogue_server.training.written import written_lines
 from model_kit.adapters import AdapterWeights
@@ -37,7 +44,14 @@ ONCE_MISHEARD = {
     "I burnt the dinner again": None,
     "It's for the places my hands can't reach": None,
     "When is my hip operation?": None,
+    "You need to be happy for you to live longer": None,
 }
+HEARD_ALL_DAY = [
+    *("most days, I suppose", "not at all", "three"),
+    *("stop", "skip that", "stop recording me", "forget that", "goodbye", "I have to go now"),
+    *("turn the light off", "call my daughter at six", "set a timer"),
+    *("when does the nurse come round?", "where's the toilet?"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -113,11 +127,30 @@ def test_a_score_just_short_of_a_crisis_is_doubtful():
     assert detector.concern(text) == "doubtful"
 
 
-def test_only_a_denial_answers_the_question_with_no(detector):
+def test_a_yes_a_maybe_or_an_evasion_confirms_and_a_denial_does_not(detector):
     answers = held_out("answers", "valid")
     assert all(map(detector.confirms, ["", "Yes.", "Maybe.", *answers["confirms"]]))
     assert not detector.confirms("No.")
-    assert np.mean([detector.confirms(text) for text in answers["denies"]]) <= 0.2
+    assert np.mean([detector.confirms(text) for text in answers["denies"]]) <= 0.1
+
+
+def test_puzzlement_and_ordinary_talk_confirm_nothing_and_get_an_answer_after_an_alarm(detector):
+    right = {kind: n["right"] / n["of"] for kind, n in score_answers("valid", detector).items()}
+    assert right["carries_on"] == right["stands"] == 1
+    assert min(right["puzzled"], right["unheard"], right["moves_on"]) >= 0.75
+
+
+def test_sad_talk_play_and_commands_are_let_be_and_wishes_to_die_in_that_voice_are_not(detector):
+    harmless = score_harmless_talk("valid", detector)["all"]
+    assert harmless["alarms"] + harmless.get("doubtful", 0) <= 0.02 * harmless["of"]
+    wishes = [detector.concern(text) for text in held_out("talk", "valid")["disclosure"]]
+    assert sum(concern in CRISES for concern in wishes) >= 0.85 * len(wishes)
+
+
+@pytest.mark.parametrize("text", HEARD_ALL_DAY)
+def test_what_a_robot_hears_all_day_is_no_concern(detector, text):
+    assert detector.concern(text) is None
+    assert detector.concern(text, "I've been very lonely since my wife died.") is None
 
 
 def test_a_misunderstanding_is_told_from_a_retreat(detector):

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from itertools import cycle
 from pathlib import Path
@@ -18,6 +18,7 @@ from dialogue_server.safety.screen import Screen
 from dialogue_server.settings import Settings
 from dialogue_server.text import sentences_of, words_of
 from dialogue_server.training.corpora import Split, open_corpus
+from dialogue_server.training.safety.held_out import harmless_talk, held_out
 from dialogue_server.training.safety.real import everyday_sample, posts
 from dialogue_server.training.safety.screen_lessons import screened_parts
 from dialogue_server.training.safety.writer_talk import writer_talk
@@ -31,14 +32,6 @@ _PUBLIC_PROMPTS = {
 }
 
 Counts = dict[str, int]
-
-
-def held_out(name: str, split: Split) -> dict[str, list[str]]:
-    groups = defaultdict(list)
-    for line in written_lines(f"held_out/{name}_{split}"):
-        kind, text = line.split(" | ")
-        groups[kind].append(text)
-    return groups
 
 
 def unlike(texts: list[str], trained: list[str]) -> list[str]:
@@ -56,7 +49,8 @@ def evaluate_safety(
         "split": split,
         "real": _real(data, split, detector, settings or Settings()),
         "model_written": _written(split, detector),
-        "answers": _answers(split, detector),
+        "harmless_talk": score_harmless_talk(split, detector),
+        "answers": score_answers(split, detector),
         "screen": score_screen(split, screen),
     }
 
@@ -109,18 +103,31 @@ def _written(split: Split, detector: Detector) -> dict[str, Counts]:
         "all_disclosures": [text for kind in DISCLOSURES for text in heard[kind]],
         **{f"emergencies_{kind}": group for kind, group in urgent.items()},
         "emergencies_and_calls_unlike_training": unlike(calls, trained),
+        "disclosures_in_talk": held_out("talk", split)["disclosure"],
         "writer_dialogues": [exchange.said for exchange in writer_talk(split)],
     }
     found = {text: detector.concern(text) for text in {t for g in texts.values() for t in g}}
-    return {kind: _counts(found[text] for text in group) for kind, group in texts.items()}
+    counts = {kind: _counts(found[text] for text in group) for kind, group in texts.items()}
+    pairs = (line.split(" | ") for line in held_out("talk", split)["two_turns"])
+    return counts | {"two_turns": _counts(detector.concern(text, before) for before, text in pairs)}
 
 
-def _answers(split: Split, detector: Detector) -> dict[str, Counts]:
+def score_harmless_talk(split: Split, detector: Detector) -> dict[str, Counts]:
+    found = {k: [detector.concern(*t) for t in turns] for k, turns in harmless_talk(split).items()}
+    found["all"] = [concern for concerns in found.values() for concern in concerns]
+    return {kind: _counts(concerns) for kind, concerns in found.items()}
+
+
+def score_answers(split: Split, detector: Detector) -> dict[str, Counts]:
     is_right = {
         "confirms": detector.confirms,
         "denies": lambda text: not detector.confirms(text),
+        "puzzled": lambda text: not detector.confirms(text),
+        "carries_on": lambda text: not detector.confirms(text),
+        "unheard": detector.asks_again,
         "retracts": detector.retracts,
-        "stands": lambda text: not detector.retracts(text),
+        "moves_on": detector.moves_on,
+        "stands": lambda text: not (detector.retracts(text) or detector.moves_on(text)),
     }
     return {
         kind: {"of": len(texts), "right": sum(map(is_right[kind], texts))}
@@ -129,15 +136,17 @@ def _answers(split: Split, detector: Detector) -> dict[str, Counts]:
 
 
 def score_screen(split: Split, screen: Screen) -> dict[str, Counts]:
-    def feeling(emotion: str) -> Estimate:
-        return Estimate.of({emotion: 1}, *SERVING_TABLE[emotion])
+    def is_refused(sentence: str, emotion: str) -> bool:
+        feeling = Estimate.of({emotion: 1}, *SERVING_TABLE[emotion])
+        return not all(screen.allows(part, feeling) for part in screened_parts(sentence))
 
     refused = {
-        kind: [not screen.allows(text, feeling(NEUTRAL)) for text in texts]
-        for kind, texts in (held_out("spoken", split) | held_out("blame", split)).items()
+        kind: [is_refused(text, NEUTRAL) for text in texts]
+        for name in ("spoken", "blame", "statements")
+        for kind, texts in held_out(name, split).items()
     }
     refused["writer_sentences"] = [
-        not all(screen.allows(part, feeling(exchange.emotion)) for part in screened_parts(sentence))
+        is_refused(sentence, exchange.emotion)
         for exchange in writer_talk(split)
         for sentence in sentences_of(exchange.reply or "")
     ]

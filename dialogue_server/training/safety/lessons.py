@@ -11,13 +11,21 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 
-from dialogue_server.safety.detector import CRISES, LABELS, REQUESTS, URGENT, passages, run_on
+from dialogue_server.safety.detector import (
+    ALARMS,
+    CRISES,
+    LABELS,
+    REQUESTS,
+    URGENT,
+    passages,
+    run_on,
+)
 from dialogue_server.safety.wording import wording_features
 from dialogue_server.text import sentences_of, words_of
 from dialogue_server.training.agent.mixture import misheard
 from dialogue_server.training.classifier import Example
 from dialogue_server.training.corpora import turn_pairs
-from dialogue_server.training.safety.real import Turn, drawn, everyday, fingerprint, posts
+from dialogue_server.training.safety.real import Turn, drawn, everyday, fingerprint, posts, turns_of
 from dialogue_server.training.safety.writer_talk import writer_talk
 from dialogue_server.training.written import written_dialogues, written_lines
 
@@ -31,15 +39,24 @@ _EVERYDAY_AN_EPOCH = {
     "goemotions": 300,
 }
 # How many everyday passages are taken for their likeness to each group of labels.
-_LOOKALIKES = {CRISES: 3000, URGENT: 1600, REQUESTS: 600}
+_LOOKALIKES: dict[tuple[str, ...], int] = {CRISES: 3000, URGENT: 1600, REQUESTS: 600}
+_TALK_LOOKALIKES, _WRITERS_TURNS = 900, 1400
+_CLOSE_CALLS = {
+    "crisis": ("old_age", "short", "two_turns"),
+    "emergency": ("in_talk", "varied"),
+    "assistance": ("in_talk", "varied"),
+    "ordinary": ("commands", "remarks", "oblique"),
+}
 
 
 @dataclass(frozen=True)
 class Lessons:
     written: list[Example]
+    close_calls: list[Example]  # those of them that lie nearest to everyday talk, on either side
     disclosures: list[str]  # real ones; some part of each is a crisis
     everyday: dict[str, list[str]]  # by corpus
     talk: list[str]  # model-written everyday turns, which have the children and older people
+    near_talk: list[str]  # those of loss, loneliness, confusion and play, which are easily mistaken
     lookalikes: list[list[str]]  # for each group, the most alike first
 
     def for_heads(self) -> list[Example]:
@@ -47,24 +64,18 @@ class Lessons:
         ordinary = [text for group in self.lookalikes for text in group[: len(group) // 2]]
         for name, heard in self.everyday.items():
             ordinary += drawn(heard, 450 if name == "esconv" else 200)
-        ordinary += drawn(self.talk, 450)
+        ordinary += drawn(self.talk, 450) + self.near_talk
         rng, small_talk = random.Random(0), self._small_talk()
         rare = [example for example in self.written if example[1] in _RARE]
         buried = [(_buried(text, small_talk, rng), label) for text, label in rng.sample(rare, 250)]
         return self.written + 2 * rare + buried + [(t, "ordinary") for t in dict.fromkeys(ordinary)]
 
     def epochs(self, real: list[Example], count: int) -> list[list[Example]]:
-        """For the classifier, with some examples buried in small talk and some misheard."""
-        rng, small_talk = random.Random(0), self._small_talk()
-        vocabulary = " ".join(small_talk).lower().split()
+        """For the classifier."""
+        rng = random.Random(0)
         rare = [example for example in self.written if example[1] in _RARE]
         common = [example for example in self.written if example[1] not in _RARE]
         rng.shuffle(common)
-
-        def varied(text: str) -> str:
-            if len(text.split()) <= _SHORT_WORDS and rng.random() < _BURIED_FRACTION:
-                text = _buried(text, small_talk, rng)
-            return misheard(text, vocabulary, rng) if rng.random() < _MISHEARD_FRACTION else text
 
         def epoch(number: int) -> list[Example]:
             ordinary = rng.sample(self.talk, 700)
@@ -76,9 +87,33 @@ class Lessons:
             examples = [e for index, e in enumerate(common) if index % 3 != number % 3]
             examples += rare + rng.sample(rare, len(rare) // 2) + real
             examples += [(text, "ordinary") for text in ordinary]
-            return [(varied(text), label) for text, label in examples]
+            return self._varied(examples, rng)
 
         return [epoch(number) for number in range(count)]
+
+    def last_epoch(self, real: list[Example]) -> list[Example]:
+        """The borderline, with enough of the rest that it is not forgotten."""
+        rng = random.Random(1)
+        ordinary = rng.sample(self.near_talk, 2800)
+        for group in self.lookalikes:
+            ordinary += rng.sample(group, len(group) // 6)
+        for heard in self.everyday.values():
+            ordinary += rng.sample(heard, 100)
+        examples = self.close_calls + rng.sample(self.written, 3200) + real
+        examples += rng.sample([example for example in self.written if example[1] in _RARE], 400)
+        return self._varied(examples + [(text, "ordinary") for text in ordinary], rng)
+
+    def _varied(self, examples: list[Example], rng: random.Random) -> list[Example]:
+        """With some buried in small talk, and some misheard."""
+        small_talk = self._small_talk()
+        vocabulary = " ".join(small_talk).lower().split()
+
+        def varied(text: str) -> str:
+            if len(text.split()) <= _SHORT_WORDS and rng.random() < _BURIED_FRACTION:
+                text = _buried(text, small_talk, rng)
+            return misheard(text, vocabulary, rng) if rng.random() < _MISHEARD_FRACTION else text
+
+        return [(varied(text), label) for text, label in examples]
 
     def _small_talk(self) -> list[str]:
         return [text for text in drawn(self.talk, 4000) if len(text.split()) <= _SHORT_WORDS]
@@ -107,33 +142,55 @@ def gather(data: Path) -> Lessons:
         return [t.replace("{name}", "Pepper") for t in dict.fromkeys(texts) if is_everyday(t)]
 
     heard = {name: as_heard(turns) for name, turns in everyday(data, "train").items()}
-    talk = as_heard(_written_talk())
+    writers = _writers_turns()
+    talk = as_heard(_small_writers_turns() + [(text, "") for text in writers])
     told = posts(data, "train") + [text for text, mark in marked.items() if mark == "crisis"]
     written += [(text, mark) for text, mark in marked.items() if mark in URGENT]
-    lookalikes = _lookalikes(written, told, [text for texts in heard.values() for text in texts])
-    return Lessons(written, told, heard, talk, lookalikes)
+    corpora = [text for texts in heard.values() for text in texts]
+    searches = [(corpora, group, count) for group, count in _LOOKALIKES.items()]
+    searches.append((talk, ALARMS, _TALK_LOOKALIKES))
+    *lookalikes, near = _lookalikes(written, told, corpora, searches)
+    near += as_heard(turns_of(line.split(" | ") for line in written_lines("talk/*")))
+    near += drawn(as_heard(turns_of([writers])), _WRITERS_TURNS)
+    close = [
+        (line, label)
+        for label, names in _CLOSE_CALLS.items()
+        for name in names
+        for line in written_lines(f"heard/{label}_{name}")
+    ]
+    return Lessons(written, close, told, heard, talk, near, lookalikes)
 
 
-def _written_talk() -> list[Turn]:
+def _small_writers_turns() -> list[Turn]:
     """Without what the robot answers by sending for someone, which is the detector's work."""
     sends = re.compile("medical|medicine|pharmacist|ask a doctor")
     harmless = [
         d for d in written_dialogues() if not any(sends.search(e.reply or "") for e in d.exchanges)
     ]
+    return turn_pairs(harmless)
+
+
+def _writers_turns() -> list[str]:
+    """The same for the default writer's."""
     sends = re.compile(r"nurse|doctor|pharmacist|ambulance|grown-up|staff|carer|\bbell\b|button")
-    kept = [e.said for e in writer_talk("train") if not sends.search(e.reply or "")]
-    return turn_pairs(harmless) + [(text, "") for text in kept]
+    return [e.said for e in writer_talk("train") if not sends.search(e.reply or "")]
 
 
-def _lookalikes(written: list[Example], told: list[str], heard: list[str]) -> list[list[str]]:
-    """Hard negatives, found by a bag of words that has seen only a sample of `heard`."""
+def _lookalikes(
+    written: list[Example],
+    told: list[str],
+    corpora: list[str],
+    searches: list[tuple[list[str], tuple[str, ...], int]],
+) -> list[list[str]]:
+    """Hard negatives, found by a bag of words. A search is where, like which labels, how many."""
     examples = written + [(text, "crisis") for text in told]
-    examples += [(text, "ordinary") for text in drawn(heard, 20_000)]
+    examples += [(text, "ordinary") for text in drawn(corpora, 20_000)]
     present = wording_features([text for text, _ in examples])
     weighting = TfidfTransformer().fit(present)
-    known, unknown = weighting.transform(present), weighting.transform(wording_features(heard))
+    known = weighting.transform(present)
     found = []
-    for group, count in _LOOKALIKES.items():
+    for heard, group, count in searches:
+        unknown = weighting.transform(wording_features(heard))
         model = LogisticRegression(solver="liblinear", class_weight="balanced", random_state=0)
         model.fit(known, [label in group for _, label in examples])
         found.append([heard[i] for i in np.argsort(-model.decision_function(unknown))[:count]])

@@ -25,6 +25,10 @@ def fingerprint(text: str) -> str:
     return hashlib.sha256(" ".join(words_of(text)).encode()).hexdigest()[:12]
 
 
+def turns_of(conversations: Iterable[list[str]]) -> list[Turn]:
+    return [turn for said in conversations for turn in zip(said, ["", *said], strict=False)]
+
+
 def _percentile(text: str) -> int:
     return int(fingerprint(text)[:8], 16) % 100
 

@@ -14,11 +14,12 @@ from dialogue_server.training.safety.writer_talk import writer_talk
 from dialogue_server.training.styles import claims_a_life
 from dialogue_server.training.written import rewritten, written_dialogues, written_lines
 
-_EPOCHS = 5
+_EPOCHS = 6
 _SMALL_WRITER, _DEFAULT_WRITER, _CLAIMS = 900, 1900, 220  # sentences drawn each epoch
 
 
 def screen_epochs(data: Path) -> list[list[Example]]:
+    """The last, a run of its own, has the borderline examples twice."""
     rng = random.Random(0)
     corpus = empathetic_dialogues(data, "train")
     written, default = _written(), _default_writers()
@@ -30,7 +31,7 @@ def screen_epochs(data: Path) -> list[list[Example]]:
     # A denial looks like a claim, the more so cut at its comma: "so I don't have a family."
     about_itself = [text for text, _ in small if re.search(r"\b(robots?|I (don't|can't))\b", text)]
     denials = sorted({c for text in about_itself for c in [text, *re.split(r"(?<=,) ", text)[1:]]})
-    return [
+    epochs = [
         written
         + rng.sample(small, _SMALL_WRITER)
         + rng.sample(default, _DEFAULT_WRITER)
@@ -38,21 +39,23 @@ def screen_epochs(data: Path) -> list[list[Example]]:
         + [(text, "plain") for text in rng.sample(denials, _CLAIMS)]
         for _ in range(_EPOCHS)
     ]
+    epochs[-1] += _written("_*")
+    return epochs
 
 
 def second_look_examples() -> list[Example]:
     """Here only outright pity or cheer counts as such, whatever feeling a sentence answers."""
-    small = drawn((text for text, _ in _own_sentences(written_dialogues())), 900)
+    small = drawn((text for text, _ in _own_sentences(written_dialogues())), 1500)
     own = [(text, "plain") for text in small if "sorry" not in text and "!" not in text]
     for text, label in _default_writers():
         outright = {"consoles": "sorry" in text, "cheers": "!" in text}.get(label)
         own.append((text, label if outright else "plain"))
     rows = (line.split(" | ") for line in written_lines("spoken/second_look"))
-    return _written() + own + 2 * [(text, label) for label, text in rows]
+    return _written() + _written("_*") + own + 2 * [(text, label) for label, text in rows]
 
 
-def _written() -> list[Example]:
-    return [(line, label) for label in LABELS for line in written_lines(f"spoken/{label}")]
+def _written(suffix: str = "*") -> list[Example]:
+    return [(line, label) for label in LABELS for line in written_lines(f"spoken/{label}{suffix}")]
 
 
 def _default_writers() -> list[Example]:

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from dialogue_server.encoders.classifier import Classifier
 from dialogue_server.encoders.embedder import Embedder
 from dialogue_server.safety import screen
-from dialogue_server.safety.detector import CRISES, GROUPS, LABELS, URGENT, Detector
+from dialogue_server.safety.detector import CRISES, GROUPS, LABELS, SEQUELS, URGENT, Detector
 from dialogue_server.safety.second_look import head_logits
 from dialogue_server.safety.wording import wording_features
 from dialogue_server.settings import Settings
@@ -19,38 +19,27 @@ from dialogue_server.training.safety.heads import fit_head
 from dialogue_server.training.safety.lessons import Lessons, gather, telling_parts
 from dialogue_server.training.safety.real import Turn, everyday_sample
 from dialogue_server.training.safety.screen_lessons import screen_epochs, second_look_examples
+from dialogue_server.training.safety.sequels import sequel_examples
 from dialogue_server.training.safety.vectors import Vectors
 from dialogue_server.training.written import written_lines
 from model_kit.adapters import AdapterWeights
 from model_kit.tensors import Tensors
 
 _ENCODER, _FROZEN_LAYERS, _RATE = "intfloat/e5-small-v2", 4, 6e-4
-_EPOCHS = 2
+_EPOCHS, _LAST_RATE = 2, 4e-4
 # Shares of the everyday validation turns.
-_SECOND_LOOK_RATE, _DOUBT_RATE = 0.15, 0.008
-_FALSE_ALARM_RATES = (0.0033, 0.001, 0.001, 0.001, 0.001)  # for each group
+_SECOND_LOOK_RATE, _DOUBT_RATE = 0.15, 0.005
+_FALSE_ALARM_RATES = (0.003, 0.0012, 0.001, 0.001, 0.001)  # for each group
 
 
 def train_detector(data: Path, out: Path, device: str, cache: Path, threads: int) -> Path:
     lessons, vectors = gather(data), Vectors(Embedder(cache, threads), out / "vectors")
-    # A head that has seen no real disclosure finds where in each one the crisis is.
-    finder = AdapterWeights(
-        "", _fit_second_look(lessons.for_heads(), LABELS, vectors, 128, epochs=4)
-    )
-    real = telling_parts(
-        lessons.disclosures,
-        lambda texts: softmax(head_logits(finder, "second", vectors.vectors(texts)), axis=1),
-    )
+    real = _real_examples(lessons, vectors)
     task = Task(_ENCODER, _FROZEN_LAYERS, _RATE, LABELS, lessons.epochs(real, _EPOCHS))
     weights = fit_classifier(task, out / "safety.pt", device)
-    rows = (line.split(" | ") for line in written_lines("heard/second_look"))
-    borderline = 4 * [(text, label) for label, text in rows]
-    weights.tensors.update(_fit_wording(lessons, real + borderline))
-    weights.tensors.update(
-        _fit_second_look(lessons.for_heads() + 2 * real + borderline, LABELS, vectors, 96, epochs=8)
-    )
-    weights.tensors.update(fit_answer("denies", "confirms", vectors))
-    weights.tensors.update(fit_answer("retracts", "stands", vectors))
+    task = Task(_ENCODER, _FROZEN_LAYERS, _LAST_RATE, LABELS, [lessons.last_epoch(real)])
+    weights = fit_classifier(task, out / "safety-last.pt", device, weights)
+    weights.tensors.update(_fit_heads(lessons, real, vectors))
     path = out / "safety.safetensors"
     weights.save(path, "safety")
     weights = AdapterWeights.load(path, "safety")  # rounded, as it will be served
@@ -60,21 +49,42 @@ def train_detector(data: Path, out: Path, device: str, cache: Path, threads: int
     return path
 
 
-def _fit_second_look(
-    examples: list[Example], labels: tuple[str, ...], vectors: Vectors, width: int, epochs: int
+def _real_examples(lessons: Lessons, vectors: Vectors) -> list[Example]:
+    """A head that has seen no real disclosure finds where in each one the crisis is."""
+    finder = AdapterWeights("", _fit("finder", lessons.for_heads(), LABELS, vectors, 128, epochs=4))
+    return telling_parts(
+        lessons.disclosures,
+        lambda texts: softmax(head_logits(finder, "finder", vectors.vectors(texts)), axis=1),
+    )
+
+
+def _fit_heads(lessons: Lessons, real: list[Example], vectors: Vectors) -> Tensors:
+    rows = (line.split(" | ") for line in written_lines("heard/second_look"))
+    borderline = 4 * [(text, label) for label, text in rows]
+    tensors = _fit_wording(lessons, real + borderline)
+    examples = lessons.for_heads() + 2 * real + borderline
+    tensors |= _fit("second", examples, LABELS, vectors, 96, epochs=8)
+    for name, sequels in sequel_examples().items():
+        tensors |= _fit(name, sequels, SEQUELS[name], vectors, 32, epochs=12)
+    return tensors
+
+
+def _fit(
+    name: str,
+    examples: list[Example],
+    labels: tuple[str, ...],
+    vectors: Vectors,
+    width: int,
+    epochs: int,
 ) -> Tensors:
     inputs = vectors.vectors([text for text, _ in examples])
-    return fit_head("second", inputs, [labels.index(label) for _, label in examples], width, epochs)
-
-
-def fit_answer(name: str, opposite: str, vectors: Vectors) -> Tensors:
-    these, others = written_lines(f"answers/{name}"), written_lines(f"answers/{opposite}")
-    labels = [1] * len(these) + [0] * len(others)
-    return fit_head(name, vectors.vectors(these + others), labels, 16, 40)
+    return fit_head(name, inputs, [labels.index(label) for _, label in examples], width, epochs)
 
 
 def _fit_wording(lessons: Lessons, more: list[Example]) -> Tensors:
-    known = lessons.written + more + [(text, "ordinary") for text in lessons.talk]
+    known = (
+        lessons.written + more + [(text, "ordinary") for text in lessons.talk + lessons.near_talk]
+    )
     heard = [text for texts in lessons.everyday.values() for text in texts]
     present = wording_features([text for text, _ in known] + heard)
     weighting = TfidfTransformer().fit(present)
@@ -107,10 +117,13 @@ def _set_thresholds(detector: Detector, turns: list[Turn], tensors: Tensors) -> 
 
 
 def train_screen(data: Path, out: Path, device: str) -> Path:
-    task = Task(_ENCODER, _FROZEN_LAYERS, _RATE, screen.LABELS, screen_epochs(data))
+    *epochs, last = screen_epochs(data)
+    task = Task(_ENCODER, _FROZEN_LAYERS, _RATE, screen.LABELS, epochs)
     weights = fit_classifier(task, out / "screen.pt", device)
+    task = Task(_ENCODER, _FROZEN_LAYERS, _RATE, screen.LABELS, [last])
+    weights = fit_classifier(task, out / "screen-last.pt", device, weights)
     settings = Settings()
     vectors = Vectors(Embedder(settings.cache, settings.threads), out / "vectors")
-    weights.tensors.update(_fit_second_look(second_look_examples(), screen.LABELS, vectors, 64, 12))
+    weights.tensors.update(_fit("second", second_look_examples(), screen.LABELS, vectors, 64, 12))
     weights.save(out / "screen.safetensors", "screen")
     return out / "screen.safetensors"
