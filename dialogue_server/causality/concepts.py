@@ -22,6 +22,7 @@ def _inflections(word: str) -> set[str]:
 
 
 _LIGHT = frozenset(word_list(Path(__file__).with_name("function_words.txt")))
+_GROUPS = frozenset(word_list(Path(__file__).with_name("group_words.txt")))
 # Accents and vowel signs that are characters of their own, which \w does not match.
 _MARKS = "".join(c for c in map(chr, range(0x300, 0x3100)) if unicodedata.category(c)[0] == "M")
 _WITHOUT_MARKS = str.maketrans("", "", f"{_MARKS}'")
@@ -68,6 +69,14 @@ def is_concept(word: str) -> bool:
     return content_words(word) == [word] and is_decent(word)
 
 
+def names_a_group(word: str) -> bool:
+    return not _GROUPS.isdisjoint((word, word.removesuffix("s")))
+
+
+def may_have_edges(word: str) -> bool:
+    return is_concept(word) and not names_a_group(word)
+
+
 def base_forms(word: str) -> list[str]:
     """What `word` may be without -s, -ed or -ing, the likeliest first."""
     if word.endswith(("ies", "ied")):
@@ -83,6 +92,11 @@ def base_forms(word: str) -> list[str]:
     else:
         return []
     return [form for form in forms if len(form) > 2]
+
+
+def stems_of(words: list[str]) -> frozenset[str]:
+    """The words with their base forms, so that "dogs" meets "dog"."""
+    return frozenset(form for word in words for form in (word, *base_forms(word)))
 
 
 def _bare(word: str) -> str:

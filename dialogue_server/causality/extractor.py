@@ -1,14 +1,16 @@
 """Which clauses of a conversation cause the feeling in each clause of its latest line."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from scipy.special import expit
 from tokenizers import Tokenizer
 
+from dialogue_server.causality import reranker
 from dialogue_server.causality.clauses import Words
+from dialogue_server.causality.concepts import content_words, stems_of
+from dialogue_server.causality.lines import Line
 from dialogue_server.causality.pairs import cause_logits, pairs_of, start_logits
 from dialogue_server.encoders.encoder import Encoder
 from model_kit.adapters import AdapterWeights
@@ -18,14 +20,6 @@ from model_kit.tensors import Tokens
 
 SHIPPED_EXTRACTOR = Path(__file__).with_name("extractor.safetensors")
 _MAX_TOKENS = 512  # the encoder's own limit
-
-
-@dataclass(frozen=True)
-class Line:
-    """What one speaker said at one go."""
-
-    clauses: list[str]
-    meanings: np.ndarray  # a row for each clause
 
 
 def word_tokenizer(base_model: str) -> Callable[[Words], tuple[Tokens, np.ndarray]]:
@@ -56,6 +50,7 @@ class Extractor:
     def __init__(self, weights: AdapterWeights, cache: Path, threads: int) -> None:
         self.weights, self._net = weights, Layers(weights.tensors)
         self.threshold = weights.tensors["threshold"].item()
+        self.reranks = any(name.startswith(reranker.PREFIX) for name in weights.tensors)
         self._tokenize = word_tokenizer(weights.base_model)
         self._encoder = Encoder(weights, cache, threads)
 
@@ -65,16 +60,32 @@ class Extractor:
         states = (self._encoder.states(tokens) - tensors["centre"]) / tensors["spread"]
         starts = np.flatnonzero(start_logits(self._net, states[firsts[:-1]]) > 0)
         clauses = words.clauses(() if words.punctuated else set(starts))
-        return Line([*map(words.quote, clauses)], pooling(clauses, firsts, len(tokens)) @ states)
+        content = [range(n, n + 1) for n, word in enumerate(words.plain) if content_words(word)]
+        return Line(
+            [*map(words.quote, clauses)],
+            pooling(clauses, firsts, len(tokens)) @ states,
+            pooling(content, firsts, len(tokens)) @ (states - states.mean(0)),
+            stems_of(content_words(text)),
+        )
 
     def scores(
         self, lines: Sequence[Line], speakers: Sequence[int], emotions: Sequence[int]
     ) -> np.ndarray:
         """A row for each of the last line's clauses in `emotions`, and a column for each clause."""
+        logits = self.logits(lines, speakers, emotions)
+        if self.reranks and len(emotions):
+            candidates = reranker.candidates_of(lines, speakers[: len(lines)], logits.max(0))
+            logits = logits + reranker.shifts(self._net, candidates)
+        return np.asarray(expit(logits))
+
+    def logits(
+        self, lines: Sequence[Line], speakers: Sequence[int], emotions: Sequence[int]
+    ) -> np.ndarray:
+        """Laid out as the scores are, before the reranker."""
         numbers = np.repeat(np.arange(len(lines)), [len(line.clauses) for line in lines])
         if not len(emotions):
             return np.zeros((0, len(numbers)))
         before = len(numbers) - len(lines[-1].clauses)
         pairs = pairs_of([before + e for e in emotions], numbers, np.array(speakers)[numbers])
         meanings = np.concatenate([line.meanings for line in lines])
-        return np.asarray(expit(cause_logits(self._net, meanings, pairs)))
+        return np.asarray(cause_logits(self._net, meanings, pairs))

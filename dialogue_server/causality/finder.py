@@ -10,9 +10,10 @@ from dialogue_server.agent.agent import Script
 from dialogue_server.agent.runtime import Context
 from dialogue_server.causality.concepts import content_words, is_decent
 from dialogue_server.causality.explanation import CausalityGraph, Cause, Link
-from dialogue_server.causality.extractor import Extractor, Line
+from dialogue_server.causality.extractor import Extractor
 from dialogue_server.causality.graphs import HOPS, Graph, build_graph
 from dialogue_server.causality.knowledge import RELATIONS, Knowledge
+from dialogue_server.causality.lines import Line
 from dialogue_server.causality.vectors import WordVectors
 
 # These bound a turn's work, however long the conversation.

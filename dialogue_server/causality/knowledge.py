@@ -7,7 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dialogue_server.causality.concepts import base_forms, is_concept
+from dialogue_server.causality.concepts import base_forms, may_have_edges, names_a_group
 from model_kit.errors import SetupError
 
 # The files hold positions in this tuple, so a change to it is a change of FORMAT.
@@ -80,12 +80,13 @@ class Knowledge:
 
     def _look_up(self, word: str) -> tuple[Edge, ...]:
         word = word.lower()
-        if not is_concept(word):
+        if not may_have_edges(word):
             return ()
         edges = []
         for index in self._indexes:
             edges += index.edges(word) or next(filter(None, map(index.edges, base_forms(word))), [])
-        return tuple(edge for edge in strongest(edges) if edge.tail != word)
+        # Here too, since a file may be older than the list of groups.
+        return tuple(e for e in strongest(edges) if e.tail != word and not names_a_group(e.tail))
 
 
 class _Index:

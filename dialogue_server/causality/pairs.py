@@ -9,6 +9,7 @@ from model_kit.layers import Array, Layers
 
 _WIDTH, _HEADS, _LAYERS = 128, 4, 2
 _FARTHEST_LINE, _FARTHEST_CLAUSE = 8, 4
+LINE_PLACES = 2 * _FARTHEST_LINE + 2
 
 
 class Pairs(NamedTuple):
@@ -24,10 +25,13 @@ class Pairs(NamedTuple):
 def pairs_of(emotions: Sequence[int], lines: np.ndarray, speakers: np.ndarray) -> Pairs:
     """Each clause has a line and a speaker. The `emotions` are clauses of the last line."""
     emotion, candidate = np.meshgrid(emotions, np.arange(len(lines)), indexing="ij")
-    back = np.minimum(lines[emotion] - lines[candidate], _FARTHEST_LINE)
-    other = speakers[emotion] != speakers[candidate]
+    place = line_places(lines[emotion] - lines[candidate], speakers[emotion] != speakers[candidate])
     offset = np.clip(candidate - emotion, -_FARTHEST_CLAUSE, _FARTHEST_CLAUSE) + _FARTHEST_CLAUSE
-    return Pairs(emotion, candidate, 2 * back + other, offset, np.ones(back.shape, np.float32))
+    return Pairs(emotion, candidate, place, offset, np.ones(place.shape, np.float32))
+
+
+def line_places(back: np.ndarray, by_other: np.ndarray) -> np.ndarray:
+    return np.asarray(2 * np.minimum(back, _FARTHEST_LINE) + by_other)
 
 
 def cause_logits(net: Layers, clauses: Array, pairs: Pairs) -> Array:
@@ -35,11 +39,11 @@ def cause_logits(net: Layers, clauses: Array, pairs: Pairs) -> Array:
     emotion, candidate = meanings[pairs.emotion], meanings[pairs.candidate]
     state = (
         net.linear("pair", net.join([candidate, emotion, candidate * emotion]), _WIDTH)
-        + net.embedding("line_place", pairs.line_place, 2 * _FARTHEST_LINE + 2, _WIDTH)
+        + net.embedding("line_place", pairs.line_place, LINE_PLACES, _WIDTH)
         + net.embedding("clause_place", pairs.clause_place, 2 * _FARTHEST_CLAUSE + 1, _WIDTH)
     )
     for layer in range(_LAYERS):
-        attended = _attend(net, f"attention{layer}", net.normalise(state), pairs.present)
+        attended = attend(net, f"attention{layer}", net.normalise(state), pairs.present)
         state = state + net.dropout(net.linear(f"attended{layer}", attended, _WIDTH, 0.3))
         wide = net.linear(f"widen{layer}", net.normalise(state), 2 * _WIDTH)
         state = state + net.dropout(net.linear(f"narrow{layer}", wide * (wide > 0), _WIDTH, 0.3))
@@ -51,9 +55,9 @@ def start_logits(net: Layers, words: Array) -> Array:
     return net.linear("starts", net.tanh(net.linear("word", words, _WIDTH)), 1, 0.1)[..., 0]
 
 
-def _attend(net: Layers, name: str, state: Array, present: Array) -> Array:
+def attend(net: Layers, name: str, state: Array, present: Array) -> Array:
     query, key, value = (
-        net.product(f"{name}_{part}", state, _WIDTH)
+        net.product(f"{name}_{part}", state, state.shape[-1])
         .reshape(*state.shape[:2], _HEADS, -1)
         .swapaxes(1, 2)
         for part in ("query", "key", "value")

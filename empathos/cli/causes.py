@@ -18,6 +18,8 @@ _MODELS = ("data", "cache", "device", "agent_weights", "opinion_weights", "conce
 
 class Part(StrEnum):
     EXTRACTOR = auto()
+    SUBJECTS = auto()
+    HOPS = auto()
     PERPLEXITY = auto()
     BLEU = auto()
     REPLIES = auto()
@@ -26,7 +28,7 @@ class Part(StrEnum):
 @with_flags("settings", Settings, *_MODELS)
 @with_flags("recipe", CauseRecipe)
 def train_causes(settings: Settings, recipe: CauseRecipe, out: Out = Path("runs/causes")) -> None:
-    """Fit the cause extractor, the association graph and the reasoner. Run it again to resume."""
+    """Fit the extractor, its reranker, the graph and the reasoner. Run it again to resume."""
     device = torch_device(settings)
     from dialogue_server.training.causes import run
 

@@ -1,14 +1,16 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import tiny
 import torch
+from scipy.special import expit
 
 from dialogue_server.agent.agent import SHIPPED_OPINION, Script
 from dialogue_server.agent.prompt import Style
 from dialogue_server.causality import equations
-from dialogue_server.causality.extractor import SHIPPED_EXTRACTOR
+from dialogue_server.causality.extractor import SHIPPED_EXTRACTOR, Extractor
 from dialogue_server.causality.reasoner import SHIPPED_REASONER
 from dialogue_server.models import load_agent, load_finder, load_reasoner
 from dialogue_server.settings import Settings
@@ -22,6 +24,12 @@ from dialogue_server.training.causes.extractor_trainer import (
 )
 from dialogue_server.training.causes.generation import MODELS, takes_up
 from dialogue_server.training.causes.reasoner_trainer import fit_reasoner, log_likelihoods
+from dialogue_server.training.causes.reranker_trainer import (
+    RerankerRecipe,
+    examples_of,
+    fit_reranker,
+)
+from dialogue_server.training.causes.run import add_reranker
 from dialogue_server.training.causes.topics import fit_topics
 from dialogue_server.training.corpora import Dialogue, Exchange
 from model_kit.adapters import AdapterWeights
@@ -86,8 +94,23 @@ def test_the_extractor_is_served_as_it_is_trained(finder):
     other = Case(["I won the race!", texts[1]], [0, 1], [Feeling(1, {})])
     with torch.no_grad():
         logits, _ = network.logits(network.batch([other, Case(texts, [0, 1, 0], [Feeling(2, {})])]))
-    scores = finder.extractor.scores([*map(finder.extractor.read, texts)], [0, 1, 0], [0, 1])
-    np.testing.assert_allclose(scores.max(0), logits[1].sigmoid(), atol=0.005)
+    served = finder.extractor.logits([*map(finder.extractor.read, texts)], [0, 1, 0], [0, 1])
+    np.testing.assert_allclose(expit(served.max(0)), logits[1].sigmoid(), atol=0.005)
+
+
+def test_the_reranker_learns_from_padded_batches_what_is_then_served(finder):
+    extractor, texts = finder.extractor, [SAID, "I see.", "My boss shouted at me. I'm so angry."]
+    # The shipped reranker has learned the opposite of these labels.
+    feeling = Feeling(2, {0: [WHOLE]}, unknown=(1,), ranked=(0, 2))
+    cases = [Case(texts, [0, 1, 0], [feeling]), Case(texts[:1], [0], [Feeling(0, {0: [WHOLE]})])]
+    examples = [*examples_of(extractor, extractor.read, cases)]
+    fitted = fit_reranker(RerankerRecipe(steps=15, rate=0.02, batch=(4, 1)), [examples] * 2)
+    tensors = extractor.weights.tensors | fitted
+    taught = Extractor(replace(extractor.weights, tensors=tensors), Settings().cache, 1)
+    heard = [*map(extractor.read, texts)], [0, 1, 0], [0, 1]
+    before, after = (model.scores(*heard).max(0) for model in (extractor, taught))
+    assert (before.argmax(), after.argmax()) == (2, 0)
+    assert after[2:].max() < extractor.threshold
 
 
 @pytest.mark.parametrize("variant", equations.VARIANTS)
@@ -120,7 +143,12 @@ def test_the_extractor_trains_on_every_corpus(corpora, tmp_path):
     start, recipe = AdapterWeights.load(SHIPPED_OPINION, "opinion"), ExtractorRecipe(1, reccon=1)
     weights = fit_extractor(recipe, start, corpora, tmp_path, "cpu")
     assert weights.identity() != start.identity()
-    assert weights.tensors.keys() == AdapterWeights.load(SHIPPED_EXTRACTOR, "causes").tensors.keys()
+    shipped = AdapterWeights.load(SHIPPED_EXTRACTOR, "causes")
+    own = {name: shipped.tensors[name] for name in weights.tensors}
+    replace(shipped, tensors=own).save(path := tmp_path / "extractor", "causes")
+    add_reranker(Settings(data=corpora), RerankerRecipe(2, composed=8, reccon=1, reman=1), path)
+    whole = AdapterWeights.load(path, "causes")
+    assert (whole.tensors.keys(), whole.identity()) == (shipped.tensors.keys(), shipped.identity())
 
 
 def test_reccon_has_the_published_pairs(corpora):
@@ -151,9 +179,11 @@ def test_a_reply_takes_up_a_cause_in_any_regular_form():
 
 def test_the_evaluation_compares_each_model_and_writes_sheets(tmp_path):
     settings = Settings(device="cpu", data=tiny.corpora(tmp_path / "data"))
-    evaluate_causes(settings, "test", 2, 1, ["perplexity", "replies"], tmp_path)
+    evaluate_causes(settings, "test", 2, 1, ["perplexity", "replies", "hops"], tmp_path)
     evaluate_causes(settings, "test", 1, 2, ["bleu"], tmp_path)
     report = json.loads((tmp_path / "report.json").read_text())
+    hops = [report["hops"][f"hop_{hop}"]["concepts"]["value"] for hop in range(3)]
+    assert 0 < hops[0] < min(hops[1:])
     perplexity = report["perplexity"]["per_token"]
     assert [*perplexity] == [*report["bleu"]["bleu"]] == [*MODELS]
     lead = perplexity["full"]["value"] - perplexity["no_graph"]["value"]

@@ -1,5 +1,7 @@
 """Causes with the shipped weights, and the parts that find them."""
 
+import shutil
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,17 +9,24 @@ import pytest
 from fakes import fake_engine
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
 from dialogue_server.agent.agent import Script
 from dialogue_server.agent.beam import beam_search
 from dialogue_server.agent.prompt import Style
 from dialogue_server.agent.runtime import Context
 from dialogue_server.causality.clauses import Words
+from dialogue_server.causality.extractor import SHIPPED_EXTRACTOR
+from dialogue_server.causality.knowledge import SHIPPED_ASSOCIATIONS
 from dialogue_server.causality.reasoner import SHIPPED_REASONER
+from dialogue_server.causality.reranker import PREFIX
 from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.models import load_agent, load_finder, load_reasoner
 from dialogue_server.settings import Settings
+from dialogue_server.training.causes.subjects import SETS, is_on_top
+from dialogue_server.training.written import written_lines
+from model_kit.adapters import AdapterWeights
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +84,39 @@ def test_the_cause_is_found_by_meaning_and_not_by_place(finder, cause, feeling, 
     assert (top.text, top.turn) == (cause, 1 + turns.index(cause))
     assert top.path[0] in cause
     assert top.path[-1] == emotion
+
+
+DOG = "My dog died last night, and I miss him so much."
+
+
+def test_a_new_feeling_is_not_put_down_to_an_earlier_grief(finder):
+    said = "And then my boss shouted at me in front of everyone. I am so angry."
+    causes = find(finder, "Good morning, how are you today?", DOG, said, emotion="angry").causes
+    assert "boss" in causes[0].text
+    assert {cause.turn for cause in causes} == {3}
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_the_right_cause_is_on_top_whether_or_not_the_subject_changes(finder, name):
+    context = Context(None)
+
+    def finds(script, said):
+        return finder.find(context, script, said, "sad", hops=0).causes
+
+    examples = written_lines(f"held_out/{name}_valid")
+    assert np.mean([is_on_top(finds, example) for example in examples]) >= 0.9
+
+
+def test_a_labs_extractor_without_a_reranker_scores_as_it_was_trained(tmp_path):
+    weights = AdapterWeights.load(SHIPPED_EXTRACTOR, "causes")
+    own = {name: t for name, t in weights.tensors.items() if not name.startswith(PREFIX)}
+    replace(weights, tensors=own).save(tmp_path / SHIPPED_EXTRACTOR.name, "causes")
+    shutil.copy(SHIPPED_ASSOCIATIONS, tmp_path)
+    theirs = load_finder(Settings(cause_weights=tmp_path))
+    lines = [*map(theirs.extractor.read, [DOG, "I see.", "I feel awful."])]
+    heard = lines, [0, 1, 0], [0]
+    assert theirs.extractor.scores(*heard) == pytest.approx(expit(theirs.extractor.logits(*heard)))
+    assert find(theirs, DOG, "I feel awful.").causes[0].text == "My dog died last night"
 
 
 def test_the_situation_can_be_the_cause(finder):

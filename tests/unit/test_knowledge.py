@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dialogue_server.affect.circumplex import PAPER_TABLE
-from dialogue_server.causality.concepts import content_words, is_concept, is_decent
+from dialogue_server.causality.concepts import content_words, is_concept, is_decent, may_have_edges
 from dialogue_server.causality.knowledge import RELATIONS, SHIPPED_ASSOCIATIONS, Edge, Knowledge
 from dialogue_server.training.causes.associations import held_out, learn_associations
-from dialogue_server.training.causes.graph_file import may_have_edges, write_graph
+from dialogue_server.training.causes.graph_file import write_graph
 from dialogue_server.training.corpora import Dialogue, Exchange
 from model_kit.errors import SetupError
 
@@ -127,6 +127,17 @@ def test_only_concepts_are_written_and_groups_of_people_get_no_edges(graph):
     assert tails(knowledge, "lonely") == ["alone"]
 
 
+def test_a_file_from_before_the_list_of_groups_is_screened_as_it_is_read(graph):
+    path = graph(dog=[Edge(0, "sad", 1), Edge(2, "cat", 1)], cat=[Edge(0, "sad", 1)])
+    altered("UPDATE words SET word = 'women' WHERE word = 'cat'")(path)
+    assert (tails(Knowledge(path), "dog"), tails(Knowledge(path), "women")) == (["sad"], [])
+
+
+def test_the_shipped_graph_says_nothing_of_any_kind_of_person():
+    people = "men girls wife grandma teens elderly religion india foreign homeless fat mentally"
+    assert not Knowledge(SHIPPED_ASSOCIATIONS).words() & {*people.split()}
+
+
 def test_threads_share_a_graph():
     shared, alone = Knowledge(SHIPPED_ASSOCIATIONS), Knowledge(SHIPPED_ASSOCIATIONS)
     words = sorted(alone.words())[:400]
@@ -137,7 +148,7 @@ def test_threads_share_a_graph():
 def altered(statement):
     def alter(path):
         with closing(sqlite3.connect(path)) as database:
-            database.execute(statement)
+            database.executescript(statement)
 
     return alter
 

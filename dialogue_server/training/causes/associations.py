@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from dialogue_server.causality.concepts import content_words
+from dialogue_server.causality.concepts import content_words, may_have_edges
 from dialogue_server.causality.knowledge import RELATIONS, Edge
-from dialogue_server.training.causes.graph_file import may_have_edges, write_graph
+from dialogue_server.training.causes.graph_file import write_graph
 from dialogue_server.training.corpora import Dialogue
 
 # A rarer word is mostly a name or a slip of the keys.

@@ -20,6 +20,7 @@ class Feeling:
     causes: dict[int, list[Span]]  # by line
     span: Span = WHOLE
     unknown: tuple[int, ...] = ()  # lines that have no label
+    ranked: tuple[int, ...] = ()  # lines among which a cause must come first
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,20 @@ class Case:
 
 def overlaps(span: Span, others: list[Span]) -> bool:
     return any(span[0] < end and start < span[1] for start, end in others)
+
+
+def clause_spans(text: str, clauses: list[str]) -> list[Span]:
+    spans = [(0, 0)]
+    for clause in clauses:
+        start = text.find(clause, spans[-1][1])
+        spans.append((start, start + len(clause)))
+    return spans[1:]
+
+
+def bracketed(line: str) -> tuple[str, Span | None]:
+    """A written example without its brackets, and where they were."""
+    span = (line.index("["), line.index("]") - 1) if "[" in line else None
+    return line.replace("[", "").replace("]", ""), span
 
 
 def reccon(data: Path, split: Split) -> list[Case]:

@@ -10,9 +10,9 @@ from pathlib import Path
 from dialogue_server.causality.equations import VARIANTS
 from dialogue_server.causality.extractor import SHIPPED_EXTRACTOR
 from dialogue_server.causality.reasoner import SHIPPED_REASONER
-from dialogue_server.models import cause_file, load_finder
+from dialogue_server.models import cause_file, load_agent, load_finder
 from dialogue_server.settings import Settings
-from dialogue_server.training.causes import extraction
+from dialogue_server.training.causes import extraction, subjects
 from dialogue_server.training.causes.generation import Comparison
 from dialogue_server.training.causes.sheets import write_sheets
 from dialogue_server.training.corpora import Split, empathetic_dialogues
@@ -36,12 +36,17 @@ def evaluate_causes(
     report = kept_report(out, files, {"split": split, "conceptnet": settings.conceptnet.exists()})
     corpus = empathetic_dialogues(settings.data, split)
     dialogues = random.Random(0).sample(corpus, len(corpus))[:limit]
+    bare = [replace(dialogue, situation=None) for dialogue in dialogues]
     comparison = cache(lambda: Comparison(settings))
     runs = {
         "extractor": lambda: _score_extractor(settings, split),
+        "subjects": lambda: subjects.score_subjects(
+            subjects.as_served(load_agent(settings), load_finder(settings)), settings.data, split
+        ),
+        "hops": lambda: comparison().hops(bare),
         "perplexity": lambda: comparison().perplexity(dialogues),
         "bleu": lambda: comparison().bleu(dialogues, beams, ablations),
-        "replies": lambda: comparison().replies([replace(d, situation=None) for d in dialogues]),
+        "replies": lambda: comparison().replies(bare),
     }
     for part in parts:
         log.info("Part: %s", part)

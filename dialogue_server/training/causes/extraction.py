@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from dialogue_server.causality.clauses import Words
-from dialogue_server.causality.extractor import Extractor, Line
-from dialogue_server.training.causes.cases import Case, overlaps, reccon, reman
+from dialogue_server.causality.extractor import Extractor
+from dialogue_server.causality.lines import Line
+from dialogue_server.training.causes.cases import Case, clause_spans, overlaps, reccon, reman
 from dialogue_server.training.corpora import Split, empathetic_dialogues
 from dialogue_server.training.report.statistics import Figures, figure
 from dialogue_server.training.written import written_lines
@@ -76,11 +77,8 @@ def _by_position(training: Judged, cases: Judged) -> Judged:
 def _clause_table(extractor: Extractor, case: Case) -> np.ndarray:
     """Rows of score, distance and truth, with a column for each feeling and clause."""
     (text,), columns = case.lines, []
-    line, spans = extractor.read(text), [(0, 0)]
-    for clause in line.clauses:
-        start = text.find(clause, spans[-1][1])
-        spans.append((start, start + len(clause)))
-    del spans[0]
+    line = extractor.read(text)
+    spans = clause_spans(text, line.clauses)
     for feeling in case.feelings:
         if emotions := [n for n, span in enumerate(spans) if overlaps(span, [feeling.span])]:
             scores = extractor.scores([line], [0], emotions).max(0)

@@ -12,7 +12,7 @@ from dialogue_server.agent.agent import Reading, Script, Steer
 from dialogue_server.agent.beam import beam_search
 from dialogue_server.agent.prompt import Style
 from dialogue_server.agent.runtime import Context, Output
-from dialogue_server.causality.concepts import base_forms, content_words
+from dialogue_server.causality.concepts import content_words, stems_of
 from dialogue_server.causality.equations import VARIANTS
 from dialogue_server.causality.finder import Finding, concepts_in
 from dialogue_server.causality.reasoner import EAGERNESS, SHIPPED_REASONER
@@ -20,6 +20,7 @@ from dialogue_server.models import cause_file, load_agent, load_finder, load_rea
 from dialogue_server.settings import Settings
 from dialogue_server.training.agent.replay import in_parallel, scripts
 from dialogue_server.training.causes.bleu import bleu, bleu_counts
+from dialogue_server.training.causes.hops import score_hops
 from dialogue_server.training.corpora import Dialogue
 from dialogue_server.training.report.statistics import Figures, figure
 from dialogue_server.writers.filter import ReplyFilter
@@ -137,6 +138,9 @@ class Comparison:
             ],
         }
 
+    def hops(self, dialogues: list[Dialogue]) -> Figures:
+        return score_hops(self._agent, self._finder, self._reasoners["full"], dialogues)
+
     def _turns(self, context: Context, dialogue: Dialogue) -> Iterator[_Turn]:
         for script, exchange in scripts(dialogue):
             if exchange.reply:
@@ -160,11 +164,7 @@ class Comparison:
 
 def takes_up(causes: list[str], reply: str) -> bool:
     """Whether the reply has a content word of a cause, in any regular form."""
-
-    def forms(words: list[str]) -> set[str]:
-        return {form for word in words for form in (word, *base_forms(word))}
-
-    return bool(forms(concepts_in(" ".join(causes))) & forms(content_words(reply)))
+    return bool(stems_of(concepts_in(" ".join(causes))) & stems_of(content_words(reply)))
 
 
 def _unsteered(_reply: Tokens, _state: np.ndarray, logits: np.ndarray) -> np.ndarray:

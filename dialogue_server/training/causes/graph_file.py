@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from dialogue_server.causality.concepts import is_concept, word_list
+from dialogue_server.causality.concepts import may_have_edges
 from dialogue_server.causality.knowledge import (
     APPLICATION_ID,
     FORMAT,
@@ -19,7 +19,6 @@ from dialogue_server.causality.knowledge import (
 )
 from model_kit.errors import SetupError
 
-_GROUPS = frozenset(word_list(Path(__file__).with_name("group_words.txt")))
 _SCHEMA = f"""
     PRAGMA journal_mode = OFF;
     PRAGMA application_id = {APPLICATION_ID};
@@ -32,10 +31,6 @@ _SCHEMA = f"""
         PRIMARY KEY (head, tail)
     ) WITHOUT ROWID;
 """
-
-
-def may_have_edges(word: str) -> bool:
-    return is_concept(word) and _GROUPS.isdisjoint((word, word.removesuffix("s")))
 
 
 def write_graph(neighbours: Iterable[tuple[str, list[Edge]]], path: Path) -> int:

@@ -1,6 +1,7 @@
-"""`empathos train causes`: the association graph, the extractor, the reasoner and its ablations."""
+"""`empathos train causes`: the association graph, the extractor and its reranker, the reasoners."""
 
 import logging
+from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
 
@@ -22,6 +23,11 @@ from dialogue_server.training.causes.generation import variant_file
 from dialogue_server.training.causes.lessons import common_tokens, gather, lesson_dialogues
 from dialogue_server.training.causes.reasoner_trainer import fit_reasoner
 from dialogue_server.training.causes.recipe import CauseRecipe
+from dialogue_server.training.causes.reranker_trainer import (
+    RerankerRecipe,
+    fit_reranker,
+    gather_examples,
+)
 from dialogue_server.training.causes.topics import fit_topics
 from dialogue_server.training.corpora import empathetic_dialogues
 from model_kit.adapters import AdapterWeights
@@ -45,7 +51,16 @@ def train_extractor(settings: Settings, recipe: CauseRecipe, out: Path, device: 
     fit_extractor(ExtractorRecipe(recipe.steps), start, settings.data, out, device).save(
         path, "causes"
     )
+    add_reranker(settings, RerankerRecipe(), path)
+
+
+def add_reranker(settings: Settings, recipe: RerankerRecipe, path: Path) -> None:
+    """To an extractor's file, with the threshold for both. Its encoder and identity stay."""
     weights = AdapterWeights.load(path, "causes")  # rounded, as it is served
+    log.info("Reading the reranker's cases")
+    extractor = Extractor(weights, settings.cache, settings.threads)
+    fitted = fit_reranker(recipe, gather_examples(recipe, extractor, settings.data))
+    weights = replace(weights, tensors=weights.tensors | fitted)
     extractor = Extractor(weights, settings.cache, settings.threads)
     threshold = best_threshold(entailments(extractor, reccon(settings.data, "valid")))
     weights.tensors["threshold"] = np.array([threshold])

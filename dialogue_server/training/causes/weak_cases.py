@@ -11,7 +11,7 @@ from dialogue_server.training.corpora import Dialogue
 from dialogue_server.training.written import written_dialogues, written_lines
 
 # The families of the written examples, with the corpus's emotions in each.
-_UNPLEASANT = {
+UNPLEASANT = {
     "grief": "devastated",
     "sadness": "sad",
     "loneliness": "lonely",
@@ -24,26 +24,26 @@ _UNPLEASANT = {
     "jealousy": "jealous",
     "disappointment": "disappointed",
 }
-_PLEASANT = {
+PLEASANT = {
     "joy": "joyful",
     "pride": "proud",
     "excitement": "excited",
     "gratitude": "grateful",
     "surprise": "surprised",
 }
-_FAMILIES = _UNPLEASANT | _PLEASANT
+FAMILIES = UNPLEASANT | PLEASANT
 _NAMES_A_FEELING = {*EMOTIONS, "scared", "happy", "upset", "mad", "nervous", "worried", "glad"}
 
 
-def _by_family(name: str) -> dict[str, list[str]]:
+def by_family(name: str) -> dict[str, list[str]]:
     texts = defaultdict(list)
     for line in written_lines(f"causes/{name}"):
-        family, text = line.split(" | ")
+        family, text = line.split(" | ", 1)
         texts[family].append(text)
     return texts
 
 
-def _events_in(text: str, situation: str) -> list[Span]:
+def events_in(text: str, situation: str) -> list[Span]:
     """The clauses that retell the situation, beyond naming its feeling."""
     words, told = Words(text), set(content_words(situation)) - _NAMES_A_FEELING
     found = []
@@ -62,7 +62,7 @@ def situation_case(dialogue: Dialogue, rng: random.Random) -> Case:
         lines += [exchange.said, exchange.reply or ""]
         speakers += [0, 1]
     own = [line for line, speaker in enumerate(speakers) if not speaker]
-    causes = {line: _events_in(lines[line], situation) for line in own}
+    causes = {line: events_in(lines[line], situation) for line in own}
     # A later turn may add a cause that the situation lacks, and the listener may repeat one.
     unknown = tuple(line for line in range(len(lines)) if not causes.get(line))
     return Case(lines[:-1], speakers[:-1], [Feeling(line, causes, unknown=unknown) for line in own])
@@ -73,18 +73,18 @@ class Composer:
 
     def __init__(self, corpus: list[Dialogue], neutral: list[str], rng: random.Random) -> None:
         self._rng = rng
-        self._feelings, self._events = _by_family("feelings"), _by_family("events")
+        self._feelings, self._events = by_family("feelings"), by_family("events")
         self._small_talk, self._neutral = written_lines("causes/small_talk"), neutral
         self._replies = [e.reply or "" for d in written_dialogues() for e in d.exchanges]
         self._told = {
             family: [d for d in corpus if d.exchanges[0].emotion in emotions.split()]
-            for family, emotions in _FAMILIES.items()
+            for family, emotions in FAMILIES.items()
         }
 
     def cases(self, count: int) -> list[Case]:
         """From a few texts, since reading a text costs far more than judging a case."""
         rng = self._rng
-        families = [*rng.sample([*_FAMILIES], 4), rng.choice(["grief", "fear", "shame"])]
+        families = [*rng.sample([*FAMILIES], 4), rng.choice(["grief", "fear", "shame"])]
         events = {family: [self._event(family) for _ in range(2)] for family in families}
         feelings = {family: rng.sample(self._feelings[family], 2) for family in families}
         small_talk = rng.sample(self._small_talk, 7) + rng.choices(self._neutral, k=3)
@@ -94,7 +94,7 @@ class Composer:
             turns = [rng.choice(events[family])]
             turns += [(text, []) for text in rng.sample(small_talk, rng.choice([1, 1, 1, 2, 3, 5]))]
             other = rng.choice(families)
-            if (other in _PLEASANT) != (family in _PLEASANT):  # news of the other kind is no cause
+            if (other in PLEASANT) != (family in PLEASANT):  # news of the other kind is no cause
                 turns.append((rng.choice(events[other])[0], []))
             cases.append(self._shuffled(turns, rng.choice(feelings[family]), replies))
         return cases
@@ -115,7 +115,7 @@ class Composer:
         if self._rng.random() < 0.6 and self._told[family]:
             dialogue = self._rng.choice(self._told[family])
             text = dialogue.exchanges[0].said
-            if spans := _events_in(text, dialogue.situation or ""):
+            if spans := events_in(text, dialogue.situation or ""):
                 return text, spans
         return self._rng.choice(self._events[family]), [WHOLE]
 
