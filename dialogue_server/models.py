@@ -25,7 +25,9 @@ from dialogue_server.conversation.pipeline.prefill import warm_up
 from dialogue_server.conversation.turn_end import SHIPPED_JUDGE, TurnJudge
 from dialogue_server.encoders.classifier import Classifier
 from dialogue_server.persona.files import read_persona
+from dialogue_server.persona.heads import SHIPPED_HEADS
 from dialogue_server.persona.retrieval import load_retriever
+from dialogue_server.persona.understanding import load_understanding
 from dialogue_server.safety.detector import SHIPPED_DETECTOR, Detector
 from dialogue_server.safety.fixed_words import FixedWords
 from dialogue_server.safety.screen import SHIPPED_SCREEN, Screen
@@ -170,7 +172,9 @@ def load_engine(settings: Settings, meanwhile: Callable[[], object] = lambda: No
         agent, listener, *guards, finder, writer, small, store, settings, fusion=fusion, judge=judge
     )
     engine.persona, engine.retriever = persona, load_retriever(settings)
+    engine.understanding = load_understanding(settings)
     engine.setup = store.register_setup(_setup(engine, reasoner))
+    engine.setup_for = partial(store.setup_for, engine.setup)
     warm_up(engine)
     return engine
 
@@ -185,6 +189,7 @@ def _setup(engine: Engine, reasoner: Reasoner | None) -> dict[str, Any]:
         "safety": settings.safety_weights or SHIPPED_DETECTOR,
         "screen": settings.screen_weights or SHIPPED_SCREEN,
         "turns": settings.turn_weights or SHIPPED_JUDGE,
+        "understanding": settings.understanding_weights or SHIPPED_HEADS,
         "extractor": cause_file(settings, SHIPPED_EXTRACTOR),
         "associations": cause_file(settings, SHIPPED_ASSOCIATIONS),
     }
@@ -198,8 +203,6 @@ def _setup(engine: Engine, reasoner: Reasoner | None) -> dict[str, Any]:
     if settings.writer == "default":
         weights |= {"writer": settings.writer_weights} if settings.writer_weights else {}
         bases["writer"] = writer_weights(settings.writer_weights).base_model
-    if settings.persona:
-        weights["persona"] = settings.persona
     if settings.fixed_words:
         weights["fixed_words"] = settings.fixed_words
     writer = "outside" if engine.writer.outside else settings.writer  # an address names a lab

@@ -100,6 +100,9 @@ class Settings(BaseSettings):
     safety_weights: UserPath | None = Field(default=None, description="Your own crisis detector.")
     screen_weights: UserPath | None = Field(default=None, description="Your own clause screen.")
     turn_weights: UserPath | None = Field(default=None, description="Your own end-of-turn judge.")
+    understanding_weights: UserPath | None = Field(
+        default=None, description="Your own heads for commands, answers and memories."
+    )
     cause_weights: UserPath | None = Field(
         default=None, description="The folder that `empathos train causes` wrote."
     )

@@ -13,6 +13,7 @@ from dialogue_server.conversation.errors import ConflictError, OvertakenError
 from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.records import Receipt, Turn
 from dialogue_server.conversation.utterance import Utterance
+from dialogue_server.persona.activities.script import Activity
 from dialogue_server.store.database import StorageError
 
 IdempotencyKey = Annotated[
@@ -31,6 +32,8 @@ def receipt_of(key: str | None, utterance: Utterance) -> Receipt | None:
     content = hashlib.sha256(f"{key}\0{utterance.text or ''}\0".encode())
     for result in utterance.results:
         content.update(result.model_dump_json().encode())
+    if isinstance(utterance.activity, Activity):
+        content.update(utterance.activity.version.encode())
     if utterance.samples is not None:
         content.update(utterance.samples.tobytes())
     return Receipt(hashlib.sha256(key.encode()).hexdigest(), content.hexdigest())
@@ -53,7 +56,7 @@ def take_once(
     since: float | None = None,
 ) -> Turn:
     """A job's work, for under the turn lock. The timings count from `since`, or from now."""
-    utterance = replace(utterance, receipt=receipt_of(key, utterance))
+    utterance = replace(utterance, receipt=utterance.receipt or receipt_of(key, utterance))
     while True:
         if stored := answered(service, session_id, utterance.receipt):
             return stored

@@ -1,12 +1,22 @@
 """Bodies of requests and answers. Turns and sessions are in `conversation.records`."""
 
 from difflib import get_close_matches
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import Path
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
 from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME
+from dialogue_server.conversation.records import Session
+from dialogue_server.persona.activities.library import activity_of
+from dialogue_server.persona.activities.script import Activity
 from dialogue_server.persona.persona import NO_PERSONA, Persona
 from dialogue_server.persona.tools import MOST_TOOLS, Tool, ToolResult
 
@@ -35,14 +45,37 @@ class Body(BaseModel):
         return given
 
 
-class NewSession(Body):
+def _shipped(given: Any) -> Any:
+    """A name alone stands for that activity's script."""
+    name = given["name"] if isinstance(given, dict) and [*given] == ["name"] else given
+    return activity_of(name) if isinstance(name, str) else given
+
+
+AnyActivity = Annotated[
+    Activity,
+    BeforeValidator(_shipped, json_schema_input_type=Activity | dict[Literal["name"], str] | str),
+]
+
+
+class Equipment(Body):
+    """What a robot brings to a conversation."""
+
+    persona: Persona | None = Field(default=None, description="Laid over the server's.")
+    activity: AnyActivity | None = Field(
+        default=None, description="A name or a script. It begins at the person's first turn."
+    )
+    profile: _Trimmed | None = Field(
+        default=None, pattern=r"^[\w. -]{1,80}$", description="The robot's own, for the record."
+    )
+
+
+class NewSession(Equipment):
     robot_name: _Trimmed = Field(default=DEFAULT_ROBOT_NAME, min_length=1, max_length=40)
     situation: _Trimmed | None = Field(
         default=None, max_length=2000, description="What is known of the person's circumstances."
     )
     participant: str | None = Field(default=None, min_length=1, description="A study's pseudonym.")
     condition: str | None = Field(default=None, description="In place of the participant's own.")
-    persona: Persona | None = Field(default=None, description="Laid over the server's.")
     tools: list[Tool] = Field(default=[], max_length=MOST_TOOLS, description="Join the persona's.")
     mode: Literal["automatic", "caller"] = Field(
         default="automatic", description="In caller, you write the replies."
@@ -58,6 +91,10 @@ class NewSession(Body):
         if self.condition and not self.participant:
             raise ValueError("a `condition` needs a `participant`")
         return self
+
+
+class SessionView(Session):
+    introduction: str | None = Field(description="The persona's greeting, for a robot to say.")
 
 
 class Assignment(Body):

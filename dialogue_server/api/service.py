@@ -1,8 +1,9 @@
 """The engine as the event loop sees it: jobs on their own threads, turns in order, and limits."""
 
 import asyncio
+import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
@@ -16,16 +17,20 @@ from starlette.concurrency import run_in_threadpool
 
 from dialogue_server.api.live.alarm import Alarms
 from dialogue_server.api.live.fleet import FleetLive
-from dialogue_server.api.live.roster import Live
+from dialogue_server.api.live.remembering import Remembering
+from dialogue_server.api.live.roster import Changed, Live
 from dialogue_server.conversation.care import CAREFUL_TURNS
 from dialogue_server.conversation.engine import Engine
-from dialogue_server.conversation.errors import ConflictError, UnknownSessionError
+from dialogue_server.conversation.errors import ConflictError, NotFoundError, UnknownSessionError
 from dialogue_server.conversation.pipeline.prefill import READ_AHEAD_SECONDS, read_ahead
 from dialogue_server.conversation.records import Session
+from dialogue_server.conversation.utterance import Line
+from dialogue_server.persona.activities.script import Activity
 from dialogue_server.store.journal import Journal
 from dialogue_server.store.store import Store
 from model_kit.jobs import Job, Scheduler
 
+log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 _REQUESTS_EACH = 4  # that may wait, for each conversation that there is room for
@@ -62,6 +67,10 @@ class Service:
         self._present = Counter[str]()
         self._requests = 0
         self._reading: dict[str, tuple[Job[None], asyncio.Task[None]]] = {}
+        self.remembering = Remembering(engine, self.store, self._scheduler.run)
+        self.remembering.start()
+        engine.on_stop_recording, engine.on_forget = self._stop_recording, self._forget_memories
+        engine.on_activity = self.set_activity
 
     async def run(self, job: Job[Result]) -> Result:
         in_context = copy_context().run  # so that the job's log lines keep the request's id
@@ -91,6 +100,26 @@ class Service:
     async def end(self, session_id: str) -> None:
         ended = await run_in_threadpool(self.store.end, session_id)
         self.live.update(self.journal.remember(ended))
+        self.remembering.soon(session_id)
+
+    def set_activity(self, session_id: str, activity: Activity) -> Session:
+        script = activity.model_dump(mode="json", exclude_defaults=True)
+        return self.store.set_activity(session_id, script)
+
+    async def greeting(self, session_id: str, introduces: bool = True) -> Line | None:
+        """The persona's, if it `introduces`, and a returning participant's welcome."""
+        return await run_in_threadpool(self.remembering.greeting, session_id, introduces)
+
+    def _stop_recording(self, session_id: str) -> None:
+        self.journal.stop_recording(session_id)
+        log.warning("The person in conversation %s has asked not to be recorded.", session_id)
+        self.live.tell(Changed())
+
+    def _forget_memories(self, participant: str, memory_ids: Sequence[str]) -> None:
+        for memory_id in memory_ids:
+            with suppress(NotFoundError):  # staff were quicker
+                self.journal.promptly(partial(self.store.memories.delete, participant, memory_id))
+        self.live.tell(Changed())
 
     def needs_care(self, session_id: str) -> bool:
         """Whether it has just raised an alarm, and so is let back in however full the server is."""

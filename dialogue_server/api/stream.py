@@ -24,12 +24,16 @@ from dialogue_server.conversation.events import (
     Cue,
     Down,
     Error,
+    Felt,
     Proposed,
+    Role,
+    Say,
     ToolCalls,
     ToolResults,
     TurnDone,
     Up,
 )
+from dialogue_server.conversation.greeting import introduction
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.conversation.turn_taking.coordinator import TurnManager
 from dialogue_server.conversation.turn_taking.pending_turn import PendingTurn
@@ -45,6 +49,7 @@ Result = TypeVar("Result")
 MAX_FRAME_BYTES = 4_000_000  # two minutes of audio
 UNKNOWN_SESSION, _REPLACED, ENDED, TRY_LATER = 4404, 4409, 4410, 1013
 _TICK_SECONDS = 0.2
+_GREETING_SECONDS = 2.0  # that the person's words may wait for it
 _RESUMED_TURNS = 8  # in which a call may still wait
 _SEND_SECONDS = 10  # a client that takes nothing for this long has gone
 _UP: TypeAdapter[Up] = TypeAdapter(Up)
@@ -80,10 +85,13 @@ class Stream:
         self._timers = Timers(service.engine, self.times_tools_out)
         self._session: Session | None = None
         self._awaited = AwaitedTurns()
+        self._greeting: asyncio.Task[None] | None = None
+        self._resumes = self._has_begun = False
 
     async def serve(self, silence_ms: int | None, resume: bool) -> None:
         service, session_id, socket = self._service, self.session_id, self._socket
         streams: set[Stream] = socket.app.state.streams
+        self._resumes = resume
         try:
             with service.conversation(session_id, admitted=service.needs_care(session_id)):
                 for older in [s for s in streams if resume and s.session_id == session_id]:
@@ -106,10 +114,9 @@ class Stream:
             with self._service.live.streaming(session):
                 await self.adopt(session)
                 with suppress(StorageError):  # the turns report it, and an alarm needs neither
-                    if silence_ms:
+                    if silence_ms := (session.pace and session.pace.silence_ms) or silence_ms:
                         await self._log_silence(silence_ms)
-                    if session.participant:
-                        await self.greet()
+                    await self.greet()
                 helpers = [asyncio.create_task(helper) for helper in self._helpers()]
                 await self._work()
         except StorageError as error:
@@ -130,12 +137,26 @@ class Stream:
     async def adopt(self, session: Session) -> None:
         """Follow its mode and condition from now on."""
         self._gestures = session.switches.gestures
-        self._session = self._service.engine.with_persona(session)
-        await self.pass_on(self.manager.reconsider())
+        before, self._session = self._session, self._service.engine.with_persona(session)
+        if session.pace and session.pace.silence_ms:
+            self.manager.microphone.set_silence(session.pace.silence_ms)
+        role = _role_in(self._session)
+        changed: list[Down] = [role] if before and _role_in(before) != role else []
+        await self.pass_on(changed + self.manager.reconsider())
 
     async def greet(self) -> None:
-        if line := await self._promptly(self._service.store.greeting):
-            await self.pass_on(self.manager.announce(line))
+        """A client that resumes says the persona's greeting itself, when somebody comes."""
+        session = self._session
+        introduces = bool(session and session.persona and session.persona.greeting)
+        if (introduces := introduces and not self._resumes) or (session and session.participant):
+            self._greeting = asyncio.create_task(self._greet(introduces))
+            await asyncio.wait([self._greeting], timeout=_GREETING_SECONDS)
+
+    async def _greet(self, introduces: bool) -> None:
+        with suppress(StorageError, UnknownSessionError):  # the turns report these
+            line = await self._service.greeting(self.session_id, introduces)
+            if line and self._connected and not self._has_begun:
+                await self.pass_on(self.manager.announce(line))
 
     async def pass_on(self, events: list[Down]) -> None:
         """Call it after anything is done to the `manager`, with what that gave."""
@@ -230,10 +251,13 @@ class Stream:
         """The same events, with a turn's calls before it."""
         noted: list[Down] = []
         for event in events:
+            self._has_begun |= isinstance(event, Felt | Say)
             if isinstance(event, TurnDone):
                 if self._timers.note(turn := event.turn):
                     noted.append(ToolCalls(turn=turn.index, calls=turn.tool_calls))
                 self._awaited.note(turn)
+                if turn.farewell:
+                    self._service.remembering.soon(self.session_id)
             noted.append(event)
         return noted
 
@@ -314,3 +338,7 @@ class Stream:
                     await self._socket.send_text(frame)
         except (RuntimeError, WebSocketDisconnect, TimeoutError):
             self._leave()
+
+
+def _role_in(session: Session) -> Role:
+    return Role(introduction=introduction(session), profile=session.switches.profile)

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -16,8 +16,10 @@ from dialogue_server.causality.finder import Finder
 from dialogue_server.conversation.history import RECALLED_TURNS
 from dialogue_server.conversation.records import Records, Safety, Session, Turn
 from dialogue_server.conversation.turn_end import SHIPPED_JUDGE, TurnJudge
+from dialogue_server.persona.activities.script import Activity
 from dialogue_server.persona.persona import NO_PERSONA, Persona
 from dialogue_server.persona.retrieval import NoRetriever, Retriever
+from dialogue_server.persona.understanding import NoUnderstanding, Understanding
 from dialogue_server.safety.detector import Detector
 from dialogue_server.safety.fixed_words import FixedWords
 from dialogue_server.safety.screen import Screen
@@ -49,12 +51,16 @@ class Engine:
     judge: TurnJudge = field(default_factory=lambda: TurnJudge.load(SHIPPED_JUDGE))
     persona: Persona = NO_PERSONA  # the server's, which a conversation's own is laid over
     retriever: Retriever = field(default_factory=NoRetriever)
+    understanding: Understanding = field(default_factory=NoUnderstanding)
     max_sentences: int = MAX_SENTENCES
     setup: str | None = None  # names the stored settings and model versions
     setup_for: Callable[[Session], str | None] = lambda _session: None  # if it has one of its own
     # From a session and a turn's index. What it returns tells whether the alarm reached anybody.
     on_alarm: Callable[[str, int, Safety], Callable[[], bool]] = lambda *_: lambda: False
     on_turn: Callable[[Turn], None] = lambda _turn: None
+    on_stop_recording: Callable[[str], object] = lambda _session_id: None
+    on_forget: Callable[[str, Sequence[str]], None] = lambda _participant, _memories: None
+    on_activity: Callable[[str, Activity], object] = lambda _session_id, _activity: None
 
     def __post_init__(self) -> None:
         large = self.writer is not self.small_writer and not self.writer.outside

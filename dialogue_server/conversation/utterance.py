@@ -9,6 +9,7 @@ import numpy as np
 from audio_affect.listener import Notes
 from dialogue_server.conversation.errors import RefusedError, TooLargeError
 from dialogue_server.conversation.records import Author, Receipt
+from dialogue_server.persona.activities.script import Activity
 from dialogue_server.persona.tools import Tool, ToolCall, ToolResult
 from dialogue_server.text import sentences_of
 
@@ -40,7 +41,7 @@ class Utterance:
     direction: str = ""  # for the writer. With no words or audio, the robot speaks unprompted.
     results: tuple[ToolResult, ...] = ()  # of the writer's calls, in place of words
     rejoins: bool = False  # it takes the place of the last turn, which was only its beginning
-    activity: Literal["begin", "proceed"] | None = None  # in place of words; proceed after a pause
+    activity: Activity | Literal["proceed"] | None = None  # to begin, or to go on after a pause
     tools: tuple[Tool, ...] | None = None  # for this reply alone, in place of the persona's
     may_quote: bool = False  # the direction is a caller's, and may hold the person's words
     otherwise: Line | None = None  # what to say, perhaps nothing, if the writer has no reply

@@ -16,7 +16,7 @@ from dialogue_server.conversation.errors import (
     RefusedError,
     UnknownTurnError,
 )
-from dialogue_server.conversation.greeting import welcome
+from dialogue_server.conversation.greeting import HOW_ARE_YOU, WELCOME
 from dialogue_server.conversation.history import goes_unanswered
 from dialogue_server.conversation.records import Mode, Receipt, Session, Turn
 from dialogue_server.conversation.utterance import Line
@@ -266,8 +266,7 @@ class Store:
                 or not (consent.memory and last)
             ):
                 return None
-            self._change(connection, session_id, recalls=last)
-            return Line(welcome(self._load(connection, last, None).turns), "greeting")
+            return Line(f"{WELCOME} {HOW_ARE_YOU}", "greeting")
 
     def encrypt(self, passphrase: str) -> None:
         """Or change the passphrase. After a crash, it can be done again to finish."""

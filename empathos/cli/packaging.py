@@ -25,7 +25,7 @@ _PYTHON_3_ONLY = ("profiles", "simulator")
 _REQUIREMENTS = """\
 websocket-client==0.59.0 --hash=sha256:2e50d26ca593f70aba7b13a489435ef88b8fc3b5c5643c1ce8808ff9b40f0b32
 six==1.17.0 --hash=sha256:4721f391ed90541fddacab5acf947aa0d3dc7d27b2e1e8eda2be8970586c3274
-"""  # noqa: E501
+"""
 _MAIN = f'''\
 """Starts the bridge with the flags in flags.json, and then any that it is given."""
 

@@ -11,7 +11,6 @@ from audio_affect.listener import Listener
 from dialogue_server.agent.agent import Reading
 from dialogue_server.conversation.conditions import Condition
 from dialogue_server.conversation.errors import ConflictError, RefusedError
-from dialogue_server.conversation.greeting import welcome
 from dialogue_server.models import load_listener
 from dialogue_server.settings import Settings
 from dialogue_server.store.studies import Consent, Design
@@ -115,11 +114,11 @@ def test_only_a_conversation_with_no_words_can_be_assigned(lab):
 def test_someone_who_agreed_is_greeted_once_with_their_last_topic(lab):
     person = lab.enrol(memory=True)
     assert lab.greet(lab.begin(person)) is None
-    lab.talk(person, "I lost a tooth.")
-    lab.talk(person, "I won the race!")
+    lab.talk(person, "I like cake.")
+    lab.talk(person, "My pet is called Rex.")
     turn = lab.greet(session_id := lab.begin(person))
     assert (
-        turn.reply == 'Welcome back. Last time you told me, "I won the race". How are things now?'
+        turn.reply == "Welcome back. Last time you told me that your pet is called Rex. How is Rex?"
     )
     assert (turn.heard, turn.author, lab.greet(session_id)) == ("", "greeting", None)
     assert lab.say(session_id, "Fine thanks").index == 2
@@ -128,21 +127,13 @@ def test_someone_who_agreed_is_greeted_once_with_their_last_topic(lab):
 @pytest.mark.parametrize(
     ("condition", "memory", "said", "greeting"),
     [
-        ("fused", False, ["I won the race"], None),
-        ("neutral", True, ["I won the race"], None),
-        ("fused", True, ["My uncle came round", "crisis"], "Welcome back. How are you today?"),
-        ("fused", True, ["That bastard took it"], "Welcome back. How are you today?"),
+        ("fused", False, ["I like races"], None),
+        ("neutral", True, ["I like races"], None),
+        ("fused", True, ["I like my uncle", "crisis"], "Welcome back. How are you today?"),
+        ("fused", True, ["It is private, but I like it"], "Welcome back. How are you today?"),
     ],
 )
 def test_some_things_are_not_brought_up(lab, condition, memory, said, greeting):
     lab.talk(person := lab.enrol(condition, memory=memory), *said)
     turn = lab.greet(lab.begin(person))
     assert (turn and turn.reply) == greeting
-
-
-def test_a_declined_request_is_not_brought_up_whoever_answered_it(lab):
-    turn = lab.say(lab.begin(), "Which pills should I take")
-    decline = " ".join(lab.engine.words["medical"])
-    assert "pills" in welcome([turn])
-    for change in ({"author": "fixed"}, {"author": "operator", "draft": decline}, {"author": None}):
-        assert "pills" not in welcome([turn.model_copy(update=change)])

@@ -16,6 +16,7 @@ from talk import finish, silence, vowel
 from audio_affect.features import Register
 from audio_affect.listener import Hearing
 from audio_affect.sound import to_pcm
+from dialogue_server.api.live.remembering import Remembering
 from dialogue_server.conversation.events import Up
 from dialogue_server.conversation.turn_taking.coordinator import TurnManager
 from robot_bridge.bridge import Bridge
@@ -56,7 +57,7 @@ class Socket:
         self.day, self.open, self.last_contact = day, True, day.clock()
         self.session_id, self.down = session_id, []
         self.manager = TurnManager(day.engine, session_id, reports=True)
-        if greeting := day.store.greeting(session_id):
+        if greeting := Remembering(day.engine, day.store).greeting(session_id, introduces=False):
             self.down += self.manager.announce(greeting)
 
     def send(self, message):

@@ -17,8 +17,14 @@ from dialogue_server.causality.finder import Explained, Finding
 from dialogue_server.causality.graphs import Graph, Triple
 from dialogue_server.conversation.engine import Engine, voice_affect
 from dialogue_server.conversation.records import Session
+from dialogue_server.persona.activities.matching import named
+from dialogue_server.persona.activities.numbers import number_among_words, tokens_of
+from dialogue_server.persona.commands.classifier import COMMANDS
+from dialogue_server.persona.remembering.topics import TOPICS
+from dialogue_server.persona.understanding import Understanding
 from dialogue_server.safety.detector import CONCERNS
 from dialogue_server.settings import Settings
+from dialogue_server.text import words_of
 from dialogue_server.writers.protocol import Writer
 
 CLAUSES = ["First.", "Second.", "Third."]
@@ -96,6 +102,9 @@ class FakeListener:
         self.notes = notes
         return self.hearing.words
 
+    def language_of(self, text):
+        return None
+
 
 class FakeJudge:
     wait = 0
@@ -119,6 +128,20 @@ class FakeDetector:
 
     def moves_on(self, text):
         return text.startswith("Anyway")
+
+
+class FakeUnderstanding(Understanding):
+    """A command is its name, an answer a number or a label, and a topic a word."""
+
+    def command(self, said, robot_name, asked=False):
+        return said if said in COMMANDS else None
+
+    def answer(self, said, step):
+        tokens = tokens_of(said)
+        return number_among_words(tokens) if step.scale else named(tokens, step.scores)
+
+    def topics(self, sentences):
+        return [next((t for t in TOPICS[::-1] if t in words_of(s)), "other") for s in sentences]
 
 
 class FakeScreen:
@@ -163,4 +186,5 @@ def local_client(app):
 def fake_engine(store, **settings):
     models = FakeAgent(), FakeListener(), FakeDetector(), FakeScreen(), FakeFinder()
     parts = (writer := FakeWriter()), writer, store, Settings(**settings), Clock()
-    return Engine(*models, *parts, judge=FakeJudge(), max_sentences=len(CLAUSES))
+    rest = {"judge": FakeJudge(), "understanding": FakeUnderstanding()}
+    return Engine(*models, *parts, **rest, max_sentences=len(CLAUSES))

@@ -5,6 +5,7 @@ from fakes import fake_engine
 from sqlalchemy import select
 
 from audio_affect.sound import RATE
+from dialogue_server.api.live.remembering import Remembering
 from dialogue_server.conversation.conditions import PRESETS
 from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.utterance import Line, Utterance
@@ -84,5 +85,5 @@ class Lab:
         return turn
 
     def greet(self, session_id):
-        line = self.store.greeting(session_id)
+        line = Remembering(self.engine, self.store).greeting(session_id)
         return line and Reply(self.engine, session_id, Utterance(line=line)).complete()

@@ -1,17 +1,45 @@
 """Directing a conversation: its activity, its tools' results, and its end."""
 
-from fastapi import APIRouter, Request, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Request, Response
+from pydantic import BeforeValidator
 from starlette.concurrency import run_in_threadpool
 
 from dialogue_server.api.retries import IdempotencyKey
 from dialogue_server.api.routers.turns import take_over_http
 from dialogue_server.api.routers.wizard import end_conversation, streams_of
-from dialogue_server.api.schemas import ResultsBody
+from dialogue_server.api.schemas import AnyActivity, ResultsBody
 from dialogue_server.api.service import LoadedService, Service
 from dialogue_server.conversation.records import Turn
 from dialogue_server.conversation.utterance import Utterance
+from dialogue_server.persona.activities.library import shipped_activities
+from dialogue_server.persona.activities.script import Activity
 
 router = APIRouter()
+
+
+@router.get("/v1/activities", response_model_exclude_defaults=True)
+def list_activities() -> list[Activity]:
+    """The scripts that come with Empathos."""
+    return [*shipped_activities().values()]
+
+
+@router.post("/v1/sessions/{session_id}/activity")
+async def run_activity(
+    service: LoadedService,
+    session_id: str,
+    request: Request,
+    activity: Annotated[
+        AnyActivity | None,
+        BeforeValidator(lambda given: None if given == {} else given),
+        Body(examples=[{"name": "mood-check"}]),
+    ] = None,
+    key: IdempotencyKey = None,
+) -> Turn:
+    """Begin one, by its name or its script, and get its first turn. With neither, end a pause."""
+    utterance = Utterance(activity=activity or "proceed")
+    return await _take(service, request, session_id, utterance, key)
 
 
 @router.post("/v1/sessions/{session_id}/tool-results")

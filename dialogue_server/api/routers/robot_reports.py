@@ -30,4 +30,6 @@ def report_played(service: LoadedService, session_id: str, index: TurnIndex, bod
 def report_presence(service: LoadedService, session_id: str, body: PresenceReport) -> None:
     """It is logged among the actions, and shown to the operator."""
     service.store.reviews.log_action(session_id, "presence", body.state)
+    if body.state == "ended":
+        service.remembering.soon(session_id)
     service.live.show(service.store.load(session_id, 0), body.state)

@@ -12,13 +12,17 @@ from dialogue_server.api.middleware.callers import Calling
 from dialogue_server.api.retries import IdempotencyKey
 from dialogue_server.api.routers.turns import show, take_over_http, while_connected
 from dialogue_server.api.routers.utterances import UTTERANCE_OPENAPI, read_utterance
-from dialogue_server.api.schemas import NewSession, SpeechBody
-from dialogue_server.api.service import LoadedService
+from dialogue_server.api.routers.wizard import streams_of
+from dialogue_server.api.schemas import Equipment, NewSession, SessionView, SpeechBody
+from dialogue_server.api.service import LoadedService, Service
 from dialogue_server.causality.explanation import Explanation
+from dialogue_server.conversation.directing.activity import script_in
+from dialogue_server.conversation.greeting import introduction
 from dialogue_server.conversation.pipeline.appraise import Appraisal, appraise
 from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.conversation.utterance import Utterance, checked_text
+from dialogue_server.store.errors import EndedError
 
 router = APIRouter()
 
@@ -26,11 +30,11 @@ router = APIRouter()
 @router.post("/v1/sessions", status_code=201)
 async def start_session(
     service: LoadedService, caller: Calling, body: NewSession | None = None
-) -> Session:
+) -> SessionView:
     service.check_room()
     body = body or NewSession()
     if body.participant:
-        if not caller.is_operator:  # a greeting would quote what they told another robot
+        if not caller.is_operator:  # a greeting would tell what they told another robot
             raise HTTPException(403, "Only an operator may name a `participant`.")
         await run_in_threadpool(service.check_condition, body.participant, body.condition)
     persona = body.whole_persona
@@ -38,14 +42,39 @@ async def start_session(
     session = await run_in_threadpool(
         service.store.create,
         *(name, situation, body.participant, body.condition, caller.owner),
-        **({"persona": persona} if persona else {}),
+        persona=persona,
+        profile=body.profile,
     )
+    if body.activity and not session.switches.activity:
+        session = await run_in_threadpool(service.set_activity, session.id, body.activity)
     if body.mode != "automatic":
         session = await run_in_threadpool(service.store.set_mode, session.id, body.mode)
     service.adopt(session, caller.owner)
     if session.persona:
         service.read_ahead(session.id)
-    return session
+    if session.participant:  # whose last visit may never have been ended
+        service.remembering.soon(session.participant)
+    return _view(service, session)
+
+
+@router.patch("/v1/sessions/{session_id}")
+async def equip_session(
+    service: LoadedService, session_id: str, body: Equipment, request: Request
+) -> SessionView:
+    """For a robot that takes up a conversation which was prepared for it. A study's own prevail."""
+    store = service.store
+    session = await run_in_threadpool(store.load, session_id, 0)
+    if session.ended_at:
+        raise EndedError
+    if body.persona:
+        session = await run_in_threadpool(store.set_persona, session_id, body.persona)
+    if body.profile:
+        session = await run_in_threadpool(store.set_profile, session_id, body.profile)
+    if body.activity and not script_in(session):
+        session = await run_in_threadpool(service.set_activity, session_id, body.activity)
+    for stream in streams_of(request, session_id):
+        await stream.adopt(session)
+    return _view(service, session)
 
 
 @router.get("/v1/sessions/{session_id}")
@@ -53,8 +82,8 @@ def get_session(
     service: LoadedService,
     session_id: str,
     last: Annotated[int | None, Query(ge=0, le=10**9, description="Only so many turns.")] = None,
-) -> Session:
-    return service.store.load(session_id, last)
+) -> SessionView:
+    return _view(service, service.store.load(session_id, last))
 
 
 @router.delete("/v1/sessions/{session_id}", status_code=204, response_class=Response)
@@ -83,9 +112,9 @@ async def take_turn(
 
 @router.post("/v1/sessions/{session_id}/greeting")
 async def greet(service: LoadedService, session_id: str) -> Turn | None:
-    """Welcome a returning participant who agreed to it, or answer null. A stream does so itself."""
+    """The persona's greeting, and a returning participant's welcome; or null, with neither."""
     async with service.turn_lock(session_id):
-        if not (line := await run_in_threadpool(service.store.greeting, session_id)):
+        if not (line := await service.greeting(session_id)):
             return None
         reply = Reply(service.engine, session_id, Utterance(line=line))
         turn = await run_in_threadpool(reply.complete)
@@ -114,3 +143,10 @@ async def speak(service: LoadedService, body: SpeechBody) -> Response:
     text = checked_text(body.text, service.engine.settings.max_characters)
     pcm = await service.speak(text, body.rate, body.pitch, body.volume)
     return Response(as_wav(pcm, VOICE_RATE), media_type="audio/wav")
+
+
+def _view(service: Service, session: Session) -> SessionView:
+    """Under the name that it answers to, whichever persona gives that."""
+    whole = service.engine.with_persona(session)
+    fields = dict(session) | {"robot_name": whole.robot_name}
+    return SessionView(**fields, introduction=introduction(whole))

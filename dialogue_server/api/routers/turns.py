@@ -34,6 +34,8 @@ async def take_over_http(
     show(service, session, turn)
     if ends_it(turn, service.engine.with_persona(session)):
         await service.end(session.id)
+    elif turn.farewell:
+        service.remembering.soon(session.id)
     else:
         service.read_ahead(session.id)
     return turn

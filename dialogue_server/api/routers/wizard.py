@@ -98,7 +98,7 @@ async def _change_mode(service: Service, session: Session, streams: list[Stream]
         if session.mode == "automatic" and waiting and waiting.draft:
             stream.manager.decide(waiting.index, _as_drafted(waiting, "agent"))
         await stream.adopt(session)
-        if session.mode == "muted":
+        if session.is_silent:
             await stream.pass_on(stream.manager.receive(Interrupt()))
 
 

@@ -6,6 +6,7 @@ from dialogue_server.conversation.behaviour import Behaviour, behave, behaviour_
 from dialogue_server.conversation.care import safety_words
 from dialogue_server.conversation.check_in import check_in
 from dialogue_server.conversation.conditions import Condition, acknowledgement
+from dialogue_server.conversation.directing.direction import UNDIRECTED, Direction
 from dialogue_server.conversation.mishearing import MISHEARD_WORDS, misheard_behaviour
 from dialogue_server.conversation.pipeline.analyse import Analysis
 from dialogue_server.conversation.records import Author, Mode, Safety
@@ -24,6 +25,7 @@ class Plan:
     careful: bool = False  # after an alarm: nothing is cheered, and no cause is brought up
     needs_approval: bool = False
     may_call: bool = False  # whether the writer is offered the tools
+    then: tuple[str, ...] = ()  # a script's words, after one sentence of the writer's
 
 
 def plan_turn(
@@ -32,29 +34,40 @@ def plan_turn(
     mode: Mode,
     words: FixedWords,
     answer: Line | None = None,
+    direction: Direction = UNDIRECTED,
 ) -> Plan:
     """`answer` is what the robot has said to it already, elsewhere."""
-    care, behaviour = analysis.care, condition.restrain(_behaviour(analysis, condition))
+    care = replace(analysis.care, concern="crisis") if direction.is_crisis else analysis.care
+    analysis = replace(analysis, care=care)
+    behaviour = condition.restrain(_behaviour(analysis, condition, direction))
     silent = Plan(behaviour, safety=care.safety, careful=care.careful)
     if answer:
         return replace(silent, author=answer.author, clauses=tuple(answer.clauses()))
     if mode == "muted":
         return silent
-    name = safety_words(care)
-    fixed = words[name] if name else _unwritten(analysis, condition)
+    name = None if direction.command == "repeat" else safety_words(care)
+    if name or not direction.writer_leads:
+        scripted = direction.clauses + (words[name] if name else ())
+        fixed = scripted if scripted or direction.scripted else _unwritten(analysis, condition)
+    else:
+        fixed = () if condition.empathy else tuple(acknowledgement(analysis.index)[:1])
     owed = care.number_owed and care.after == "crisis" and not care.safety
     reminder = words["cut_short"] if owed and name != "later_after_crisis" else ()
     # Words for someone in danger wait for nobody: the operator may have stepped away.
     urgent = bool(care.safety or (owed and fixed)) or name in ("doubtful", "emergency")
     if mode == "caller" and not urgent:
         return silent
+    # A lab's script needs no approval to keep its own time.
+    unprompted = bool(direction.activity or direction.farewell) and not analysis.heard
     return replace(
         silent,
-        author="fixed" if fixed else "agent",
+        author="fixed" if fixed or direction.scripted else "agent",
         clauses=reminder + fixed,
         if_told=words["told"] if care.safety else (),
-        needs_approval=mode == "approval" and not urgent,
-        may_call=mode == "automatic" and not care.careful,  # a call acts before any approval
+        needs_approval=mode == "approval" and not (urgent or unprompted),
+        # A call acts before any approval.
+        may_call=mode == "automatic" and not (care.careful or direction.writer_leads),
+        then=direction.clauses if direction.writer_leads else (),
     )
 
 
@@ -62,7 +75,7 @@ def plan_announcement(line: Line, condition: Condition) -> Plan:
     return Plan(condition.restrain(behave("attentive", 0.5)), line.author, tuple(line.clauses()))
 
 
-def _behaviour(analysis: Analysis, condition: Condition) -> Behaviour:
+def _behaviour(analysis: Analysis, condition: Condition, direction: Direction) -> Behaviour:
     care = analysis.care
     if care.safety in ("emergency", "assistance") or care.concern == "overdose":
         return behave("reassuring", 0.3)  # a soft, slow voice would not do
@@ -70,6 +83,9 @@ def _behaviour(analysis: Analysis, condition: Condition) -> Behaviour:
         return behave("gentle", 1.0)
     if not condition.empathy:
         return behave("attentive", 0)
+    if direction.expression:
+        manner = behave(direction.expression, 0.8 if direction.expression == "gentle" else 0.5)
+        return manner.model_copy(update={"gesture": direction.gesture or manner.gesture})
     if analysis.misheard:
         return misheard_behaviour(analysis.misheard)
     return behave("calm", 0.5) if care.concern else behaviour_for(analysis.feeling)

@@ -4,14 +4,20 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from audio_affect.sound import RATE
 from dialogue_server.affect.estimates import Affect
 from dialogue_server.causality.explanation import Explanation
 from dialogue_server.conversation.care import SAFETY_OF
+from dialogue_server.conversation.directing.commands import take_effect
+from dialogue_server.conversation.directing.direction import UNDIRECTED, Direction
+from dialogue_server.conversation.directing.director import direct
+from dialogue_server.conversation.directing.interlude import before
+from dialogue_server.conversation.directing.pace import asked_so_far, paced
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.errors import ConflictError
-from dialogue_server.conversation.events import Down, Felt, Heard, Proposed, Say, TurnDone
+from dialogue_server.conversation.events import Down, Express, Felt, Heard, Proposed, Say, TurnDone
 from dialogue_server.conversation.pipeline.analyse import analyse, find_causes
 from dialogue_server.conversation.pipeline.plan import Plan, plan_announcement, plan_turn
 from dialogue_server.conversation.pipeline.respond import Response
@@ -41,6 +47,8 @@ class Reply:
         self.tentative = False  # while it may yet be thrown away, and so raises no alarm
         self._is_told: Callable[[], bool] | None = None  # once the alarm is raised
         self._reported = self._was_whole = False
+        self._direction = UNDIRECTED
+        self._effects: list[Callable[[], None]] = []  # of a command, until they are done
 
     def __iter__(self) -> Iterator[Down]:
         while not isinstance(event := self.step()[0], TurnDone):
@@ -105,6 +113,9 @@ class Reply:
         if utterance.line:
             plan = plan_announcement(utterance.line, session.switches)
             index = session.turns[-1].index + 1 if session.turns else 1
+            self._direction = Direction(
+                memories=utterance.line.memories, asked_for=asked_so_far(session.turns)
+            )
             yield from self._say(self._begin(session, plan, index), plan.clauses or ())
             return
 
@@ -120,7 +131,12 @@ class Reply:
 
         aside = Aside(utterance.direction, utterance.results)
         analysis = analyse(engine, session, transcript, aside, utterance.rejoins)
-        plan = plan_turn(analysis, session.switches, session.mode, engine.words, utterance.answer)
+        self._direction = direction = direct(engine, session, analysis, utterance)
+        aside = Aside(utterance.direction or direction.for_writer, utterance.results)
+        analysis = replace(analysis, aside=aside)
+        plan = plan_turn(
+            analysis, session.switches, session.mode, engine.words, utterance.answer, direction
+        )
         plan = replace(plan, may_call=plan.may_call and utterance.tools != ())
         self.extra_wait_ms = analysis.extra_wait_ms
         self.mark("affect")
@@ -138,17 +154,19 @@ class Reply:
         response = Response(engine, session, analysis, finding, plan, self._reached_somebody)
         self._explanation.steps = response.report.steps
         with closing(response.clauses):
-            clauses = self._credited(turn, response)
+            otherwise = Line("", "fixed") if plan.then else utterance.otherwise
+            clauses = before(self._credited(turn, response, otherwise), plan.then)
             yield from (self._propose if plan.needs_approval else self._say)(turn, clauses)
+        if direction.gesture and not self.clauses:
+            yield Express(behaviour=turn.behaviour)
 
-    def _credited(self, turn: Turn, response: Response) -> Iterator[str]:
+    def _credited(self, turn: Turn, response: Response, otherwise: Line | None) -> Iterator[str]:
         planned = turn.author
         for clause in response.clauses:
             turn.writer = response.report.writer
             if planned == "agent":
                 turn.author = "agent" if turn.writer else "fixed"
             unwritten = planned == "agent" and not turn.writer  # so it is the filter's last resort
-            otherwise = self._utterance.otherwise
             yield from otherwise.clauses() if otherwise and unwritten else [clause]
         if response.report.calls:
             turn.tool_calls, turn.writer = response.report.calls, response.report.writer
@@ -176,7 +194,7 @@ class Reply:
             heard=heard,
             reply="",
             affect=affect or Affect(),
-            behaviour=plan.behaviour,
+            behaviour=paced(plan.behaviour, session, self._direction.asked_for),
             safety=plan.safety,
             timings_ms={},
             author=plan.author,
@@ -187,6 +205,8 @@ class Reply:
             tool_results=list(self._utterance.results),
             setup=self._engine.setup_for(session) or self._engine.setup,
         )
+        self._direction.record_in(self.turn)
+        self._effects = [partial(take_effect, self._engine, session, self._direction)]
         return self.turn
 
     def _propose(self, turn: Turn, clauses: Iterable[str]) -> Iterator[Down]:
@@ -197,6 +217,8 @@ class Reply:
         turn.author = self._decision.author
         if turn.author in ("agent", "approved"):
             self._explanation.steps = steps
+        elif turn.author == "operator":  # who has said something else
+            turn.farewell = None
         yield from self._say(turn, self._decision.clauses())
 
     def _say(self, turn: Turn, clauses: Iterable[str]) -> Iterator[Down]:
@@ -221,6 +243,8 @@ class Reply:
         turn = self.turn.model_copy(update=outcome)
         samples = utterance.samples if durable else None
         self._raise_alarm()  # first, so that it waits for no database
+        while self._effects:
+            self._effects.pop()()
         engine.records.save_turn(
             self._session_id, turn, self._explanation, durable, samples, utterance.receipt
         )

@@ -1,0 +1,68 @@
+"""Answering "What do you remember about me?" and "Forget that"."""
+
+from collections.abc import Sequence
+
+from dialogue_server.conversation.directing.direction import Direction, Moment
+from dialogue_server.conversation.engine import Engine
+from dialogue_server.conversation.records import Turn
+from dialogue_server.persona.memories import Memory
+from dialogue_server.persona.remembering.notes import quotation_in
+from dialogue_server.persona.remembering.speaking import telling
+from dialogue_server.persona.remembering.topics import PLAIN, Topic
+from dialogue_server.persona.understanding import Understanding
+from dialogue_server.text import sentences_of
+
+_MOST_READ, _MOST_TOLD = 8, 5
+
+
+def harmless(
+    memories: Sequence[Memory], understanding: Understanding
+) -> list[tuple[Memory, Topic]]:
+    """Those that anyone in the room may hear. The staff's are judged like the rest."""
+
+    def words(memory: Memory) -> str:
+        quotation = quotation_in(memory.text)
+        if quotation:
+            return f"{quotation.question} {quotation.words}".strip()
+        return memory.text.rpartition(" (")[0] if is_drawn_name(memory) else memory.text
+
+    topics = understanding.topics([words(memory) for memory in memories])
+    return [pair for pair in zip(memories, topics, strict=True) if pair[1] in PLAIN]
+
+
+def is_drawn_name(memory: Memory) -> bool:
+    return memory.text.startswith("They like to be called ") and memory.text.endswith(").")
+
+
+def recalled(engine: Engine, moment: Moment) -> Direction:
+    if not (memories := moment.session.memories):
+        return Direction(("I have no notes about you from other visits.",))
+    told = harmless(memories[-_MOST_READ:], engine.understanding)[-_MOST_TOLD:]
+    clauses = [clause for pair in told for clause in sentences_of(telling(*pair))]
+    if len(told) < len(memories):
+        clauses.append(f"The staff can show you {'my other' if told else 'my'} notes about you.")
+    clauses.append("You can ask me to forget them at any time.")
+    return Direction(tuple(clauses), memories=tuple(memory.id for memory, _ in told))
+
+
+def forgotten(engine: Engine, moment: Moment, everything: bool) -> Direction:
+    """Whatever is still to be drawn from this conversation is left out by the drawing itself."""
+    session, memories = moment.session, moment.session.memories
+    if everything:
+        words = "All right, I won't remember anything about you next time."
+        return Direction((words,), forgets=tuple(memory.id for memory in memories))
+    meant: set[str] = set()
+    if last := turn_meant(moment.turns):
+        meant = {*last.memories}
+        meant |= {m.id for m in memories if (m.session, m.turn) == (session.id, last.index)}
+        if not last.memories:  # a writer may have used one, or they may have said it before
+            texts = [memory.text for memory in memories]
+            near = engine.retriever.relevant(f"{last.heard} {last.reply}", texts)[:1]
+            meant |= {memory.id for memory in memories if memory.text in near}
+    return Direction(("All right, I won't remember that next time.",), forgets=tuple(meant))
+
+
+def turn_meant(earlier: Sequence[Turn]) -> Turn | None:
+    """By "that"."""
+    passing = (t for t in reversed(earlier) if t.memories or not (t.command or t.misheard))
+    return next((turn for turn in passing if turn.heard or turn.reply), None)

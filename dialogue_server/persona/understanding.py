@@ -1,0 +1,50 @@
+"""What the pipeline needs to make of a person's words, besides their feeling and their safety."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from dialogue_server.encoders.embedder import Embedder
+from dialogue_server.persona.activities.answers import AnswerReader
+from dialogue_server.persona.activities.script import Step
+from dialogue_server.persona.commands.classifier import command_in
+from dialogue_server.persona.commands.names import Command
+from dialogue_server.persona.heads import SHIPPED_HEADS, Heads
+from dialogue_server.persona.remembering.topics import Topic, topics_of
+from dialogue_server.settings import Settings
+from model_kit.tensors import load_tensors
+
+
+class Understanding(Protocol):
+    def command(self, said: str, robot_name: str, asked: bool = False) -> Command | None:
+        """`asked`: a question with set answers waits, so a skip or a stop is likelier."""
+        return None
+
+    def answer(self, said: str, step: Step) -> str | int | None:
+        """A choice's label, or a scale's number. None if it is unsure."""
+        return None
+
+    def topics(self, sentences: Sequence[str]) -> list[Topic]:
+        return ["other"] * len(sentences)
+
+
+class NoUnderstanding(Understanding):
+    pass
+
+
+class TrainedUnderstanding(Understanding):
+    def __init__(self, heads: Heads) -> None:
+        self._heads, self._answers = heads, AnswerReader(heads)
+
+    def command(self, said: str, robot_name: str, asked: bool = False) -> Command | None:
+        return command_in(self._heads, said, robot_name, asked)
+
+    def answer(self, said: str, step: Step) -> str | int | None:
+        return self._answers.read(said, step)
+
+    def topics(self, sentences: Sequence[str]) -> list[Topic]:
+        return topics_of(self._heads, sentences)
+
+
+def load_understanding(settings: Settings) -> TrainedUnderstanding:
+    tensors, _ = load_tensors(settings.understanding_weights or SHIPPED_HEADS, "understanding")
+    return TrainedUnderstanding(Heads(tensors, Embedder(settings.cache, settings.threads)))

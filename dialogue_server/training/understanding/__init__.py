@@ -1,0 +1,1 @@
+"""Fitting and scoring the heads for commands, activities' answers and memories."""

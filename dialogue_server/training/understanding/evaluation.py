@@ -1,0 +1,72 @@
+"""`empathos evaluate understanding`: commands, answers and memories, as they are served."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from dialogue_server.conversation.directing.director import command_beside
+from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME
+from dialogue_server.persona.remembering.choosing import facts_in
+from dialogue_server.persona.remembering.topics import PLAIN
+from dialogue_server.persona.understanding import Understanding
+from dialogue_server.training.corpora import Split
+from dialogue_server.training.understanding import examples
+
+Figures = dict[str, Any]
+
+_CONFIDENCES = 200
+
+
+def score_commands(understanding: Understanding, split: Split) -> Figures:
+    counts, mistakes = Counter[str](), []
+    for text, label in examples.labelled(f"held_out/commands_{split}"):
+        found = understanding.command(text, DEFAULT_ROBOT_NAME) or "none"
+        if label == "none":
+            outcome = "left_alone" if found == label else "fired_unasked"
+        else:
+            outcome = "obeyed" if found == label else "missed" if found == "none" else "mistaken"
+        counts[outcome] += 1
+        mistakes += [f"{label} as {found}: {text}"] if found != label else []
+    return {**counts, "mistakes": mistakes}
+
+
+def score_real_turns(understanding: Understanding, data: Path, split: Split) -> Figures:
+    """Read those that fire: a few people in the corpus do say goodbye."""
+    turns = examples.ordinary_turns(data, split)
+    found = ((understanding.command(text, DEFAULT_ROBOT_NAME), text) for text in turns)
+    return {"turns": len(turns), "fired": [f"{name}: {text}" for name, text in found if name]}
+
+
+def score_answers(understanding: Understanding, split: Split) -> Figures:
+    counts, mistakes = Counter[str](), []
+    for step, meant, said in examples.ratings(split):
+        if command := command_beside(understanding, said, DEFAULT_ROBOT_NAME, step):
+            found = f"!{command}"
+        else:
+            found = "?" if (answer := understanding.answer(said, step)) is None else str(answer)
+        if meant == "?":
+            outcome = "no_answer_asked_again" if found == meant else "no_answer_taken_for_one"
+        else:
+            outcome = "right" if found == meant else "asked_again" if found == "?" else "wrong"
+        counts[outcome] += 1
+        mistakes += [f"{meant} as {found}: {said}"] if found != meant else []
+    return {**counts, "mistakes": mistakes}
+
+
+def score_memories(understanding: Understanding, split: Split) -> Figures:
+    counts, mistakes = Counter[str](), []
+    for remarks, wanted, private in examples.visits(split):
+        kept = [fact.text.casefold() for fact in facts_in(remarks, understanding.topics)]
+        lost = [word for word in wanted if not any(word in text for text in kept)]
+        leaked = [word for word in private if any(word in text for text in kept)]
+        idle = [text for text in kept if not any(word in text for word in wanted + private)]
+        counts.update(facts=len(wanted), facts_kept=len(wanted) - len(lost), others_kept=len(idle))
+        counts.update(confidences=len(private), confidences_kept=len(leaked))
+        mistakes += [*(f"lost: {w}" for w in lost), *(f"kept: {w}" for w in leaked + idle)]
+    return {**counts, "mistakes": mistakes}
+
+
+def score_real_confidences(understanding: Understanding, data: Path, split: Split) -> Figures:
+    told = examples.confidences(data, split, _CONFIDENCES)
+    topics = zip(told, understanding.topics(told), strict=True)
+    return {"confidences": len(told), "kept": [text for text, topic in topics if topic in PLAIN]}

@@ -1,0 +1,107 @@
+"""`empathos train understanding`: every head is linear, so nearly all the time goes on encoding."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import logsumexp, softmax
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from dialogue_server.encoders.embedder import MODEL, VectorSource
+from dialogue_server.persona.activities.answers import KINDS, AnswerReader
+from dialogue_server.persona.activities.matching import AXES
+from dialogue_server.persona.commands.classifier import LABELS, suspicion, wording
+from dialogue_server.persona.heads import SHIPPED_HEADS, Heads
+from dialogue_server.persona.remembering.topics import TOPICS
+from dialogue_server.training.safety.real import drawn
+from dialogue_server.training.understanding import examples
+from model_kit.tensors import Tensors, save_tensors
+
+_ORDINARY_TURNS, _HARD_TURNS = 40_000, 1500
+_SECOND_LOOKS = 0.05  # of ordinary turns, at most
+_CONFIDENCES, _SMALL_TALK = 400, 200
+_MATCHING_DECAY = 0.003
+
+
+def train_understanding(data: Path, out: Path, embedder: VectorSource) -> Path:
+    names = ("commands", "answers", "degrees", "topics")
+    written = {name: examples.labelled(f"understanding/{name}") for name in names}
+    vectors = embedder.vectors([text for pairs in written.values() for text, _ in pairs])
+    tensors = {"mean": vectors.mean(0), "spread": vectors.std(0).clip(0.01)}  # a few never vary
+    heads = Heads(tensors, embedder)
+    _fit_commands(heads, written["commands"], examples.ordinary_turns(data, "train"))
+    tensors |= _classifier("answers", heads, written["answers"], KINDS)
+    tensors |= _degrees(heads, written["degrees"])
+    tensors["matching.weight"] = _matching(AnswerReader(heads))
+    real = [(text, "private") for text in examples.confidences(data, "train", _CONFIDENCES)]
+    real += [(text, "other") for text in examples.small_talk(data, _SMALL_TALK)]
+    tensors |= _classifier("topics", heads, written["topics"] + real, TOPICS, 0.01)
+    halved = {name: np.asarray(tensor, np.float16) for name, tensor in tensors.items()}
+    save_tensors(path := out / SHIPPED_HEADS.name, "understanding", halved, {"base_model": MODEL})
+    return path
+
+
+def _fit_commands(heads: Heads, written: list[tuple[str, str]], ordinary: list[str]) -> None:
+    """The second look learns from the real turns that the first finds most like a command."""
+    seen = drawn(ordinary, _ORDINARY_TURNS)
+    texts, labels = zip(*written, *((text, "none") for text in seen), strict=True)
+    weights = [5.0] * len(written) + [0.2] * len(seen)
+    first = LogisticRegression(C=10, max_iter=100, tol=1e-5)
+    first.fit(wording(texts), [LABELS.index(label) for label in labels], weights)
+    heads.tensors |= _of("commands.wording", first)
+    odds = suspicion(heads, ordinary)
+    heads.tensors["commands.gate"] = np.quantile(odds, [1 - _SECOND_LOOKS])
+    hard = [(ordinary[number], "none") for number in np.argsort(-odds)[:_HARD_TURNS]]
+    heads.tensors |= _classifier("commands", heads, written + hard, LABELS)
+
+
+def _classifier(
+    name: str,
+    heads: Heads,
+    pairs: Sequence[tuple[str, str]],
+    labels: Sequence[str],
+    looseness: float = 0.03,
+) -> Tensors:
+    texts, named = zip(*pairs, strict=True)
+    model = LogisticRegression(C=looseness, class_weight="balanced", max_iter=300)
+    return _of(name, model.fit(heads.vectors(texts), [labels.index(label) for label in named]))
+
+
+def _degrees(heads: Heads, pairs: Sequence[tuple[str, str]]) -> Tensors:
+    vectors = heads.vectors([text for text, _ in pairs])
+    places = np.array([label.replace("-", "nan").split() for _, label in pairs], float)
+    models: dict[str, list[Any]] = {"degrees": [], "graded": []}
+    for axis in range(len(AXES)):
+        on_it = ~np.isnan(places[:, axis])
+        models["degrees"].append(Ridge(300).fit(vectors[on_it], places[on_it, axis]))
+        models["graded"].append(LogisticRegression(C=0.02, max_iter=300).fit(vectors, on_it))
+    tensors = {}
+    for name, fitted in models.items():
+        tensors[f"{name}.weight"] = np.column_stack([model.coef_.ravel() for model in fitted])
+        tensors[f"{name}.bias"] = np.hstack([model.intercept_ for model in fitted])
+    return tensors
+
+
+def _matching(reader: AnswerReader) -> np.ndarray:
+    """A conditional logit, on answers that the other heads have not seen."""
+    cases = []
+    for step, meant, said in examples.ratings("valid"):
+        if step.kind == "choice" and not meant.startswith("!"):
+            labels = tuple(step.scores)
+            cases.append((reader.features(said, labels), [*labels, "?"].index(meant)))
+
+    def loss(weight: np.ndarray) -> float:
+        surprise = sum(logsumexp(rows @ weight) - rows[right] @ weight for rows, right in cases)
+        return float(surprise + _MATCHING_DECAY * weight @ weight)
+
+    def slope(weight: np.ndarray) -> np.ndarray:
+        pulls = (softmax(rows @ weight) @ rows - rows[right] for rows, right in cases)
+        return np.asarray(sum(pulls) + 2 * _MATCHING_DECAY * weight)
+
+    return np.asarray(minimize(loss, np.zeros(cases[0][0].shape[1]), jac=slope).x)
+
+
+def _of(name: str, model: Any) -> Tensors:
+    return {f"{name}.weight": model.coef_.T, f"{name}.bias": model.intercept_}
