@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Annotated, TypeVar
 
@@ -15,7 +14,6 @@ from starlette.types import Message
 
 from dialogue_server.api.live.awaited import AwaitedTurns
 from dialogue_server.api.problems import FAULT, describe
-from dialogue_server.api.retries import answered, receipt_of
 from dialogue_server.api.service import BusyError, LoadedService, Service
 from dialogue_server.conversation.directing.leave import ends_it
 from dialogue_server.conversation.directing.timers import Timers
@@ -163,12 +161,8 @@ class Stream:
         self._stirred.set()
         await self._send(self._noted(events))
 
-    async def take(self, utterance: Utterance, key: str | None = None) -> Turn:
+    async def take(self, utterance: Utterance) -> Turn:
         """A request's turn, which the robot says like any other."""
-        utterance = replace(utterance, receipt=receipt_of(key, utterance))
-        find = partial(answered, self._service, self.session_id, utterance.receipt)
-        if stored := await run_in_threadpool(find):
-            return stored
         pending = PendingTurn.whole(utterance, self._service.engine.clock())
         if not self._connected or self.manager.submit(pending):
             raise ConflictError("The robot's stream is closing, or has too many turns waiting.")

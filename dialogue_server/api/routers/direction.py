@@ -1,12 +1,13 @@
 """Directing a conversation: its activity, its tools' results, and its end."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Request, Response
 from pydantic import BeforeValidator
 from starlette.concurrency import run_in_threadpool
 
-from dialogue_server.api.retries import IdempotencyKey
+from dialogue_server.api.retries import IdempotencyKey, answered, receipt_of
 from dialogue_server.api.routers.turns import take_over_http
 from dialogue_server.api.routers.wizard import end_conversation, streams_of
 from dialogue_server.api.schemas import AnyActivity, ResultsBody
@@ -66,6 +67,8 @@ async def _take(
     """A robot that has the stream open is given the words to say."""
     session = await run_in_threadpool(service.journal.load, session_id, 1)
     with service.conversation(session_id, admitted=bool(session.turns)), service.request():
-        if streams := streams_of(request, session_id):
-            return await streams[0].take(utterance, key)
-        return await take_over_http(service, request, session, utterance, key)
+        if not (streams := streams_of(request, session_id)):
+            return await take_over_http(service, request, session, utterance, key)
+        receipt = receipt_of(key, utterance)
+        stored = await run_in_threadpool(answered, service, session_id, receipt)
+        return stored or await streams[0].take(replace(utterance, receipt=receipt))
