@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that --help is quick."""
 
+import io
 import logging
 import os
 import sys
@@ -147,6 +148,8 @@ app.add_typer(training.evaluate, name="evaluate")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # whose encoding may lack a person's words
+        sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
     for package in ("dialogue_server", "model_kit", "empathos"):
         logging.getLogger(package).addHandler(handler)

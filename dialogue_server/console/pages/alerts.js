@@ -1,4 +1,5 @@
 // An alert takes the top of every view, the tab's title and the speaker, until it is acknowledged.
+// A request to stop recording waits below the alerts, and is silent.
 
 import { call, get, route } from "./api.js";
 import { button, h, toast } from "./dom.js";
@@ -11,7 +12,11 @@ const BEAT_MS = 1000;
 const UNDO_MS = 6000;
 const UNSTORED = "alerts";
 
-const keyOf = (alert) => `${alert.session}/${alert.turn}`;
+const STOP = { title: "Asked to stop recording", advice: "Their voice is no longer kept." };
+
+const isStop = (alert) => alert.kind === "stop";
+const keyOf = (alert) => `${alert.session}/${alert.turn ?? "stop"}`;
+const addressOf = (alert) => (isStop(alert) ? route`stop-requests/${alert.session}` : route`alerts/${alert.session}/${alert.turn}`);
 
 export class Alerts {
   // In the order shown. One that is settled keeps its row for a while, so that no other slides
@@ -45,12 +50,13 @@ export class Alerts {
   }
 
   get open() {
-    return [...this.#rows.values()].filter((alert) => !alert.settledAt);
+    return [...this.#rows.values()].filter((alert) => !alert.settledAt && !isStop(alert));
   }
 
   async refresh() {
     const fetch = ++this.#fetches;
-    const stored = new Map((await get(route`alerts`)).map((alert) => [keyOf(alert), alert]));
+    const [alerts, stops] = await Promise.all([get(route`alerts`), get(route`stop-requests`)]);
+    const stored = new Map([...alerts, ...stops.map((stop) => ({ ...stop, kind: "stop" }))].map((alert) => [keyOf(alert), alert]));
     if (fetch !== this.#fetches) return;
     for (const [key, alert] of this.#rows) if (alert.stored && !stored.has(key)) this.#settle(key);
     for (const [key, alert] of stored) this.#rows.set(key, { ...alert, stored: true });
@@ -63,11 +69,11 @@ export class Alerts {
   }
 
   async #acknowledge(key) {
-    const { session, turn, stored } = this.#rows.get(key);
+    const alert = this.#rows.get(key);
     try {
-      await call("DELETE", route`alerts/${session}/${turn}`);
+      await call("DELETE", addressOf(alert));
     } catch (error) {
-      if (stored) throw error;
+      if (alert.stored) throw error;
       toast("That could not be recorded, so other consoles still show it.", true);
     }
     this.#fetches += 1;
@@ -82,21 +88,24 @@ export class Alerts {
     const wasStored = alert.stored;
     alert.stored = false; // so that it stays, whatever becomes of the request
     this.#draw();
-    await call("PUT", route`alerts/${alert.session}/${alert.turn}`);
+    await call("PUT", addressOf(alert));
     if (wasStored) await this.refresh();
   }
 
   #banner([key, alert]) {
-    const { title, advice } = SAFETY[alert.kind];
-    const which = `${nameOf({ id: alert.session, participant: alert.participant })}, turn ${alert.turn}`;
-    const open = h("a.button", { href: `#/watch/${alert.session}` }, "Open conversation");
+    const { title, advice } = SAFETY[alert.kind] ?? STOP;
+    const which = nameOf({ id: alert.session, participant: alert.participant }) + (alert.turn ? `, turn ${alert.turn}` : "");
+    const open =
+      isStop(alert) && alert.participant
+        ? h("a.button", { href: `#/studies/${alert.study}/${alert.participant}` }, "Earlier recordings")
+        : h("a.button", { href: `#/watch/${alert.session}` }, "Open conversation");
     if (alert.settledAt) {
       const undo = button("Undo", () => this.#undo(key), { once: true });
       return h("div.alert.settled", h("strong", "✓ Acknowledged"), undo, h("span", `${title}: ${which}.`));
     }
     return h(
-      "div.alert",
-      h("strong", `⚠ ${title}`),
+      isStop(alert) ? "div.alert.stop" : "div.alert",
+      h("strong", `${isStop(alert) ? "■" : "⚠"} ${title}`),
       h("span", `${which}, ${day(alert.at)} ${clock(alert.at)}. ${advice}`),
       open,
       button("Acknowledge", () => this.#acknowledge(key), { "data-key": key, once: true }),
@@ -105,10 +114,12 @@ export class Alerts {
 
   #draw() {
     const open = this.open;
-    const [list, more] = (this.parts ??= [h("div.alerts"), h("div.more")]);
-    if (!list.isConnected) this.place.append(list, more);
-    redraw(list, [...this.#rows].map((row) => this.#banner(row)));
-    redraw(more, this.#rows.size > IN_VIEW && open.length > 0 && `${open.length} to acknowledge: scroll the list.`);
+    const [list, more, requests] = (this.parts ??= [h("div.alerts"), h("div.more"), h("div.stops")]);
+    if (!list.isConnected) this.place.append(list, more, requests);
+    const [alerts, stops] = [false, true].map((wanted) => [...this.#rows].filter(([, alert]) => isStop(alert) === wanted));
+    redraw(list, alerts.map((row) => this.#banner(row)));
+    redraw(requests, stops.map((row) => this.#banner(row)));
+    redraw(more, alerts.length > IN_VIEW && open.length > 0 && `${open.length} to acknowledge: scroll the list.`);
     document.body.classList.toggle("alarmed", open.length > 0);
     drafts.set(UNSTORED, open.filter((alert) => !alert.stored));
     this.onChange();

@@ -7,7 +7,7 @@ import { participantOptions } from "./move.js";
 import { redraw } from "./steady.js";
 import { capital, nameOf } from "./wording.js";
 
-const MODES = { automatic: "Automatic", approval: "Approve first", muted: "Muted" };
+const MODES = { automatic: "Automatic", approval: "Approve first", muted: "Muted", caller: "Its own" };
 const EXPRESSIONS = ["attentive", "joyful", "warm", "gentle", "calm", "reassuring"];
 
 export class Desk {
@@ -17,7 +17,7 @@ export class Desk {
   #shown = null;
   #isUnclaimed = false;
 
-  constructor(sessionId, facts) {
+  constructor(sessionId, facts, onActivity) {
     this.sessionId = sessionId;
     const limits = { maxlength: facts.max_characters, autocomplete: "off" };
     const onkeydown = (event) => {
@@ -39,11 +39,12 @@ export class Desk {
     const express = (expression) => button(capital(expression), () => this.#order("express", { expression }), { once: true });
     this.live = h(
       "fieldset.plain",
-      form("form.row.composer", () => this.#speak(), this.words, this.say),
+      form("form.row.composer", () => this.#speak(), this.words, this.say, button("Activity…", onActivity, { once: true })),
       h("div.row.expressions", { role: "group", "aria-label": "Show an expression" }, h("span.quiet", "Show"), EXPRESSIONS.map(express)),
     );
     this.halt = button("■ Stop", () => this.#order("stop"), { class: "danger", title: "Escape" });
     const choices = this.modes.map((input) => h("label", input, h("span", MODES[input.value])));
+    this.callers = Object.assign(choices.at(-1), { hidden: true, title: "The robot's own software writes the replies" });
     const segments = h("div.segments", { role: "radiogroup", "aria-label": "Replies" }, choices);
     // What comes and goes is above the controls, which therefore stay where they are.
     this.element = h(
@@ -86,6 +87,7 @@ export class Desk {
   }
 
   #showMode() {
+    if (this.#conversation.mode === "caller") this.callers.hidden = false;
     for (const input of this.modes) input.checked = input.value === this.#conversation.mode;
   }
 

@@ -88,13 +88,13 @@ export function table(heads, rows) {
 }
 
 /** Resolves to whether the person went ahead. Any `fields` must be filled in to do so. */
-export function confirmed(question, consequence, verb, fields = []) {
+export function confirmed(question, consequence, verb, fields = [], kind = "danger") {
   const choices = h(
     "form",
     // The second half of the double click that opened it chooses nothing.
     { method: "dialog", onclick: (event) => event.detail > 1 && event.preventDefault() },
     fields,
-    h("div.row", h("button", { value: "", autofocus: true, formnovalidate: true }, "Cancel"), h("button.danger", { value: "yes" }, verb)),
+    h("div.row", h("button", { value: "", autofocus: true, formnovalidate: true }, "Cancel"), h(`button.${kind}`, { value: "yes" }, verb)),
   );
   const dialog = h("dialog", { "aria-label": question }, h("h2", question), h("p", consequence), choices);
   document.body.append(dialog);

@@ -13,10 +13,10 @@ export class Line {
   #closed = false;
   #resting = false;
 
-  /** `onReturned` gets back any typed words that the server did not take. */
-  constructor(sessionId, { onEvent, onState, onReturned }) {
+  /** `onReturned` gets back any typed words that the server did not take. If it `greets`, the persona does. */
+  constructor(sessionId, { onEvent, onState, onReturned }, greets) {
     Object.assign(this, { sessionId, onEvent, onState, onReturned });
-    this.#open();
+    this.#open(!greets);
   }
 
   /** Typed words wait for the link. Sound and reports would be stale by then. */
@@ -28,16 +28,26 @@ export class Line {
     if (message.type === "text") (isOpen ? this.#unheard : this.#unsent).push(message);
   }
 
+  /** Resolves once the stream is open. */
+  async ready() {
+    if (this.#resting) this.#open();
+    const socket = this.#socket;
+    if (socket.readyState === WebSocket.CONNECTING) {
+      await new Promise((resolve) => ["open", "close"].forEach((kind) => socket.addEventListener(kind, resolve)));
+    }
+    if (socket.readyState !== WebSocket.OPEN) throw new Error("The server cannot be reached.");
+  }
+
   close() {
     this.#closed = true;
     this.#socket.onmessage = this.#socket.onclose = null;
     this.#socket.close();
   }
 
-  #open() {
+  #open(resume = true) {
     if (this.#closed) return;
     this.#resting = false;
-    this.#socket = Object.assign(socket(route`sessions/${this.sessionId}/stream?resume=true`), {
+    this.#socket = Object.assign(socket(route`sessions/${this.sessionId}/stream?resume=${resume}`), {
       onopen: () => {
         for (const message of this.#unsent.splice(0)) this.send(message);
       },

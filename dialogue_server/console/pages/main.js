@@ -6,6 +6,7 @@ import { get, pause, route } from "./api.js";
 import { fill, toast } from "./dom.js";
 import { drafts } from "./drafts.js";
 import { Feed } from "./feed.js";
+import { personasView } from "./personas.js";
 import { showOut, startPulse } from "./pulse.js";
 import { reviewView } from "./review.js";
 import { studiesView } from "./studies.js";
@@ -59,6 +60,7 @@ if (!isBooth) {
     watch: watchView(facts, feed, alerts),
     review: reviewView(facts),
     studies: studiesView(facts),
+    personas: personasView(views.talk.tryOut),
   });
 }
 fill(main, Object.values(views).map((view) => view.element));

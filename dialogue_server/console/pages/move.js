@@ -11,7 +11,7 @@ export async function participantOptions() {
   const studies = await get(route`studies`);
   const everyone = await Promise.all(studies.map(({ name }) => get(route`studies/${name}/participants`)));
   const willing = everyone.flat().filter((person) => person.consent.take_part && !person.simulated);
-  return willing.map(({ id, study, condition }) => option(id, `${id} (${study}, ${condition})`));
+  return willing.map(({ id, code, study, condition }) => option(id, `${id} (${[code, study, condition].filter(Boolean).join(", ")})`));
 }
 
 /** Resolves to the conversation that has the moved turns, or to null if nothing was moved. */
@@ -25,7 +25,7 @@ export async function askToMove(session, turns) {
     later.map(({ index, heard, reply }) => option(index, `From turn ${index}: ${(heard || reply).slice(0, 40)}`)),
   );
   const consequence =
-    "Unless the receiver has agreed to audio, the recordings go for good. " +
+    "Unless the receiver has agreed to audio, the recordings go for good. So do memories drawn from these turns. " +
     "Moving only the later turns makes two conversations, and ends both.";
   const fields = [field("Who was speaking", whom), field("What to move", from)];
   if (!(await confirmed(`Move the words of ${nameOf(session)}?`, consequence, "Move", fields))) return null;

@@ -111,6 +111,8 @@ export class Replay {
       h("a", { href: "#/review" }, "← All"),
       h("h1", nameOf(session)),
       session.study && chip(`${session.study} · ${session.condition.name}`),
+      session.visit && chip(`Visit ${session.visit}`),
+      session.recording_stopped_at && chip("Asked to stop recording", "notice"),
       h("span.quiet.spread", `${day(session.created_at)}, ${clock(session.created_at)}`),
       h("a.button", { href: route`sessions/${id}/report`, target: "_blank" }, "Report"),
       h("a.button", { href: route`sessions/${id}/export` }, "Export"),
@@ -175,7 +177,7 @@ export class Replay {
   }
 
   async #erase() {
-    const consequence = "Its words, reviews and recordings go for good.";
+    const consequence = "Its words, reviews and recordings go for good, with any memories that came from it.";
     if (!(await confirmed("Delete this conversation?", consequence, "Delete"))) return;
     await call("DELETE", route`sessions/${this.id}`);
     drafts.forget(this.id);

@@ -2,6 +2,7 @@
 
 import { call, get, route } from "./api.js";
 import { empty, field, fill, form, h, tick } from "./dom.js";
+import { openParticipant } from "./participant.js";
 import { redraw } from "./steady.js";
 import { openStudy } from "./study.js";
 import { count } from "./wording.js";
@@ -43,14 +44,15 @@ function designForm(facts) {
     h("div.row", field("Name", name), field("Days to keep conversations (0 for ever)", days)),
     h("fieldset", h("legend", "Conditions"), boxes.map(choice)),
     field("Conditions of your own, with spaces between", own),
-    h("div.row", h("button.primary", "Create study"), h("span.quiet", "Conditions cannot be changed afterwards.")),
+    h("p.quiet.small", "A condition can also choose, as in ", h("code", "ward:activity=mood-check,profile=children,writer=small"), "."),
+    h("div.row", h("button.primary", "Create study"), h("span.quiet", "Afterwards only their personas can be changed.")),
   );
 }
 
 export function studiesView(facts) {
   const [list, sheet] = [h("ul"), h("div.sheet")];
   const element = h("section.studies", h("aside.roster", h("h2", "Studies"), list), sheet);
-  let [wanted, open, isShown, visit] = [null, null, false, 0];
+  let [wanted, person, open, isShown, visit] = [null, null, null, false, 0];
 
   const link = (key, isOpen, ...label) =>
     h("li", h("a", { href: `#/studies/${key}`, "data-key": key, "aria-current": isOpen && "true" }, label));
@@ -71,10 +73,10 @@ export function studiesView(facts) {
     const key = study ? `${study.name} ${study.created_at}` : wanted;
     if (key !== open?.key) {
       const gone = () => h("div.card", empty("This study has been deleted", "Or its address is wrong. There is nothing to show."));
-      open = { key, ...(study ? openStudy(study) : { content: wanted === "+" ? designForm(facts) : gone() }) };
+      open = { key, ...(study ? (person ? openParticipant(study, person) : openStudy(study)) : { content: wanted === "+" ? designForm(facts) : gone() }) };
       fill(sheet, open.content);
     }
-    await open.refresh?.();
+    await open.refresh?.(study);
   }
 
   function leave() {
@@ -82,9 +84,9 @@ export function studiesView(facts) {
     fill(sheet);
   }
 
-  function show(name) {
+  function show(name, pseudonym) {
     leave();
-    [wanted, isShown] = [name, true];
+    [wanted, person, isShown] = [name, pseudonym, true];
     return refresh();
   }
 

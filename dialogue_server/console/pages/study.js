@@ -2,29 +2,29 @@
 
 import { call, get, route } from "./api.js";
 import { button, chip, confirmed, empty, field, fill, form, h, option, table, tick, toast } from "./dom.js";
+import { drafts } from "./drafts.js";
+import { DETAILS, detailOf } from "./participant.js";
 import { redraw, steadyOrder } from "./steady.js";
-import { capital } from "./wording.js";
+import { CONSENTS, GIVERS, capital, personaOf, spaced } from "./wording.js";
 
-const CONSENTS = {
-  take_part: ["Takes part", "Take part, and have their words kept"],
-  audio: ["Audio", "Have their voice recorded"],
-  training: ["Training", "Have reviewed turns train the model"],
-  memory: ["Memory", "Be greeted with their last topic"],
-  outside_writer: ["Outside model", "Have their words sent to an outside language model"],
-};
 const LOSSES = {
   audio: "Their recordings go for good.",
   training: "Any switched agent that learned from them is erased.",
+  memory: "What the robot remembers of them goes for good.",
 };
-const HEADS = ["Pseudonym", "Condition", ...Object.values(CONSENTS).map(([short]) => short), "Actions"];
+const HEADS = ["Pseudonym", "Condition", "Visits", ...Object.values(CONSENTS).map(([short]) => short), "Actions"];
 const SWITCHES = ["causes", "gestures", "empathy", "recall", "wizard"];
 
+const giverChoice = () => h("select", option("", "Not recorded"), Object.entries(GIVERS).map((each) => option(...each)));
+
 export function openStudy(study) {
+  const giver = giverChoice();
   const [people, conditions] = [h("div"), h("div")];
   const inOrder = steadyOrder(people, draw);
   let [everyone, fetches] = [[], 0];
 
-  async function refresh() {
+  async function refresh(latest = study) {
+    study = latest;
     const fetch = ++fetches;
     const found = await get(route`studies/${study.name}/participants`);
     if (fetch === fetches) everyone = found;
@@ -39,8 +39,16 @@ export function openStudy(study) {
       everyone.filter((person) => person.condition === condition.name).length,
       condition.affect,
       ...SWITCHES.map((name) => (condition[name] ? "✓ on" : h("span.quiet", "off"))),
+      personaLink(condition.name),
+      [condition.activity && spaced(condition.activity), condition.profile && `${condition.profile} profile`, condition.writer && `${condition.writer} writer`].filter(Boolean).join(", ") || h("span.quiet", "–"),
     ];
-    redraw(conditions, table(["Condition", "Enrolled", "Affect", ...SWITCHES.map(capital)], study.conditions.map(design)));
+    redraw(conditions, table(["Condition", "Enrolled", "Affect", ...SWITCHES.map(capital), "Persona", "Also"], study.conditions.map(design)));
+  }
+
+  function personaLink(condition) {
+    const [own, shared] = [condition, null].map((whose) => study.personas.find((each) => each.condition === whose));
+    const href = own ? `#/personas/${study.name}/${condition}` : `#/personas/${study.name}`;
+    return h("a.whole", { href }, own ? personaOf(own) : shared ? `The study's: ${shared.name ?? "unnamed"}` : "None");
   }
 
   function row(person) {
@@ -54,12 +62,14 @@ export function openStudy(study) {
         onchange: ({ target }) => changeConsent(person.id, part, target),
       });
     return [
-      h("span.whole", h("a", { href: `#/review/participant/${person.id}` }, person.id), person.simulated && [" ", chip("simulated")]),
-      person.condition,
+      h("span.whole", h("a", { href: `#/review/participant/${person.id}` }, person.id), person.simulated && [" ", chip("simulated")], person.code && h("div.quiet.small.code-of", person.code)),
+      h("span.whole", person.condition),
+      person.visits,
       ...Object.entries(CONSENTS).map(box),
       h(
         "div.row.whole",
         button("Talk", () => talk(person), { disabled: !person.consent.take_part, once: true, "aria-label": `Talk as ${person.id}` }),
+        h("a.button", { href: `#/studies/${study.name}/${person.id}`, "aria-label": `Memories, pace and history of ${person.id}` }, "Details"),
         button("Delete", () => forget(person), { class: "danger", "aria-label": `Delete ${person.id}` }),
       ),
     ];
@@ -68,16 +78,16 @@ export function openStudy(study) {
   let changing = Promise.resolve(); // in order, each based on the one before
 
   function changeConsent(id, part, box) {
-    const given = box.checked;
+    const [given, given_by] = [box.checked, giver.value || null];
     const change = async () => {
       try {
-        const seen = everyone.find((person) => person.id === id).consented_at;
-        const loss = !given && LOSSES[part];
-        if (loss && !(await confirmed(`Withdraw ${CONSENTS[part][0].toLowerCase()} for ${id}?`, loss, "Withdraw"))) return;
-        const changed = await call("PATCH", route`participants/${id}/consent`, { [part]: given, based_on: seen });
+        const { consent, consented_at: seen } = everyone.find((person) => person.id === id);
+        const loss = !given && LOSSES[part === "take_part" && consent.memory ? "memory" : part];
+        if (loss && !(await confirmed(part === "take_part" ? `Withdraw ${id}?` : `Withdraw ${CONSENTS[part][0].toLowerCase()} for ${id}?`, loss, "Withdraw"))) return;
+        const changed = await call("PATCH", route`participants/${id}/consent`, { [part]: given, based_on: seen, given_by });
         fetches += 1;
         everyone = everyone.map((person) => (person.id === id ? changed : person));
-        toast(`Recorded the consent of ${id}.`);
+        toast(`Recorded the consent of ${id}${given_by ? `, given by ${GIVERS[given_by].toLowerCase()}` : ""}.`);
       } catch (error) {
         toast(`Not recorded. ${error.message}`, true);
         await refresh().catch(() => {});
@@ -95,8 +105,9 @@ export function openStudy(study) {
   }
 
   async function forget(person) {
-    if (!(await confirmed(`Delete ${person.id}?`, "Their conversations and recordings go for good.", "Delete"))) return;
+    if (!(await confirmed(`Delete ${person.id}?`, "Their conversations, recordings and memories go for good.", "Delete"))) return;
     await call("DELETE", route`participants/${person.id}`);
+    drafts.forget(person.id);
     toast("Deleted.");
     await refresh();
   }
@@ -122,7 +133,7 @@ export function openStudy(study) {
     ),
     h("section.card", h("h2", "Conditions"), conditions),
     enrolment(study, refresh),
-    h("section.card", h("h2", "Participants"), people),
+    h("section.card", h("div.heading", h("h2", "Participants"), field("A change of consent is given by", giver)), people),
   ];
   return { content, refresh };
 }
@@ -130,13 +141,17 @@ export function openStudy(study) {
 function enrolment(study, onEnrolled) {
   const boxes = Object.keys(CONSENTS).map((name) => h("input", { type: "checkbox", name }));
   const condition = h("select", option("", "Drawn, in balance"), study.conditions.map(({ name }) => option(name)));
+  const giver = giverChoice();
+  const details = Object.entries(DETAILS).map(([name, [, limits]]) => h("input", { name, ...limits }));
   const outcome = h("span", { role: "status" });
 
   async function enrol({ target }) {
     const consent = Object.fromEntries(boxes.map((box) => [box.name, box.checked]));
     const unwilling = "Nobody can talk with the robot until that is recorded.";
     if (!consent.take_part && !(await confirmed("Enrol someone who has not agreed to take part?", unwilling, "Enrol"))) return;
-    const person = await call("POST", route`studies/${study.name}/participants`, { consent, condition: condition.value || null });
+    const own = Object.fromEntries(details.map(({ name, value }) => [name, detailOf(name, value)]));
+    const chosen = { consent, condition: condition.value || null, given_by: giver.value || null };
+    const person = await call("POST", route`studies/${study.name}/participants`, { ...chosen, ...own });
     target.reset();
     fill(outcome, "Write ", h("strong", person.id), " on their consent form. Nothing here links it to their name.");
     await onEnrolled();
@@ -147,7 +162,13 @@ function enrolment(study, onEnrolled) {
     enrol,
     h("h2", "Enrol a participant"),
     h("fieldset.consents", h("legend", "They have agreed to"), boxes.map((box) => tick(CONSENTS[box.name][1], box))),
-    h("div.row", field("Condition", condition), h("button.primary", "Enrol")),
+    h(
+      "div.row",
+      field("Consent given by", giver),
+      field("Condition", condition),
+      details.map((input) => field(DETAILS[input.name][0], input)),
+      h("button.primary", "Enrol"),
+    ),
     outcome,
   );
 }

@@ -1,5 +1,6 @@
 // Talk: the browser stands in for the robot.
 
+import { chooseActivity, startActivity } from "./activities.js";
 import { call, getOrNull, plainly, route } from "./api.js";
 import { button, empty, fill, form, h, tick, toast } from "./dom.js";
 import { drafts } from "./drafts.js";
@@ -39,6 +40,7 @@ export function talkView(facts, isBooth) {
   const aloud = h("input", { type: "checkbox", checked: true, onchange: interrupt });
   const microphone = button("Start microphone", () => setMicrophone(!closeMicrophone), { class: "primary", once: true });
   const composer = form("form.row.composer", send, words, h("button", "Send"));
+  const [title, activity] = [h("h2"), button("Activity…", offerActivity, { once: true })];
 
   const rest = () => pepper.enter(closeMicrophone ? "listening" : "idle");
 
@@ -50,16 +52,17 @@ export function talkView(facts, isBooth) {
 
   function draw() {
     const turns = thread.turns.map(speaker.asBegun);
-    transcript.show(turns, { robotName: session?.robot_name, whenEmpty: invitation() });
+    transcript.show(turns, { robotName: session?.persona?.name ?? session?.robot_name, whenEmpty: invitation() });
     if (!isBooth) insight.show(session?.id, turns);
-    composer.hidden = notice.hidden = microphone.disabled = Boolean(ending);
+    composer.hidden = notice.hidden = microphone.disabled = activity.disabled = Boolean(ending);
+    redraw(title, session?.persona?.name ? `With ${session.persona.name}` : "Conversation");
     const hearsVoice = facts.voice_emotion && session?.condition?.affect !== "text";
     const until = session?.expires_at ? ` until ${day(session.expires_at)}` : "";
     redraw(
       notice,
       `This is a robot, not a person. It estimates feelings from your words${hearsVoice ? " and voice" : ""}, `,
       `and can be wrong. Your words are kept${until}. `,
-      session?.participant ? "Your voice is kept only if you agreed to it." : "Your voice is not.",
+      session?.participant && !session.recording_stopped_at ? "Your voice is kept only if you agreed to it." : "Your voice is not.",
     );
   }
 
@@ -69,7 +72,7 @@ export function talkView(facts, isBooth) {
       if (ending || (isBooth && !session)) throw new Error("This conversation is over.");
       session ??= await call("POST", route`sessions`, {});
       drafts.set(CURRENT, session.id);
-      line = new Line(session.id, { onEvent, onState, onReturned });
+      line = new Line(session.id, { onEvent, onState, onReturned }, Boolean(session.introduction) && !thread.turns.length);
       draw();
     })().catch((error) => {
       connecting = null;
@@ -156,6 +159,22 @@ export function talkView(facts, isBooth) {
     line.send({ type: "text", text });
   }
 
+  async function offerActivity() {
+    const script = await chooseActivity("Start an activity", thread.turns);
+    if (!script) return;
+    await connect();
+    await line.ready(); // or the first step would be answered over HTTP, and never spoken
+    await startActivity(session.id, script);
+  }
+
+  /** A new conversation, outside any study. */
+  async function tryOut(persona) {
+    const begun = await call("POST", route`sessions`, { persona });
+    hangUp();
+    drafts.set(CURRENT, begun.id);
+    location.hash = "#/talk";
+  }
+
   const element = h(
     "section.talk",
     { onkeydown: (event) => event.key === "Escape" && interrupt() },
@@ -168,7 +187,7 @@ export function talkView(facts, isBooth) {
     ),
     h(
       "div.card.conversation",
-      h("div.heading", h("h2", "Conversation"), !isBooth && button("New conversation", () => hangUp())),
+      h("div.heading", title, !isBooth && [activity, button("New conversation", () => hangUp())]),
       transcript.element,
       composer,
       notice,
@@ -214,5 +233,5 @@ export function talkView(facts, isBooth) {
     setMicrophone(false);
   }
 
-  return { element, show, leave, refresh };
+  return { element, show, leave, refresh, tryOut };
 }

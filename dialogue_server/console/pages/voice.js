@@ -13,7 +13,7 @@ export class Voice {
   /** Resolves, once it is over, to whether it was played to the end. */
   say(text, { rate, pitch, volume }, onStart) {
     // Playing faster raises the pitch, so the speech is made slower by as much.
-    return this.#enqueue(request("POST", route`speech`, { text, rate: rate / pitch }), pitch, volume, onStart);
+    return this.#enqueue(request("POST", route`speech`, { text, rate: Math.min(Math.max(rate / pitch, 0.5), 2) }), pitch, volume, onStart);
   }
 
   play(url) {

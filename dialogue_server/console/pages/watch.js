@@ -1,6 +1,7 @@
 // Watch: every live conversation, and the Wizard of Oz's desk for the one that is open.
 // Once one is open, only the operator opens another.
 
+import { chooseActivity, startActivity } from "./activities.js";
 import { getOrNull, route } from "./api.js";
 import { Desk } from "./desk.js";
 import { button, chip, empty, fill, h, toast } from "./dom.js";
@@ -43,8 +44,14 @@ export function watchView(facts, feed, alerts) {
     drawTurns();
   }
 
+  async function offerActivity() {
+    const { session, thread } = open;
+    const script = await chooseActivity(`Start an activity with ${nameOf(session)}`, thread.turns);
+    if (script) await startActivity(session.id, script);
+  }
+
   function enter(id) {
-    open = { id, desk: new Desk(id, facts), thread: new Thread(), chosen: null, session: null, isDeleted: false };
+    open = { id, desk: new Desk(id, facts, offerActivity), thread: new Thread(), chosen: null, session: null, isDeleted: false };
     fill(deskPlace, open.desk.element);
     draw(true);
     return recall(open);
@@ -75,7 +82,7 @@ export function watchView(facts, feed, alerts) {
     if (!entered || entered.isDeleted) return;
     const now = await getOrNull(route`sessions/${entered.id}?last=0`);
     if (!now) return lose(entered);
-    if (["id", "participant", "ended_at"].some((name) => now[name] !== entered.session?.[name])) await recall(entered);
+    if (["id", "participant", "ended_at", "recording_stopped_at"].some((name) => now[name] !== entered.session?.[name])) await recall(entered);
     if (isShown) await entered.desk.offerParticipants();
   }
 
@@ -125,6 +132,7 @@ export function watchView(facts, feed, alerts) {
       h("h2", nameOf(entry)),
       next && h("a.small", { href: `#/watch/${next.id}` }, `Go to ${nameOf(next)}`),
       entry.study && chip(`${entry.study} · ${entry.condition.name}`),
+      open.session.recording_stopped_at && chip("Asked to stop recording", "notice"),
       presenceOf(entry),
       chip(...linkOf(entry)),
       button("Move…", () => askToMove(open.session, open.thread.turns), { class: "slim" }),
@@ -134,7 +142,7 @@ export function watchView(facts, feed, alerts) {
 
   function drawTurns() {
     const { thread, chosen, session, id } = open;
-    transcript.show(thread.turns, { chosen, robotName: session?.robot_name, whenEmpty: "Nothing has been said yet." });
+    transcript.show(thread.turns, { chosen, robotName: session?.persona?.name ?? session?.robot_name, whenEmpty: "Nothing has been said yet." });
     insight.show(id, thread.turns, chosen);
   }
 
@@ -154,7 +162,7 @@ export function watchView(facts, feed, alerts) {
     }
     const isOpen = session === open?.id && !open.isDeleted;
     if (event.type === "turn" && event.turn.heard) emotions.set(session, event.turn.affect.fused?.emotion);
-    if (isOpen && event.type === "turn" && !event.turn.heard && !event.turn.reply) {
+    if (isOpen && event.type === "turn" && event.turn.interrupted && !event.turn.heard && !event.turn.reply) {
       toast("The robot was cut off before it began, so those words were not said.", true);
     }
     draw(isOpen && open.thread.take(event));
