@@ -1,8 +1,9 @@
 """Lists, export and deletion with many stored turns.
 
-`python -m benchmarks.large_store HOME [--database URL] [--no-export]`. HOME's turns, as from
-`empathos study simulate`, are copied into a store of 10,000 and then 100,000: twenty to a
-conversation, and five conversations to a participant.
+`python -m benchmarks.large_store HOME [--database URL] [--no-export] [--keep FOLDER]`. HOME's
+turns, as from `empathos study simulate`, are copied into stores of 10,000 and 100,000: twenty
+turns and a memory to a conversation, and five conversations to a participant. Stores on SQLite
+that are kept in FOLDER are only topped up by the next run.
 """
 
 import itertools
@@ -10,7 +11,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -21,38 +22,49 @@ from tempfile import TemporaryDirectory
 
 import psutil
 import typer
-from sqlalchemy import insert, text
+from sqlalchemy import func, insert, select, text
 
 from dialogue_server.causality.explanation import Explanation
 from dialogue_server.conversation.records import Turn
 from dialogue_server.store.archive import Scope
 from dialogue_server.store.contents import turn_values
 from dialogue_server.store.database import FILE_NAME
+from dialogue_server.store.encryption import Cipher
 from dialogue_server.store.store import Store
 from dialogue_server.store.studies import Consent, Design
 from dialogue_server.store.tables import turns
 
 _TURNS_EACH, _SESSIONS_EACH, _DELETIONS = 20, 5, 9
+_SEALED = ("content", "explanation")
 _BETWEEN_TURNS = 0.02  # seconds, for the other robot
 
 Sample = tuple[Turn, Explanation]
 
 
-def grow(store: Store, samples: Iterator[Sample], count: int) -> None:
+def grow(store: Store, samples: list[Sample], count: int) -> None:
+    once = Cipher()  # so that each sample is compressed only once
+    sealed = itertools.cycle(
+        [
+            turn_values(turn, once) | {"explanation": once.seal(why.model_dump())}
+            for turn, why in samples
+        ]
+    )
     for _ in range(count // (_TURNS_EACH * _SESSIONS_EACH)):
-        person = store.studies.enrol("large", Consent(take_part=True))
-        for _ in range(_SESSIONS_EACH):
+        person = store.studies.enrol("large", Consent(take_part=True, memory=True))
+        for visit in range(_SESSIONS_EACH):
             session_id, now = store.create("Pepper", None, person.id).id, datetime.now(UTC)
             with store.database.writing(durable=False) as connection:
                 _, key = store.keyring.session(connection, session_id)
                 rows = [
-                    turn_values(turn, key)
+                    row
+                    | {name: key.encrypt(once.decrypt(row[name])) for name in _SEALED}
                     | {"session_id": session_id, "index": n, "setup": None}
-                    | {"condition": person.condition, "explanation": key.seal(why.model_dump())}
+                    | {"condition": person.condition}
                     | {"created_at": now + timedelta(seconds=9 * n)}
-                    for n, (turn, why) in zip(range(1, _TURNS_EACH + 1), samples, strict=False)
+                    for n, row in zip(range(1, _TURNS_EACH + 1), sealed, strict=False)
                 ]
                 connection.execute(insert(turns), rows)
+            store.memories.add(person.id, f"Spoke of something at visit {visit}.", session_id, 1)
 
 
 def milliseconds(work: Callable[[], object], times: int = 21) -> float:
@@ -108,7 +120,7 @@ def time_deletion(store: Store, sample: Sample) -> None:
     with ThreadPoolExecutor(1) as beside:
         talking = beside.submit(talk)
         try:
-            for person in people[:: len(people) // _DELETIONS][:_DELETIONS]:
+            for person in people[:: max(len(people) // _DELETIONS, 1)][:_DELETIONS]:
                 time.sleep(0.5)
                 start, used = time.perf_counter(), time.thread_time()
                 store.erase.participant(person.id)
@@ -116,6 +128,7 @@ def time_deletion(store: Store, sample: Sample) -> None:
                 cpu.append(1000 * (time.thread_time() - used))
         finally:
             done.set()
+    store.erase.session(session_id)
     waits: dict[bool, list[float]] = {False: [], True: []}
     for start, end in talking.result():
         waits[any(start < b and a < end for a, b in deletions)].append(1000 * (end - start))
@@ -123,7 +136,10 @@ def time_deletion(store: Store, sample: Sample) -> None:
     print(f"  deleting a participant: {took:.0f} ms, with {median(cpu):.0f} ms of CPU")
     for meanwhile, times in waits.items():
         when = "meanwhile" if meanwhile else "otherwise"
-        print(f"  another robot waits {when}: {median(times):.0f} ms, at most {max(times):.0f}")
+        spread = (
+            times and f"{median(times):.0f} ms, at most {max(times):.0f}, in {len(times)} turns"
+        )
+        print(f"  another robot waits {when}: {spread or 'it took no turn'}")
 
 
 def time_export(home: Path, database: str, out: Path) -> None:
@@ -138,27 +154,36 @@ def time_export(home: Path, database: str, out: Path) -> None:
     print(f"  export: {seconds:.0f} s of CPU, at most {peak / 1e6:.0f} MB", flush=True)
 
 
-def main(home: Path, database: str = "", export: bool = True, largest: int = 100_000) -> None:
+def main(
+    home: Path,
+    database: str = "",
+    export: bool = True,
+    largest: int = 100_000,
+    keep: Path | None = None,
+) -> None:
     with closing(Store(home)) as small:
-        samples = itertools.cycle(
-            [
-                (turn, small.explanation(session.id, turn.index))
-                for session in small.archive.each_session(Scope())
-                for turn in small.load(session.id).turns
-            ]
-        )
-    with TemporaryDirectory() as folder, closing(Store(Path(folder), database)) as store:
-        store.studies.create(
-            Design.model_validate({"name": "large", "conditions": ["fused", "neutral"]})
-        )
-        for size in (largest // 10, largest):
-            stored = sum(each.turn_count for each in store.archive.each_session(Scope()))
-            grow(store, samples, size - stored + 99)
-            print(f"{size:,} turns, {size_of(store) / size / 1000:.1f} kB each", flush=True)
-            time_lists(store)
-            if export:
-                time_export(Path(folder), database, Path(folder, f"export-{size}"))
-            time_deletion(store, next(samples))
+        samples = [
+            (turn, small.explanation(session.id, turn.index))
+            for session in small.archive.each_session(Scope())
+            for turn in small.load(session.id).turns
+        ]
+    for size in (largest // 10, largest):
+        with TemporaryDirectory() as scratch:
+            folder = (keep or Path(scratch)) / str(size)
+            with closing(Store(folder, database)) as store:
+                if not store.studies.all():
+                    design = {"name": "large", "conditions": ["fused", "neutral"]}
+                    store.studies.create(Design.model_validate(design))
+                with store.database.reading() as connection:
+                    stored = connection.execute(
+                        select(func.count()).select_from(turns)
+                    ).scalar_one()
+                grow(store, samples, size - stored + 99)
+                print(f"{size:,} turns, {size_of(store) / size / 1000:.1f} kB each", flush=True)
+                time_lists(store)
+                if export:
+                    time_export(folder, database, Path(scratch, "export"))
+                time_deletion(store, samples[0])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """YAML that people write, read so that each complaint names the file, the line and the fix."""
 
+import codecs
 import difflib
 import json
 import re
@@ -116,6 +117,15 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
         raise SetupError(f"Cannot read {path}: {error.strerror}.") from error
 
 
+def text_of(path: Path, saved: bytes) -> str:
+    is_wide = saved.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return saved.decode("utf-16" if is_wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = saved.count(b"\n", 0, error.start) + 1
+        raise SetupError(f"{path}, line {line}: this is not UTF-8: save it as that.") from error
+
+
 def _within(path: Path, saved: bytes, max_bytes: int) -> bytes:
     if len(saved) > max_bytes:
         raise SetupError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
@@ -125,6 +135,20 @@ def _within(path: Path, saved: bytes, max_bytes: int) -> bytes:
 def whole_characters(text: str) -> str:
     """JSON spells an emoji as two surrogates. One by itself is no character."""
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+class _Composer(yaml.BaseLoader):
+    def __init__(self, text: bytes, max_depth: int) -> None:
+        super().__init__(text)
+        self._levels_left = max_depth + 1  # the last holds only text
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+        if not self._levels_left:
+            raise RecursionError
+        self._levels_left -= 1
+        node = super().compose_node(parent, index)
+        self._levels_left += 1
+        return node
 
 
 class Document:
@@ -144,8 +168,9 @@ class Document:
         self.cut_by_comment: list[Location] = []  # as `Room #4` is
         text = read_bytes(path, max_bytes) if saved is None else _within(path, saved, max_bytes)
         try:
-            self._refuse_deep_nesting(text)
-            root = yaml.compose(text, yaml.BaseLoader)
+            root = _Composer(text, max_depth).get_single_node()
+        except RecursionError as error:
+            raise SetupError(f"{path} is nested deeper than the limit of {max_depth}.") from error
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise SetupError(
@@ -188,16 +213,6 @@ class Document:
         names = _names(location)
         ending = "" if message.endswith("?") else "."
         return SetupError(f"{self.path}, line {line}{names and f' ({names})'}: {message}{ending}")
-
-    def _refuse_deep_nesting(self, text: bytes) -> None:
-        depth = 0
-        for event in yaml.parse(text, yaml.BaseLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > self._max_depth:
-                raise SetupError(
-                    f"{self.path} is nested deeper than the limit of {self._max_depth}."
-                )
 
     def _read(self, node: yaml.Node, location: Location) -> Any:
         self._lines.setdefault(location, node.start_mark.line + 1)

@@ -1,6 +1,5 @@
 """A persona as a lab writes it, in YAML or JSON."""
 
-import codecs
 import re
 from pathlib import Path
 from typing import Any
@@ -9,8 +8,7 @@ import yaml
 
 from dialogue_server.persona.persona import NO_PERSONA, Persona, sound
 from dialogue_server.persona.tools import Function, Tool
-from model_kit.documents import JSON_NUMBER, Document, Location, read_bytes, unknown
-from model_kit.errors import SetupError
+from model_kit.documents import JSON_NUMBER, Document, Location, read_bytes, text_of, unknown
 
 MOST_BYTES = 1_000_000
 _DEEPEST = 24  # a tool's schema begins four levels down
@@ -21,7 +19,7 @@ def read_persona(path: Path | None, saved: bytes | None = None) -> Persona:
     """With what is `saved` in it, the path only names the file."""
     if not path:
         return NO_PERSONA
-    text = _decoded(path, read_bytes(path, MOST_BYTES) if saved is None else saved)
+    text = text_of(path, read_bytes(path, MOST_BYTES) if saved is None else saved)
     # No spacing matters in a persona's words, so that a word processor's can be taken.
     plain = re.sub(r"[^\S\n]", " ", sound(re.sub(r"\r\n?", "\n", text).replace("\t", "  ")))
     document = Document(path, plain.encode(), MOST_BYTES, _DEEPEST)
@@ -45,15 +43,6 @@ def persona_text(persona: Persona) -> str:
     given = persona.model_dump(mode="json", exclude_defaults=True)
     options: dict[str, Any] = {"allow_unicode": True, "sort_keys": False, "width": 10**6}
     return str(yaml.dump(given, Dumper=_Dumper, **options)) if given else ""
-
-
-def _decoded(path: Path, saved: bytes) -> str:
-    is_wide = saved.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return saved.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = saved.count(b"\n", 0, error.start) + 1
-        raise SetupError(f"{path}, line {line}: this is not UTF-8: save it as that.") from error
 
 
 def _facts(document: Document, given: Any) -> list[str]:

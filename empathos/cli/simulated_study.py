@@ -1,55 +1,72 @@
 """`empathos study simulate`."""
 
 import io
-import random
-from collections.abc import Iterator
-from itertools import islice
-from pathlib import Path
+from collections.abc import Callable, Iterable
+
+from dialogue_server.api.live.remembering import Remembering
 
 from audio_affect.sound import decode
 from audio_affect.synthesis import Synthesiser
-from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME
+from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME, Engine
 from dialogue_server.conversation.events import Proposed
 from dialogue_server.conversation.pipeline.reply import Reply
+from dialogue_server.conversation.records import Turn
 from dialogue_server.conversation.utterance import Line, Utterance
-from dialogue_server.models import load_engine
-from dialogue_server.settings import Settings
+from dialogue_server.persona.tools import ToolResult
 from dialogue_server.store.reviews import Review
 from dialogue_server.store.store import Store
 from dialogue_server.store.studies import Consent
+from empathos.cli.rehearsal_script import Remark, Visits
 
-_SCRIPT = Path(__file__).with_name("simulated_participants.txt")
 _EVERYTHING = Consent(take_part=True, audio=True, training=True, memory=True)
 
 
-def simulate_study(
-    store: Store, settings: Settings, name: str, count: int, turns: int, speak: bool, review: bool
-) -> None:
-    engine = load_engine(settings)
-    synthesiser = Synthesiser(threads=settings.threads) if speak else None
-    lines = islice(_lines(), len(store.studies.participants(name)) * turns, None)
-    for _ in range(count):
-        participant = store.studies.enrol(name, _EVERYTHING, simulated=True)
-        session = store.create(DEFAULT_ROBOT_NAME, None, participant.id)
-        for emotion, said, better in islice(lines, turns):
-            utterance = Utterance(said)
-            if synthesiser:
-                utterance = Utterance(samples=decode(io.BytesIO(synthesiser.wav(said))))
-            reply = Reply(engine, session.id, utterance)
-            for event in reply:
-                if isinstance(event, Proposed):
-                    reply.decide(event.turn.index, Line(event.turn.draft or "", "approved"))
-            assert reply.turn
-            if review:
-                store.reviews.put(
-                    session.id, reply.turn.index, Review(emotion=emotion, reply=better)
-                )
-        print(f"{participant.id}  {participant.condition}  conversation {session.id}", flush=True)
+def spoken_by(synthesiser: Synthesiser) -> Callable[[str], Utterance]:
+    return lambda text: Utterance(samples=decode(io.BytesIO(synthesiser.wav(text))))
 
 
-def _lines() -> Iterator[list[str]]:
-    """No line is said twice until all have been."""
-    lines = [line.split(" | ") for line in _SCRIPT.read_text("utf-8").splitlines() if " | " in line]
-    rng = random.Random(0)
-    while True:
-        yield from rng.sample(lines, len(lines))
+class Rehearsal:
+    def __init__(
+        self, engine: Engine, store: Store, utter: Callable[[str], Utterance], reviews: bool
+    ) -> None:
+        self._engine, self._store, self._utter, self._reviews = engine, store, utter, reviews
+        self._remembering = Remembering(engine, store)
+
+    def run(self, study: str, scripts: Iterable[Visits]) -> None:
+        for visits in scripts:
+            person = self._store.studies.enrol(study, _EVERYTHING, simulated=True)
+            for remarks in visits:
+                session_id = self._visit(person.id, remarks)
+                print(f"{person.id}  {person.condition}  conversation {session_id}", flush=True)
+
+    def _visit(self, pseudonym: str, remarks: list[Remark]) -> str:
+        session_id = self._store.create(DEFAULT_ROBOT_NAME, None, pseudonym).id
+        if greeting := self._remembering.greeting(session_id):
+            self._turn(session_id, Utterance(line=greeting))
+        for remark in remarks:
+            turn = self._turn(session_id, self._utter(remark.said))
+            if self._reviews:
+                review = Review(emotion=remark.emotion, reply=remark.better_reply)
+                self._store.reviews.put(session_id, turn.index, review)
+            while unprompted := _after(turn):
+                turn = self._turn(session_id, unprompted)
+            if turn.farewell:
+                break
+        self._store.end(session_id)
+        self._remembering.sweep()
+        return session_id
+
+    def _turn(self, session_id: str, utterance: Utterance) -> Turn:
+        reply = Reply(self._engine, session_id, utterance)
+        for event in reply:
+            if isinstance(event, Proposed):
+                reply.decide(event.turn.index, Line(event.turn.draft or "", "approved"))
+        assert reply.turn
+        return reply.turn
+
+
+def _after(turn: Turn) -> Utterance | None:
+    """No pause is waited out, and no tool is there to answer."""
+    if turn.tool_calls:
+        return Utterance(results=tuple(ToolResult(id=c.id, content=None) for c in turn.tool_calls))
+    return Utterance(activity="proceed") if turn.activity and turn.activity.pause else None

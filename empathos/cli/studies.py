@@ -1,5 +1,6 @@
 """`empathos study`: design one, enrol people, and begin their conversations."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,6 +11,7 @@ from dialogue_server.settings import Settings
 from empathos.cli.flags import with_flags
 from empathos.cli.participants import add_commands, agreed_parts
 from empathos.cli.records import opened, with_store_flags
+from empathos.cli.writers import WRITER_FLAGS
 from model_kit.errors import SetupError
 
 study = typer.Typer(help="Run a study.", no_args_is_help=True)
@@ -140,19 +142,38 @@ add_commands(study)
 
 @study.command()
 @with_flags(
-    "settings", Settings, "home", "database", "passphrase_file", "cache", "device", "threads"
+    "settings",
+    Settings,
+    *("home", "database", "passphrase_file", "cache", "device", "threads", "persona"),
+    *WRITER_FLAGS,
 )
 def simulate(
     settings: Settings,
     name: Name,
     participants: Annotated[int, typer.Option(min=1, max=1000)] = 4,
-    turns: Annotated[int, typer.Option(min=1, max=50, help="Of each participant.")] = 3,
+    turns: Annotated[
+        int | None,
+        typer.Option(min=1, max=50, help="Of a visit; unless given, 3, or the script's."),
+    ] = None,
+    script: Annotated[Path | None, typer.Option(help="What each one says, a turn a line.")] = None,
     speak: Annotated[bool, typer.Option(help="In a synthetic voice, or else typed.")] = True,
     review: Annotated[bool, typer.Option(help="With the script's labels and replies.")] = False,
 ) -> None:
     """Rehearse a study with scripted participants, who agree to everything."""
-    from empathos.cli.simulated_study import simulate_study
+    from audio_affect.synthesis import Synthesiser
+    from dialogue_server.conversation.utterance import Utterance
+    from dialogue_server.models import load_engine
+    from empathos.cli.rehearsal_script import read_script, shipped_scripts
+    from empathos.cli.simulated_study import Rehearsal, spoken_by
 
     with opened(settings) as store:
-        store.studies.get(name)  # before the models take their time
-        simulate_study(store, settings, name, participants, turns, speak, review)
+        enrolled = len(store.studies.participants(name))  # before the models take their time
+        if script:
+            scripts = [[visit[:turns] for visit in read_script(script, settings.max_characters)]]
+            scripts *= participants
+        else:
+            shipped = shipped_scripts(turns or 3, settings.max_characters)
+            scripts = list(islice(shipped, enrolled, enrolled + participants))
+        engine = load_engine(settings)
+        utter = spoken_by(Synthesiser(threads=settings.threads)) if speak else Utterance
+        Rehearsal(engine, store, utter, review).run(name, scripts)

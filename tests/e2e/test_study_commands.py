@@ -1,10 +1,12 @@
 """The commands that manage a study and its records, none of which needs a model."""
 
+import json
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from fakes import fake_engine
 from lab import Lab, files_in, tone
 from sqlalchemy import update
 from typer.testing import CliRunner
@@ -97,6 +99,26 @@ def test_staff_keep_a_participants_pace_code_and_memories(empathos, lab):
     assert (pace, empathos(f"memories list {who}")) == ("code W7  rate usual  silence-ms usual", "")
     assert first.endswith("guardian  agreed to: take_part, memory")
     assert second.endswith("self  agreed to: take_part")
+
+
+def test_a_study_is_rehearsed_with_a_labs_own_script(empathos, monkeypatch):
+    steps = "- pause: 60\n- {id: slept, ask: How did you sleep, scale: [0, 9]}\n"
+    Path("sleep.yaml").write_text(f"steps:\n- say: Sit down.\n{steps}")
+    Path("said.txt").write_text("# Two visits\nSad | Hello | Hi.\n7\n\n---\nHello\n3\n", "utf-16")
+    empathos("study new ward --condition ward:activity=sleep.yaml")
+    with closing(Store(Path("home"))) as store:
+        monkeypatch.setattr("dialogue_server.models.load_engine", lambda _: fake_engine(store))
+        simulate = "study simulate ward --script said.txt --participants 1 --no-speak --review"
+        assert len(empathos(simulate).splitlines()) == 2
+    empathos("export --study ward --no-elan")
+    scores, turns = (
+        Path(f"export/{n}.jsonl").read_text().splitlines() for n in ("scores", "turns")
+    )
+    assert [(row["visit"], row["value"]) for row in map(json.loads, scores)] == [(1, 7), (2, 3)]
+    assert json.loads(turns[0])["reviewed_emotion"] == "sad"
+    Path("said.txt").write_text("Hello\nsadd | Hello")
+    with pytest.raises(SetupError, match=r"said.txt, line 2: .* `sad`"):
+        empathos(simulate)
 
 
 def test_only_forget_deletes_and_not_by_a_clock_that_has_jumped(empathos, lab, monkeypatch):
