@@ -89,6 +89,18 @@ def test_staff_keep_a_participants_details_and_memories(console):
     expect(page.get_by_label("New memory")).to_be_disabled()
 
 
+def test_a_deleted_memory_leaves_every_screen_that_quoted_it(console):
+    memory = console.store.memories.add(person := console.lab.enrol(memory=True), "Has a gerbil.")
+    console.lab.quote(talk := console.lab.begin(person), memory)
+    pages = [console.open(f"{view}/{talk}") for view in ("watch", "review", "participant")]
+    for page in pages:
+        expect(shown(page, ".transcript")).to_contain_text("gerbil")
+    console.store.memories.delete(person, memory.id)  # as a command would
+    for page in pages:
+        expect(shown(page, ".transcript")).to_contain_text("Welcome back.")
+        expect(page.locator("body")).not_to_contain_text("gerbil")
+
+
 def test_an_operator_starts_an_activity_and_is_told_of_a_request_to_stop(console, tmp_path):
     talk = console.lab.begin(console.lab.enrol(audio=True))
     turn = console.lab.say(talk, "Hm", tone(0.1))

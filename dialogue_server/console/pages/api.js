@@ -25,7 +25,7 @@ export function plainly(detail) {
     .replace(/(^|; )(?:body|query|path)\.([^:\s]*[a-z][^:\s]*): /gi, (_, before, path) => `${before}Check “${named(path)}”: `)
     .replaceAll("Value error, ", "")
     .replaceAll("Extra inputs are not permitted", "there is no such setting")
-    .replaceAll("`", "");
+    .replace(/`([^`]*)`/g, "“$1”");
 }
 
 export async function call(method, url, body, headers) {

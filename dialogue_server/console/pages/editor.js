@@ -56,8 +56,8 @@ export class Editor {
         button(place.study ? "Save" : "Save to a study…", () => this.#save(), { class: "primary", once: true }),
         button("Try in Talk", async () => tryOut((await this.#checked()).as_run), { once: true }),
         this.discard,
+        this.verdict,
       ),
-      this.verdict,
       this.conflict,
     );
   }

@@ -16,7 +16,7 @@ export class Memories {
   constructor(pseudonym, refresh) {
     Object.assign(this, { pseudonym, refresh, list: h("ul.memories"), note: h("p.quiet") });
     const oninput = () => drafts.set(this.#key("new"), this.words.value);
-    this.words = h("input", { "aria-label": "New memory", placeholder: "Has a granddaughter called Mia.", oninput, ...LIMITS });
+    this.words = h("input", { "aria-label": "New memory", placeholder: "For example: Has a granddaughter called Mia.", oninput, ...LIMITS });
     this.words.value = drafts.get(this.#key("new")) ?? "";
     this.adding = h("fieldset.plain", form("form.row.composer", () => this.#add(), this.words, h("button", "Add")));
     this.element = h("section.card", h("h2", "Memories"), this.note, this.adding, this.list);

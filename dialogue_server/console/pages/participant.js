@@ -12,7 +12,7 @@ import { CONSENTS, GIVERS, clock, count, day } from "./wording.js";
 export const DETAILS = {
   code: ["Your code for them", { maxlength: 40, autocomplete: "off" }],
   rate: ["Speech rate (0.5 to 2)", { type: "number", min: 0.5, max: 2, step: "any", placeholder: "usual" }],
-  silence_ms: ["Silence that ends a turn (ms)", { type: "number", min: 100, max: 10000, placeholder: "usual" }],
+  silence_ms: ["Silence to wait (ms)", { type: "number", min: 100, max: 10000, placeholder: "usual" }],
 };
 
 export const detailOf = (name, text) => (text.trim() ? (name === "code" ? text : Number(text)) : null);

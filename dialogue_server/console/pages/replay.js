@@ -8,6 +8,7 @@ import { SavedField } from "./field.js";
 import { Insight } from "./insight.js";
 import { askToMove } from "./move.js";
 import { redraw } from "./steady.js";
+import { quotesMemories } from "./thread.js";
 import { Transcript } from "./transcript.js";
 import { Voice } from "./voice.js";
 import { DELETED, clock, count, day, deedOf, nameOf } from "./wording.js";
@@ -51,7 +52,7 @@ export class Replay {
   /** Unless there is news, the turns are fetched only if the conversation's summary has changed. */
   async refresh(isNews) {
     if (this.#isClosed) return;
-    if (!isNews) {
+    if (!isNews && !this.#record?.turns.some(quotesMemories)) {
       const glance = await getOrNull(route`sessions/${this.id}/turns?limit=1`);
       if (glance && JSON.stringify(glance.session) === JSON.stringify(this.#record?.session)) return;
     }

@@ -76,6 +76,10 @@ export class Speaker {
     this.pepper.speak(null);
   }
 
+  forget(index) {
+    this.#begun.delete(index);
+  }
+
   /** For another conversation. */
   reset() {
     this.stop();

@@ -11,7 +11,7 @@ import { Pepper } from "./pepper.js";
 import { showOut } from "./pulse.js";
 import { Speaker } from "./speaker.js";
 import { redraw } from "./steady.js";
-import { Thread } from "./thread.js";
+import { Thread, quotesMemories } from "./thread.js";
 import { Transcript } from "./transcript.js";
 import { DELETED, day } from "./wording.js";
 
@@ -212,9 +212,15 @@ export function talkView(facts, isBooth) {
   }
 
   async function refresh() {
-    const id = session?.id;
-    const found = id && (await getOrNull(route`sessions/${id}?last=0`));
-    if (id && id === session?.id && adopt(found)) draw();
+    const [id, quoting] = [session?.id, thread.turns.filter(quotesMemories).map(({ index }) => index)];
+    const found = id && (await getOrNull(route`sessions/${id}?last=${quoting.length ? 100 : 0}`));
+    if (!(id && id === session?.id && adopt(found))) return;
+    for (const turn of found.turns.filter((each) => quoting.includes(each.index) && !quotesMemories(each))) {
+      thread.replace(turn);
+      speaker.forget(turn.index);
+      fill(spoken);
+    }
+    draw();
   }
 
   function show(boothsId) {

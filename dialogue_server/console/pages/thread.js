@@ -2,6 +2,9 @@
 
 const KEPT = 100; // turns; Review has the rest
 
+/** Such a reply is erased with them, and nothing says so: it must be fetched again to be kept true. */
+export const quotesMemories = (turn) => turn.memories?.length > 0;
+
 export class Thread {
   #turns = new Map();
   #underWay = null;
@@ -16,6 +19,10 @@ export class Thread {
     const newer = [...this.#turns.values()].filter((turn) => !mark.has(turn));
     this.#turns = new Map([...turns, ...newer].map((turn) => [turn.index, turn]));
     if (mark.has(this.#underWay)) this.#underWay = null;
+  }
+
+  replace(turn) {
+    this.#turns.set(turn.index, turn);
   }
 
   /** Returns whether there is anything new to show. */

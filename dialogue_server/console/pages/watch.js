@@ -9,7 +9,7 @@ import { drafts } from "./drafts.js";
 import { Insight } from "./insight.js";
 import { askToMove } from "./move.js";
 import { redraw, steadyOrder } from "./steady.js";
-import { Thread } from "./thread.js";
+import { Thread, quotesMemories } from "./thread.js";
 import { Transcript } from "./transcript.js";
 import { DELETED, PRESENCE, SAFETY, nameOf } from "./wording.js";
 
@@ -80,6 +80,7 @@ export function watchView(facts, feed, alerts) {
   async function refresh() {
     const entered = open;
     if (!entered || entered.isDeleted) return;
+    if (entered.thread.turns.some(quotesMemories)) await recall(entered);
     const now = await getOrNull(route`sessions/${entered.id}?last=0`);
     if (!now) return lose(entered);
     if (["id", "participant", "ended_at", "recording_stopped_at"].some((name) => now[name] !== entered.session?.[name])) await recall(entered);
@@ -132,7 +133,7 @@ export function watchView(facts, feed, alerts) {
       h("h2", nameOf(entry)),
       next && h("a.small", { href: `#/watch/${next.id}` }, `Go to ${nameOf(next)}`),
       entry.study && chip(`${entry.study} · ${entry.condition.name}`),
-      open.session.recording_stopped_at && chip("Asked to stop recording", "notice"),
+      open.session.recording_stopped_at && chip("■ Not recorded", "notice"),
       presenceOf(entry),
       chip(...linkOf(entry)),
       button("Move…", () => askToMove(open.session, open.thread.turns), { class: "slim" }),
