@@ -142,7 +142,7 @@ class _Composer(yaml.BaseLoader):
         super().__init__(text)
         self._levels_left = max_depth + 1  # the last holds only text
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
         if not self._levels_left:
             raise RecursionError
         self._levels_left -= 1
@@ -164,6 +164,7 @@ class Document:
         """With what is `saved` in it, the path only names the file."""
         self.path, self._max_depth = path, max_depth
         self._lines: dict[Location, int] = {}
+        self._characters_left = 2 * max_bytes
         self._unquoted: dict[Location, str] = {}
         self.cut_by_comment: list[Location] = []  # as `Room #4` is
         text = read_bytes(path, max_bytes) if saved is None else _within(path, saved, max_bytes)
@@ -216,7 +217,9 @@ class Document:
 
     def _read(self, node: yaml.Node, location: Location) -> Any:
         self._lines.setdefault(location, node.start_mark.line + 1)
-        if len(location) > self._max_depth or len(self._lines) > _MAX_VALUES:
+        self._characters_left -= len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        too_many = len(self._lines) > _MAX_VALUES or self._characters_left < 0
+        if len(location) > self._max_depth or too_many:
             raise SetupError(f"{self.path} repeats too much through aliases: write it out.")
         if isinstance(node, yaml.SequenceNode):
             return [self._read(item, (*location, n)) for n, item in enumerate(node.value)]
@@ -225,6 +228,7 @@ class Document:
         mapping = {}
         for key, value in node.value:
             name = whole_characters(key.value) if isinstance(key, yaml.ScalarNode) else "?"
+            self._characters_left -= len(name)
             self._lines[*location, name] = key.start_mark.line + 1
             if name in mapping:
                 raise self.complaint((*location, name), "this key is given twice: keep one")

@@ -99,6 +99,11 @@ def test_another_encoding_is_named_with_its_line():
         read("name: Rosie\nrole: Zoë's friend", "cp1252")
 
 
+def test_aliases_cannot_make_a_huge_text_of_a_small_file():
+    with pytest.raises(SetupError, match="repeats too much"):
+        read(f"instructions: [&a {'x' * 10_000}{', *a' * 300}]")
+
+
 def test_hundreds_of_long_facts_fit(tmp_path):
     facts = "".join(f"  Fact {number} is that {'a' * 400}\n" for number in range(300))
     (path := tmp_path / "ward.yaml").write_text(f"facts: |\n{facts}")
