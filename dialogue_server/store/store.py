@@ -225,16 +225,19 @@ class Store:
                 if receipt:
                     values["receipt_key"] = receipt.key
                     values["receipt_content"] = key.seal(receipt.content)
+                had_words = select(turns.c.prompted).where(turn_at(session_id, turn.index))
+                are_theirs = turn.heard and session.participant
+                are_new_words = are_theirs and not connection.scalar(had_words)
                 change = update(turns).where(turn_at(session_id, turn.index)).values(values)
                 if not connection.execute(change).rowcount:
                     _check_new(session, turn)
                     since = timedelta(milliseconds=turn.timings_ms.get("total", 0))
                     values |= {"session_id": session_id, "created_at": datetime.now(UTC) - since}
                     connection.execute(insert(turns).values(values))
-                    if turn.heard and session.participant:
-                        mark_undrawn(connection, session, turn.index)
-                        if not session.visit:
-                            visits.number(connection, session_id)
+                if are_new_words:
+                    mark_undrawn(connection, session, turn.index)
+                    if not session.visit:
+                        visits.number(connection, session_id)
                 # Inside the transaction, so that no deletion can come between check and file.
                 if keeps_audio and samples is not None:
                     self.recordings.keep(session_id, turn.index, samples)

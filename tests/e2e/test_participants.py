@@ -128,6 +128,19 @@ def test_a_visit_keeps_its_number_when_an_earlier_one_is_deleted(lab):
     assert (lab.store.load(prepared).visit, lab.store.load(lab.begin(person)).visit) == (2, None)
 
 
+def test_a_turn_counts_as_spoken_once_it_has_words_and_only_once(lab):
+    turn, kept = lab.say(lab.begin(), "I have a dog."), lab.store.memories
+    talk = lab.begin(lab.enrol(memory=True))
+    for heard, visit in (("", None), (turn.heard, 1)):
+        lab.store.save_turn(
+            talk, turn := turn.model_copy(update={"heard": heard, "condition": "fused"})
+        )
+        assert lab.store.load(talk).visit == visit
+    kept.mark_drawn(*kept.undrawn(NOW))
+    lab.store.save_turn(talk, turn)
+    assert kept.undrawn(NOW) == []
+
+
 def test_pace_and_code_can_be_changed_but_not_from_a_stale_view(either_lab):
     studies, details = either_lab.store.studies, Details(code="W7-012", rate=0.7)
     person = studies.enrol("pilot", Consent(take_part=True), "fused", details=details).id
