@@ -219,7 +219,9 @@ def test_a_condition_chooses_persona_activity_profile_and_writer(either_store):
     later = store.create("Pepper", None, person, "fused")
     assert (later.persona, later.writer) == (None, "small")
     listed = [*store.archive.sessions(Scope()), *store.studies.all()]
-    assert not any(w in each.model_dump_json() for each in listed for w in ("Rosie", "morning"))
+    assert not any(
+        w in each.model_dump_json() for each in listed for w in ('"B"', '"C"', "morning")
+    )
     assert store.move(talk.id, None).persona is None
 
 
