@@ -22,6 +22,7 @@ from empathos.cli import (
     studies,
     training,
     turn_ends,
+    understanding,
     voices,
     writers,
 )
@@ -84,6 +85,7 @@ def serve(settings: Settings) -> None:
     *_MIND,
     *writers.WRITER_FLAGS,
     "persona",
+    "understanding_weights",
     "max_characters",
 )
 def chat(settings: Settings) -> None:
@@ -137,6 +139,8 @@ training.train.command("writer")(writers.train_writer)
 training.evaluate.command("writer")(writers.evaluate_writer)
 training.train.command("turns")(turn_ends.train_turns)
 training.evaluate.command("turns")(turn_ends.evaluate_turns)
+training.train.command("understanding")(understanding.train_understanding)
+training.evaluate.command("understanding")(understanding.evaluate_understanding)
 app.command()(bench)
 app.command()(models)
 app.add_typer(keys.keys, name="keys")

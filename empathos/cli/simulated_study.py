@@ -1,12 +1,11 @@
 """`empathos study simulate`."""
 
 import io
-from collections.abc import Callable, Iterable
-
-from dialogue_server.api.live.remembering import Remembering
+from collections.abc import Callable, Iterable, Sequence
 
 from audio_affect.sound import decode
 from audio_affect.synthesis import Synthesiser
+from dialogue_server.api.live.remembering import Remembering
 from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME, Engine
 from dialogue_server.conversation.events import Proposed
 from dialogue_server.conversation.pipeline.reply import Reply
@@ -31,6 +30,10 @@ class Rehearsal:
     ) -> None:
         self._engine, self._store, self._utter, self._reviews = engine, store, utter, reviews
         self._remembering = Remembering(engine, store)
+        engine.on_stop_recording, engine.on_forget = store.stop_recording, self._forget
+        engine.on_activity = lambda session_id, activity: store.set_activity(
+            session_id, activity.model_dump(mode="json", exclude_defaults=True)
+        )
 
     def run(self, study: str, scripts: Iterable[Visits]) -> None:
         for visits in scripts:
@@ -55,6 +58,10 @@ class Rehearsal:
         self._store.end(session_id)
         self._remembering.sweep()
         return session_id
+
+    def _forget(self, pseudonym: str, memory_ids: Sequence[str]) -> None:
+        for memory_id in memory_ids:
+            self._store.memories.delete(pseudonym, memory_id)
 
     def _turn(self, session_id: str, utterance: Utterance) -> Turn:
         reply = Reply(self._engine, session_id, utterance)

@@ -36,13 +36,16 @@ FOR_ANYONE = {"GET /", "GET /console/{path:path}", "GET /openapi.json", "GET /he
 FOR_ANYONE |= {"DELETE /v1/sign-in"}
 FOR_ROBOTS = {"POST /v1/sessions", "POST /v1/affect", "POST /v1/speech", "POST /v1/sign-in"}
 FOR_ROBOTS |= {"GET /v1/caller", "GET /v1/facts", "GET /v1/models", "GET /v1/models/{model}"}
-FOR_ROBOTS |= {"POST /v1/chat/completions", "WS /v1/realtime"}
+FOR_ROBOTS |= {"POST /v1/chat/completions", "WS /v1/realtime", "GET /v1/activities"}
+FOR_ROBOTS |= {"POST /v1/responses", "POST /v1/audio/speech", "POST /v1/audio/transcriptions"}
 FOR_OWNERS = {
     f"{method} /v1/sessions/{{session_id}}{rest}"
     for method, rest in [
         *[("GET", ""), ("DELETE", ""), ("POST", "/turns"), ("POST", "/greeting")],
         *[("GET", "/turns/{index}/graph"), ("WS", "/stream")],
         *[("PUT", "/turns/{index}/played"), ("POST", "/presence"), ("POST", "/handover")],
+        *[("PATCH", ""), ("POST", "/end"), ("POST", "/activity"), ("POST", "/tool-results")],
+        ("PUT", "/turns/{index}/reply"),
     ]
 }
 

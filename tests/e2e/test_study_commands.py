@@ -104,7 +104,10 @@ def test_staff_keep_a_participants_pace_code_and_memories(empathos, lab):
 def test_a_study_is_rehearsed_with_a_labs_own_script(empathos, monkeypatch):
     steps = "- pause: 60\n- {id: slept, ask: How did you sleep, scale: [0, 9]}\n"
     Path("sleep.yaml").write_text(f"steps:\n- say: Sit down.\n{steps}")
-    Path("said.txt").write_text("# Two visits\nSad | Hello | Hi.\n7\n\n---\nHello\n3\n", "utf-16")
+    Path("said.txt").write_text(
+        "# Two visits\nSad | Hello | Hi.\n7\nMy pet is called Rex.\n---\nHello\n3\nstop_recording",
+        "utf-16",
+    )
     empathos("study new ward --condition ward:activity=sleep.yaml")
     with closing(Store(Path("home"))) as store:
         monkeypatch.setattr("dialogue_server.models.load_engine", lambda _: fake_engine(store))
@@ -115,6 +118,8 @@ def test_a_study_is_rehearsed_with_a_labs_own_script(empathos, monkeypatch):
         Path(f"export/{n}.jsonl").read_text().splitlines() for n in ("scores", "turns")
     )
     assert [(row["visit"], row["value"]) for row in map(json.loads, scores)] == [(1, 7), (2, 3)]
+    assert "Rex" in Path("export/memories.csv").read_text("utf-8")
+    assert '"spoken": true' in Path("export/consents.jsonl").read_text()
     assert json.loads(turns[0])["reviewed_emotion"] == "sad"
     Path("said.txt").write_text("Hello\nsadd | Hello")
     with pytest.raises(SetupError, match=r"said.txt, line 2: .* `sad`"):
