@@ -150,6 +150,13 @@ class _Composer(yaml.BaseLoader):
         self._levels_left += 1
         return node
 
+    def fetch_double(self) -> None:
+        try:
+            super().fetch_double()
+        except (OverflowError, ValueError) as error:  # from an escape such as \U99999999
+            problem = "no character has that number"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.get_mark()) from error
+
 
 class Document:
     """Every value stays a string until its field reads it: `say: No` is a word, not False."""

@@ -82,12 +82,13 @@ def test_facts_may_be_pairs_or_lines(facts):
         ("facts:\n  - Ann is in room #4", "line 2 .* begins a comment: put quotes"),
         ("tools:\n  - function:\n      name: a\n      params: {}", "line 4 .* `parameters`"),
         ("tools:\n  - type: function\n    name: ring bell", r"line 2 .* `ring bell` will not do"),
+        ('name: "\\U99999999"', "line 1: .*no character has that number"),
         ("tools: ring", "line 1 .* write a list"),
         ("\nminutes: nan", "line 2 .* finite"),
         ("Just be kind.", "line 1: write `key: value` pairs"),
         ("facts: |\n" + "  x\n" * 1001, "keep to 1,000"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_mistake_names_its_line_and_the_fix(text, complaint):
     with pytest.raises(SetupError, match=f"^rosie.yaml, .*{complaint}"):
