@@ -33,7 +33,8 @@ _NEVER = float("inf")
 class Bridge(object):
     def __init__(self, profile, touch_only, link, session_id, clock):
         # type: (dict[str, Any], bool, Link, str | None, Callable[[], float]) -> None
-        self._profile, self._clock = profile, clock
+        self.profile = profile = dict(profile)  # the parts share it, and it changes in place
+        self._link, self._clock = link, clock
         self._gate, self._intruder, self._face = EchoGate(touch_only), Intruder(), Face(profile)
         self._speech_queue = queue = SpeechQueue(self._gate, self._report, self._show, clock)
         self._reception = Reception(profile, link, session_id, queue, self._face, clock)
@@ -70,6 +71,7 @@ class Bridge(object):
         if offline and outbox.waiting and outbox.last_sound > self._sound_noticed_at:
             self._sound_noticed_at = outbox.last_sound
             self._presence.noticed(now)
+        self._follow_profile()
         if self._reception.tick(now):
             self._server_lost_at = min(self._server_lost_at, now)
         in_a_pause = now > self._sound_at + 1
@@ -157,7 +159,8 @@ class Bridge(object):
             return
         conversation.outbox.stream, conversation.unchecked = stream, False
         conversation.news_at, self._server_lost_at = self._clock(), _NEVER
-        self._face.state = "listening"
+        self._face.state, conversation.introduction = "listening", session.get("introduction")
+        self._follow_profile()
         if conversation.opened == session["id"]:
             log.info("The server is back, in the same conversation")
             self._reception.catch_up(conversation, session["turns"])
@@ -182,12 +185,13 @@ class Bridge(object):
 
     def on_ended(self, conversation):
         # type: (Conversation) -> None
-        """By an operator. Nothing of this conversation may spill into the next."""
-        log.info("An operator has ended session %s", conversation.session_id)
+        """Nothing of this conversation may spill into the next."""
+        by = "A goodbye" if conversation.parting else "An operator"
+        log.info("%s has ended session %s", by, conversation.session_id)
         conversation.closed = True
         conversation.outbox.clear()
         if conversation in (self._switchboard.current, self._switchboard.held):
-            self._presence.end(self._clock())
+            self._presence.end(self._clock(), conversation.parting)
 
     def on_message(self, stream, message):
         # type: (Stream, dict[str, Any]) -> None
@@ -222,11 +226,29 @@ class Bridge(object):
             self._speech_queue.resume()
         elif kind == "stop":
             self._on_stop(conversation)
-        elif kind == "error":
+        elif kind == "role":
+            conversation.introduction = message["introduction"]
+            conversation.recast = True
+        elif kind == "error" and not conversation.parting:
             log.warning("The server says: %s", message["detail"])
             conversation.give_up_turn()
             conversation.replies.under_way = False
             self._enter("listening")
+
+    def _follow_profile(self):
+        # type: () -> None
+        """A study's condition may name one. The link learns of it as it opens the stream."""
+        linked, profile = self._switchboard.linked, self._switchboard.subject.profile
+        is_quiet = not self._speech_queue.has_words and self._clock() > linked.news_at + 1
+        if linked.recast and is_quiet and linked.is_settled(hurried=False):
+            linked.recast = False
+            self._link.open(linked)
+        if profile and profile["name"] != self.profile["name"]:
+            log.info("Following the profile %s", profile["name"])
+            self.profile.update(profile)
+            self._presence.absence = profile["absence_seconds"]
+            if self._body:
+                self._body.gestures.follow(profile)
 
     def _send_text(self, text, source):
         # type: (str, str) -> None
@@ -246,7 +268,7 @@ class Bridge(object):
 
     def _on_express(self, behaviour):
         # type: (dict[str, Any]) -> None
-        manner = manner_for(self._profile, behaviour, {})
+        manner = manner_for(self.profile, behaviour, {})
         if self._body:
             self._body.eyes.light(manner.colour)
             self._body.gestures.play(manner.gestures, manner.size)
@@ -267,8 +289,8 @@ class Bridge(object):
         # type: (str) -> None
         if cue == "thinking":
             self._enter("thinking")
-        if self._body and not self._speech_queue.speaking and cue in self._profile["cues"]:
-            self._body.gestures.play(self._profile["cues"][cue], self._profile["move_size"])
+        if self._body and not self._speech_queue.speaking and cue in self.profile["cues"]:
+            self._body.gestures.play(self.profile["cues"][cue], self.profile["move_size"])
 
     def _watch(self):
         # type: () -> None

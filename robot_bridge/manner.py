@@ -48,17 +48,20 @@ def manner_for(profile, behaviour, emotions):
     )
     # Better a plain gesture than a cheer for a feeling that is only guessed.
     moves = style if behaviour["intensity"] >= profile["least_intensity"] else plain
+    voice = {name: towards(plain[name], style[name]) for name in ("rate", "pitch", "volume")}
+    for name, multiple in (behaviour.get("adjustment") or {}).items():
+        voice["own_" + name] = multiple  # the person's, which may go beyond a profile's range
     return Manner(
         emotion,
         moves["gestures"] if behaviour.get("gesture", True) else [],  # a study may forbid them
         profile["move_size"] * towards(_SMALLEST_MOVE, 1),
         colour,
-        {name: towards(plain[name], style[name]) for name in ("rate", "pitch", "volume")},
+        voice,
     )
 
 
-def plain_manner(profile, gestures):
-    # type: (dict[str, Any], list[str]) -> Manner
+def plain_manner(profile, gestures, adjustment=None):
+    # type: (dict[str, Any], list[str], dict[str, float] | None) -> Manner
     """For the bridge's own words."""
-    neutral = manner_for(profile, {"expression": "attentive", "intensity": 1.0}, {})
-    return neutral._replace(gestures=gestures)
+    behaviour = {"expression": "attentive", "intensity": 1.0, "adjustment": adjustment}
+    return manner_for(profile, behaviour, {})._replace(gestures=gestures)

@@ -104,6 +104,8 @@ def parse_options(arguments):
     # type: (list[str]) -> argparse.Namespace
     flags = robot_flags("bridge", "Drive a Pepper or a NAO.")
     flags.setting("session", None, "resume this conversation")
+    flags.setting("persona", None, "a YAML file: who this robot is")
+    flags.setting("activity", None, "to run with each visitor: a shipped one, or a YAML file")
     flags.setting("silence-ms", None, "the shortest silence that ends a turn", _milliseconds)
     flags.switch("no-gestures", "speak and light the eyes, but do not move")
     flags.switch("touch-only", "let only a touch of the head interrupt, and never a voice")

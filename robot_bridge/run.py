@@ -10,6 +10,7 @@ from robot_bridge.errors import BridgeError, RobotLostError
 from robot_bridge.loop import Backoff, Loop, clock, in_background
 from robot_bridge.naoqi.body import Body
 from robot_bridge.naoqi.markup import from_naoqi
+from robot_bridge.outfit import Outfit
 from robot_bridge.profile import read_profile
 from robot_bridge.server.link import Link
 
@@ -24,11 +25,12 @@ log = logging.getLogger(__name__)
 class _Runner(object):
     def __init__(self, options):
         # type: (argparse.Namespace) -> None
-        self._options, self._profile = options, read_profile(options.profile)
+        self._options, outfit = options, Outfit(options, read_profile(options.profile))
         self._loop, self._backoff = Loop(), Backoff()
-        silence_ms = options.silence_ms or self._profile["silence_ms"]
-        self._link = Link(options, silence_ms, self._loop.post)
-        self._bridge = Bridge(self._profile, options.touch_only, self._link, options.session, clock)
+        self._link = Link(options, outfit, self._loop.post)
+        self._bridge = Bridge(
+            outfit.profile, options.touch_only, self._link, options.session, clock
+        )
         self._body = None  # type: Body | None
         self._retry_at = float("-inf")
         self._stopping = self._started = False
@@ -78,7 +80,7 @@ class _Runner(object):
     def _connect(self):
         # type: () -> None
         try:
-            self._body = Body(self._options, self._profile, self._loop, self._bridge)
+            self._body = Body(self._options, self._bridge.profile, self._loop, self._bridge)
         except (BridgeError, RobotLostError, RuntimeError) as error:
             if not (self._started or self._options.wait):
                 raise BridgeError(_explained(error))

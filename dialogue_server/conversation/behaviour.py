@@ -80,6 +80,11 @@ def behaviour_for(fused: Estimate) -> Behaviour:
     return behave(expression, min(strength, 1) * min(support[expression], 1))
 
 
+def expression_with(gesture: Gesture) -> Expression:
+    """A robot may choose its own gestures by the expression."""
+    return {manner.gesture: expression for expression, manner in _MANNERS.items()}[gesture]
+
+
 def behave(expression: Expression, intensity: float) -> Behaviour:
     manner = _MANNERS[expression]
     rate, pitch, volume = (round(1 + (full - 1) * intensity, 2) for full in manner.voice)

@@ -3,6 +3,8 @@
 import io
 import sys
 
+from dialogue_server.conversation.directing.leave import ends_it
+from dialogue_server.conversation.directing.welcome import welcome
 from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME
 from dialogue_server.conversation.errors import RefusedError
 from dialogue_server.conversation.events import Felt, Say, TurnDone
@@ -18,15 +20,17 @@ def chat_in_terminal(settings: Settings) -> None:
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
     engine = load_engine(settings)
-    session = engine.records.create(DEFAULT_ROBOT_NAME, None)
+    session = engine.load(engine.records.create(DEFAULT_ROBOT_NAME, None).id)
     location = "PostgreSQL" if settings.database else settings.home
     print(f"Session {session.id}, kept in {location}. End with Ctrl-D.")
+    if line := welcome(engine, session, None):
+        show(session.robot_name, Reply(engine, session.id, Utterance(line=line)).complete().reply)
     while True:
         try:
-            line = input("\nYou        ")
+            typed = input("\nYou        ")
             if not sys.stdin.isatty():
-                print(line)
-            utterance = Utterance(checked_text(line, settings.max_characters))
+                print(typed)
+            utterance = Utterance(checked_text(typed, settings.max_characters))
         except EOFError:
             print()
             return
@@ -42,4 +46,6 @@ def chat_in_terminal(settings: Settings) -> None:
                 case TurnDone():
                     show_causes(event.turn.causes)
                     show_behaviour(event.turn.behaviour)
+                    if ends_it(event.turn, session):
+                        return
         read_ahead(engine, session.id)

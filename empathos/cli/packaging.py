@@ -14,9 +14,10 @@ from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
 import robot_bridge
+from empathos.cli.equipment import compiled
 from model_kit.errors import SetupError
 from robot_bridge.options import is_this_computer, parse_options
-from robot_bridge.profile import COMPILED
+from robot_bridge.profile import COMPILED, SHIPPED
 from robot_bridge.profiles.schema import load_profile
 
 UUID, SERVICE = "empathos", "bridge"
@@ -25,7 +26,7 @@ _PYTHON_3_ONLY = ("profiles", "simulator")
 _REQUIREMENTS = """\
 websocket-client==0.59.0 --hash=sha256:2e50d26ca593f70aba7b13a489435ef88b8fc3b5c5643c1ce8808ff9b40f0b32
 six==1.17.0 --hash=sha256:4721f391ed90541fddacab5acf947aa0d3dc7d27b2e1e8eda2be8970586c3274
-"""
+"""  # noqa: E501
 _MAIN = f'''\
 """Starts the bridge with the flags in flags.json, and then any that it is given."""
 
@@ -42,6 +43,9 @@ with open(os.path.join(HERE, "flags.json")) as file:
     flags = [flag.encode("utf-8") if str is bytes else flag for flag in json.load(file)]
 if os.path.exists(os.path.join(HERE, "server.pem")):
     flags += ["--certificate", os.path.join(HERE, "server.pem")]
+for kind in ("persona", "activity"):
+    if os.path.exists(os.path.join(HERE, kind + "{COMPILED}")):
+        flags += ["--" + kind, os.path.join(HERE, kind + "{COMPILED}")]
 main(["--profile", os.path.join(HERE, "profile{COMPILED}")] + flags + sys.argv[1:])
 '''
 
@@ -50,13 +54,17 @@ def build_package(server: str, profile: str, flags: list[str], out: Path) -> Non
     flags = ["--server", server, "--wait", *flags]
     options = parse_options(flags)
     _check_server(server, bool(options.key), bool(options.certificate))
-    flags = _without_certificate(flags) + options.allow_plain_http * ["--allow-plain-http"]
+    flags = _without_files(flags) + options.allow_plain_http * ["--allow-plain-http"]
     files = {
         "manifest.xml": _manifest(),
         "main.py": _MAIN.encode(),
         "flags.json": json.dumps(flags).encode(),
         f"profile{COMPILED}": json.dumps(load_profile(profile), indent=1).encode(),
     }
+    files |= {f"{n}{COMPILED}": json.dumps(load_profile(n)).encode() for n in SHIPPED}
+    for kind in ("persona", "activity"):
+        if given := getattr(options, kind):
+            files[f"{kind}{COMPILED}"] = compiled(kind, given).encode()
     if options.certificate:  # and nothing else of its file, which may hold the private key too
         files["server.pem"] = ssl.DER_cert_to_PEM_cert(options.certificate).encode()
     source = Path(robot_bridge.__file__).parent
@@ -75,10 +83,11 @@ def build_package(server: str, profile: str, flags: list[str], out: Path) -> Non
         raise SetupError(f"Cannot write {out}: {error.strerror}.") from error
 
 
-def _without_certificate(flags: list[str]) -> list[str]:
-    """Its path is this computer's."""
+def _without_files(flags: list[str]) -> list[str]:
+    """Their paths are this computer's."""
     parser = argparse.ArgumentParser()
-    parser.add_argument("--certificate")
+    for flag in ("--certificate", "--persona", "--activity"):
+        parser.add_argument(flag)
     return parser.parse_known_args(flags)[1]
 
 

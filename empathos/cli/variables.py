@@ -9,6 +9,7 @@ _PREFIX = "EMPATHOS_"
 _OF_THE_BRIDGE = (
     *("robot", "server", "key", "password", "listen", "profile", "take_control", "typed_audio"),
     *("session", "no_gestures", "touch_only", "wait", "certificate", "allow_plain_http"),
+    "activity",
 )
 _OTHERS = ("MODELS", "LLAMA_SERVER", "TEST_POSTGRESQL")
 

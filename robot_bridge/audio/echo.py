@@ -138,7 +138,7 @@ class EchoGate(object):
     def robot_began(self, now, volume=1.0, interruptible=True):
         # type: (float, float, bool) -> None
         self._began, self._ended = min(self._began, now), _NEVER
-        self._volume, self._interruptible = min(volume, 1.0), interruptible
+        self._volume, self._interruptible = volume, interruptible
 
     def robot_ended(self, now):
         # type: (float) -> None

@@ -30,21 +30,27 @@ def names_in(profile):
 class Gestures(object):
     def __init__(self, robot, profile, life):
         # type: (Robot, dict[str, Any], Life) -> None
-        self._moves, self._life = profile["moves"], life
+        self._life = life
         self._player, self._motion = robot.service("ALAnimationPlayer"), robot.service("ALMotion")
         self._posture = robot.service("ALRobotPosture")
         manager = robot.service("ALBehaviorManager")
-        installed = manager.ask([], "getInstalledBehaviors") if manager and self._player else []
-        names = names_in(profile)
-        self.available = [n for n in names if n in self._moves or LIBRARY + n in installed]
-        self.missing = [name for name in names if name not in self.available]
-        self._last_played = dict.fromkeys(self.available, 0)
+        self._installed = (
+            manager.ask([], "getInstalledBehaviors") if manager and self._player else []
+        )
+        self.follow(profile)
         self.running = None  # type: Any  # the future of a gesture
         self._settling = None  # type: Any  # of the way back from one that was cut short
         self._joints = []  # type: list[str]  # that the bridge is moving itself
         self._astray = []  # type: list[str]  # that would be left out of place by a cut
         self._gaze = {}  # type: dict[str, float]  # where the head belongs, while it is astray
         self._off_posture = False  # an animation also moves hips and legs
+
+    def follow(self, profile):
+        # type: (dict[str, Any]) -> None
+        self._moves, names = profile["moves"], names_in(profile)
+        self.available = [n for n in names if n in self._moves or LIBRARY + n in self._installed]
+        self.missing = [name for name in names if name not in self.available]
+        self._last_played = dict.fromkeys(self.available, 0)
 
     def play(self, names, size):
         # type: (list[str], float) -> str | None

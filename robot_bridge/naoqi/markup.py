@@ -32,7 +32,10 @@ def utterance(text, voice):
 
     # Pepper sounds broken outside these ranges, and clips above its usual volume of 80.
     rate, pitch = percent("rate", 100, 80, 125), percent("pitch", 100, 80, 125)
-    tags = "\\rspd=%d\\ \\vct=%d\\ \\vol=%d\\ " % (rate, pitch, percent("volume", 80, 40, 80))
+    # Being understood matters more, so a person's own rate goes down to NAOqi's least.
+    rate = max(50, min(int(rate * voice.get("own_rate", 1) + 0.5), 200))
+    volume = int(percent("volume", 80, 40, 80) * min(voice.get("own_volume", 1), 1) + 0.5)
+    tags = "\\rspd=%d\\ \\vct=%d\\ \\vol=%d\\ " % (rate, pitch, volume)
     return tags + neutralise(text) + " \\rst\\"
 
 

@@ -24,7 +24,10 @@ class Voice(object):
         # type: (Robot, UndoLog) -> None
         speech = robot.service("ALTextToSpeech")
         assert speech
-        self._speech = speech
+        self._speech, self._undo_log = speech, undo_log
+        self._speakers = robot.service("ALAudioDevice")
+        self._usual_volume = None  # type: int | None  # of the speakers, while they are turned up
+        self._gain = 1.0
         self.languages = speech.ask([], "getAvailableLanguages")  # type: list[str]
         # Named in each call, which leaves the robot's own setting alone.
         self._language = [LANGUAGE] if LANGUAGE in self.languages else []
@@ -36,8 +39,20 @@ class Voice(object):
     def say(self, text, voice):
         # type: (str, dict[str, float]) -> Any
         """The call's future, which marks the end better than events: they come out of order."""
+        self._turn_up(max(voice.get("own_volume", 1), 1))
         return self._speech.start("say", to_naoqi(utterance(text, voice)), *self._language)
 
     def stop(self):
         # type: () -> None
         self._speech.call("stopAll")
+
+    def _turn_up(self, gain):
+        # type: (float) -> None
+        """Louder speech would clip, so the speakers are turned up in its place."""
+        if gain == self._gain or not self._speakers:
+            return
+        usual = self._usual_volume or self._speakers.ask(None, "getOutputVolume")
+        if usual:
+            self._undo_log.changing("the volume", self._speakers.name, "setOutputVolume", usual)
+            self._speakers.ask(None, "setOutputVolume", min(int(usual * gain + 0.5), 100))
+        self._gain, self._usual_volume = gain, usual if gain > 1 else None

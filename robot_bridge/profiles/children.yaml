@@ -9,6 +9,7 @@ absence_seconds: 30
 
 phrases:
   greeting: Hello! I'm a robot, not a person. I guess how you feel from your words and your voice, and sometimes I guess wrong. How are you?
+  disclosure: I'm a robot, not a person. I guess how you feel from your words and your voice, and sometimes I guess wrong.
   server_lost: I need a little moment. You didn't do anything wrong.
   robot_back: Sorry, I couldn't hear for a moment. I'm listening again.
   unsure: Oops, I got mixed up. Yes or no, was it you who was talking to me just now?

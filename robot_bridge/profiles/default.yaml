@@ -10,6 +10,7 @@ vocabulary: [yes, no, hello, goodbye, thank you]
 
 phrases:
   greeting: Hello! I'm a robot. I estimate feelings from your words and voice, and I can be wrong. How are you?
+  disclosure: I'm a robot. I estimate feelings from your words and voice, and I can be wrong.
   server_lost: I've lost my connection. Give me a moment.
   robot_back: Sorry, I lost my connection for a moment, and couldn't hear you. I'm back.
   unsure: Sorry, I've lost track. Yes or no, are you the person I was just talking with?

@@ -20,8 +20,8 @@ from model_kit.errors import SetupError
 from robot_bridge.manner import ANSWERS
 from robot_bridge.naoqi.collision import between, collision_between
 from robot_bridge.naoqi.joints import ARMS_AT_REST, FASTEST, HEAD, LIMITS, pose_at, trajectory
+from robot_bridge.profile import SHIPPED
 
-SHIPPED = ("default", "children")
 EMOTIONS = " ".join(ANSWERS.values()).split()
 _LARGEST_HEAD_TURN = 0.5
 _CUTS = (0.25, 0.5, 0.75, 1)  # of the way between two frames
@@ -105,6 +105,7 @@ class Cues(Section):
 
 class Phrases(Section):
     greeting: Phrase
+    disclosure: Phrase
     server_lost: Phrase
     robot_back: Phrase
     unsure: Phrase
@@ -159,7 +160,13 @@ def load_profile(name: str) -> dict[str, Any]:
     if name not in SHIPPED and not Path(name).suffix and not Path(name).exists():
         raise SetupError(f"--profile: {unknown('profile', name, [*SHIPPED, 'a YAML file'])}")
     document = Document(_path(name))
-    return document.validated(Profile, _complete(document, name)).model_dump()
+    profile = document.validated(Profile, _complete(document, name)).model_dump()
+    return profile | {"name": name if name in SHIPPED else _name_of(Path(name))}
+
+
+def _name_of(path: Path) -> str:
+    """For the records, where a lab's own default.yaml must not pass for ours."""
+    return re.sub(r"[^\w. -]", "_", path.name if path.stem in SHIPPED else path.stem)[:80]
 
 
 def _path(name: str) -> Path:

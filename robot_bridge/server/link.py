@@ -23,6 +23,8 @@ if MYPY:
     from collections.abc import Callable
     from typing import Any
 
+    from robot_bridge.outfit import Outfit
+
 log = logging.getLogger(__name__)
 
 _LAST_TURNS = 8  # as many as may wait on a stream
@@ -40,7 +42,7 @@ _WRONG_CERTIFICATE = (
     "The server at %s was sent nothing, since %s. If it has a new one, give that, and build any "
     "package again."
 )
-_OVER = "An operator has ended session %s: start another, or leave out --session."
+_OVER = "Session %s has ended: start another, or leave out --session."
 _REFUSED = "The server refused the %s of session %s (%s): check whose turns it holds"
 NO_KEY = (
     "The server at %s wants a valid robot key: run `empathos keys create NAME` there, and give "
@@ -54,13 +56,13 @@ def refuses_key(error):
 
 
 class Link(object):
-    """It serves one conversation at a time: anything with a `session_id`, which it may set."""
+    """It serves one conversation at a time: anything with a `session_id` and a `profile` to set."""
 
-    def __init__(self, options, silence_ms, post):
-        # type: (argparse.Namespace, int | None, Callable[..., None]) -> None
+    def __init__(self, options, outfit, post):
+        # type: (argparse.Namespace, Outfit, Callable[..., None]) -> None
         self._server, self._key, self._post = http_url(options.server), options.key, post
         self._certificate, self._waits_for_key = options.certificate, options.wait
-        self._query = "?resume=true" + ("&silence_ms=%d" % silence_ms if silence_ms else "")
+        self._outfit = outfit
         self._patient, self._must_resume = options.wait, bool(options.session)
         self._wanted = None  # type: Any
         self._stream = None  # type: Stream | None
@@ -86,6 +88,10 @@ class Link(object):
         # type: (Any, str) -> None
         if conversation.session_id:
             self._send("POST", conversation, "presence", lambda: {"state": state})
+
+    def end(self, conversation):
+        # type: (Any) -> None
+        self._send("POST", conversation, "end", dict)
 
     def played(self, conversation, index, gestures):
         # type: (Any, int, list[str]) -> None
@@ -120,8 +126,14 @@ class Link(object):
         self.run_errands()
         path = self._session_of(conversation)
         history = "%s?last=%d" % (path, _LAST_TURNS)
-        self._fetch(history)  # tells an unknown session from a server that is loading
-        url = "ws%s/v1/sessions/%s/stream%s" % (self._server[len("http") :], path, self._query)
+        session = self._fetch(history)  # tells an unknown session from a server that is loading
+        conversation.profile = profile = self._outfit.profile_for(session)
+        unequipped = self._must_resume or session["profile"] != profile["name"]
+        if unequipped and not session["ended_at"]:
+            self._fetch(path, "PATCH", self._outfit.equipment(profile))
+        silence_ms = self._outfit.silence_ms(profile)
+        query = "?resume=true" + ("&silence_ms=%d" % silence_ms if silence_ms else "")
+        url = "ws%s/v1/sessions/%s/stream%s" % (self._server[len("http") :], path, query)
         stream = Stream(url, self._key, path, self._certificate)
         try:
             return stream, self._fetch(history)  # by now the last stream has stored all it will
@@ -139,7 +151,8 @@ class Link(object):
         # type: (Any) -> str
         with self._running_errands:
             if not conversation.session_id:
-                conversation.session_id = str(self._fetch("", "POST", {})["id"])
+                equipment = self._outfit.equipment(self._outfit.profile)
+                conversation.session_id = str(self._fetch("", "POST", equipment)["id"])
             return str(conversation.session_id)
 
     def _send(self, method, conversation, route, body):

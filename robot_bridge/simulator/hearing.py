@@ -13,7 +13,7 @@ import qi
 from robot_bridge.simulator.catalogue import LANGUAGES
 from robot_bridge.simulator.memory import Caller, Memory
 from robot_bridge.simulator.room import RATE, Room
-from robot_bridge.simulator.state import State
+from robot_bridge.simulator.state import USUAL_OUTPUT_VOLUME, State
 
 _ALL_CHANNELS, _FULL_RATE = 0, 48_000
 _ROBOT_EPOCH = 1.5e9  # its clock is not the bridge's
@@ -36,7 +36,16 @@ class AudioDevice:
         self._buffer = state.traits.buffer
         self._mono: set[str] = set()
         self._listeners: dict[str, _Listener] = {}
+        state.settings["output_volume"] = USUAL_OUTPUT_VOLUME
         threading.Thread(target=self._stream, daemon=True).start()
+
+    def getOutputVolume(self) -> int:
+        return int(self._state.settings["output_volume"])
+
+    def setOutputVolume(self, volume: int) -> None:
+        if not 0 <= volume <= 100:
+            raise RuntimeError(f"The volume must be from 0 to 100, and is {volume}")
+        self._state.settings["output_volume"] = volume
 
     def setClientPreferences(self, name: str, rate: int, channels: int, _apart: int) -> None:
         self._find_client(name)

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from model_kit.documents import Document, Mistake, OneOrMore, Section, one_of
-from robot_bridge.profiles.schema import SHIPPED, load_profile
+from robot_bridge.profile import SHIPPED
+from robot_bridge.profiles.schema import load_profile
 from robot_bridge.simulator.expectation import Expectation, Pieces
 from robot_bridge.simulator.traits import Traits
 

@@ -17,7 +17,7 @@ from robot_bridge.simulator.journal import record, violation
 from robot_bridge.simulator.memory import Memory
 from robot_bridge.simulator.room import RATE, Room
 from robot_bridge.simulator.speech_markup import Speech, read_markup
-from robot_bridge.simulator.state import State
+from robot_bridge.simulator.state import USUAL_OUTPUT_VOLUME, State
 
 _USUAL_VOLUME = 80
 _ANIMATING = re.compile(r"\^(start|stop|wait|run|mode)(Tag)?\(([^()]*)\)")
@@ -125,8 +125,12 @@ class TextToSpeech:
             except queue.Empty:
                 continue
             if lent_to == task:
-                return np.asarray(samples * speech.tags.get("vol", _USUAL_VOLUME) / _USUAL_VOLUME)
-        return np.zeros(int(speech._replace(tags=speech.tags | {"pau": 0}).seconds * RATE))
+                gain = self._state.settings["output_volume"] / USUAL_OUTPUT_VOLUME
+                return np.asarray(
+                    samples * gain * speech.tags.get("vol", _USUAL_VOLUME) / _USUAL_VOLUME
+                )
+        seconds = speech._replace(tags=speech.tags | {"pau": 0}).seconds
+        return np.zeros(int(seconds / self._state.traits.speech_speed * RATE))
 
     def _raise(self, key: str, value: Any) -> None:
         self._memory.raiseEvent(f"ALTextToSpeech/{key}", value)

@@ -5,6 +5,8 @@ from typing import Any
 from robot_bridge.simulator.journal import record
 from robot_bridge.simulator.traits import Traits
 
+USUAL_OUTPUT_VOLUME = 60
+
 
 class State:
     def __init__(self, traits: Traits) -> None:

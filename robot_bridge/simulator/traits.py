@@ -38,6 +38,7 @@ class Traits(Section):
     tls: bool = False
     echo: float = Field(default=0.1, ge=0, le=4)  # its own voice, as a multiple of a person's
     echo_tail: float = Field(default=0.3, ge=0, le=2)  # seconds, to fall by 60 dB
+    speech_speed: float = Field(default=1, ge=1, le=100)  # with no echo, to keep a test short
     fans: float = Field(default=0.004, ge=0, le=0.5)  # root mean square; 1 is full scale
     buffer: int = Field(default=1365, ge=160, le=8000)  # samples at 16 kHz, as measured on a NAO
     life: Annotated[str, one_of("state", ("solitary", "disabled", "safeguard"))] = "solitary"

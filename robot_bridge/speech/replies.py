@@ -26,6 +26,7 @@ class Replies(object):
         self._played = []  # type: list[str]  # and its gestures
         self._logged = self._latest
         self.under_way = False
+        self.adjustment = turns[-1]["behaviour"].get("adjustment") if turns else None
 
     def feel(self, affect):
         # type: (dict[str, Any]) -> None
@@ -36,7 +37,7 @@ class Replies(object):
         if say["clause"] == 0:
             self._latest, self._given, self._played = say["turn"], [], []
         self._given.append(say["text"])
-        self.under_way = True
+        self.under_way, self.adjustment = True, say["behaviour"].get("adjustment")
         manner = manner_for(self._profile, say["behaviour"], self._emotions)
         clause = Clause(say["text"], manner, {"turn": say["turn"], "clause": say["clause"]})
         clause.index, clause.played = say["turn"], self._played

@@ -169,7 +169,8 @@ class SpeechQueue(object):
         clause, attempt = self._clauses[0], object()
         self._attempt, clause.sounded = attempt, False
         interruptible = bool(clause.address) or clause.yields
-        self._gate.robot_began(self._clock(), clause.manner.voice["volume"], interruptible)
+        volume = clause.manner.voice["volume"] * clause.manner.voice.get("own_volume", 1)
+        self._gate.robot_began(self._clock(), volume, interruptible)
         self._tell(clause, "started")
         body.say(clause.rest, clause.manner.voice, functools.partial(self._on_spoken, attempt))
         self._on_change()

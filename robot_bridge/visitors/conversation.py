@@ -19,6 +19,10 @@ class Conversation(object):
         self._profile = profile
         self.session_id = session_id  # the link makes one when it is first needed
         self.opened = None  # type: str | None  # the session that the rest describes
+        self.profile = None  # type: dict[str, Any] | None  # the one that the server was told of
+        self.introduction = None  # type: str | None  # its persona's
+        self.recast = False  # its condition may have another profile by now
+        self.parting = False  # the robot has taken its leave, and nothing was said since
         self.outbox, self.replies = Outbox(), Replies(profile, [])
         self.voices = Voices(profile["voice_octaves"])
         self.has_words = False  # of a person's, on record or lost on the way
@@ -27,7 +31,7 @@ class Conversation(object):
         self.awaiting_stop = False  # clauses on their way are stale
         self.withheld = None  # type: list[dict[str, Any]] | None  # `say` messages, until the turn
         self.handover = None  # type: tuple[int, Conversation] | None  # from which turn, and where
-        self.ended = self.closed = False  # `closed` by an operator: it takes no more
+        self.ended = self.closed = False  # `closed` at the server: it takes no more
         self.unchecked = False  # its link was lost with a turn under way
         self.news_at = self.last_contact = float("-inf")
 

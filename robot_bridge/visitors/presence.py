@@ -2,6 +2,7 @@
 
     nobody, expected --someone comes--> talking <--"yes"-- unsure
     talking --their track is lost, the voice changes, or a long silence--> unsure
+    talking, unsure --a goodbye--> ended
     unsure --absence, or "no"--> ended --the next conversation--> nobody, expected or talking
 
 A track is a number that the robot gives to someone for as long as it sees them. It is no identity.
@@ -28,7 +29,7 @@ class Presence(object):
 
         `on_change(before, after)` also tells of unsure to unsure: yet another person may be there.
         """
-        self._absence, self._has_words, self._on_change = absence_seconds, has_words, on_change
+        self.absence, self._has_words, self._on_change = absence_seconds, has_words, on_change
         self.state = NOBODY
         self.challenged = False  # while unsure: someone has come, who may or may not be the owner
         self.in_view = []  # type: list[int]
@@ -44,18 +45,18 @@ class Presence(object):
 
     def anyone(self, now):
         # type: (float) -> bool
-        return bool(self.in_view) or now < self._last_sign + self._absence
+        return bool(self.in_view) or now < self._last_sign + self.absence
 
     def tick(self, now):
         # type: (float) -> None
-        if now > self._blind_since + PATIENCE * self._absence:
+        if now > self._blind_since + PATIENCE * self.absence:
             self.sees([], now)
         if self.state == UNSURE and not self._has_words():  # it was only a noise
             self._talk()
         if self.state == TALKING and not self.anyone(now):
             self._enter(UNSURE if self._has_words() else EXPECTED if self._prepared else NOBODY)
         seen_to_go = self.owner is not None and not self.in_view
-        limit = self._absence * (1 if seen_to_go else PATIENCE)
+        limit = self.absence * (1 if seen_to_go else PATIENCE)
         if self.state == UNSURE and now >= self._last_sign + limit:
             self.end(now)
 
@@ -77,7 +78,7 @@ class Presence(object):
         self.tick(now)
         if person in self.in_view:
             return False
-        is_next, stale = self.waiting, now >= self._last_sign + self._absence
+        is_next, stale = self.waiting, now >= self._last_sign + self.absence
         is_the_speaker = not self.in_view and now < self._busy_at + _SAME_MOMENT_SECONDS
         self.in_view.append(person)
         if is_next or (self.owner is None and not self._has_words()):
@@ -149,14 +150,17 @@ class Presence(object):
             self._enter(ENDED)
         self._talk()
 
-    def end(self, now):
-        # type: (float) -> None
-        """With whatever was said while unsure: nobody has owned up to it."""
+    def end(self, now, parted=False):
+        # type: (float, bool) -> None
+        """With whatever was said while unsure: nobody has owned up to it.
+
+        One who has `parted` may linger in view, and the next to come is still a new visitor.
+        """
         if self.state == UNSURE:
             self._enter(UNSURE)
         self.owner, self._prepared, self._last_sign = None, False, -_NEVER
         self._enter(ENDED)
-        if self.in_view:
+        if self.in_view and not parted:
             self._last_sign = now
             self._talk()
 

@@ -6,6 +6,7 @@ import logging
 from robot_bridge.manner import plain_manner
 from robot_bridge.speech.speech_queue import Clause
 from robot_bridge.visitors.answers import answer_in
+from robot_bridge.visitors.greeting import greeting
 from robot_bridge.visitors.presence import ENDED, EXPECTED, TALKING, UNSURE, Presence
 from robot_bridge.visitors.switchboard import Switchboard
 from robot_bridge.visitors.voices import pitch_in
@@ -25,6 +26,9 @@ log = logging.getLogger(__name__)
 _MOST_QUESTIONS = 3  # one who answers none of them is taken for someone new
 # After a call for help, the server's own questions come first: for so many turns, or a silence.
 _CAREFUL_TURNS, _CAREFUL_SECONDS = 2, 8
+# A greeting waits so long to learn the persona, and for a participant's welcome to go with it.
+_PERSONA_SECONDS, _WELCOME_SECONDS = 2.0, 1.0
+_PARTING_SECONDS = 1.0  # for second thoughts
 
 
 class Reception(object):
@@ -45,6 +49,7 @@ class Reception(object):
         self._answered = board.current  # whose reply was last given to the robot
         self._questions = self._careful_turns = 0
         self._question_due = False
+        self._greet_by = None  # type: float | None
 
     def tick(self, now):
         # type: (float) -> bool
@@ -53,6 +58,9 @@ class Reception(object):
         in_reply = queue.speaking and (queue.speaking.is_reply or presence.state == UNSURE)
         if in_reply or board.current.is_answering:
             presence.busy(now)
+        if self._greet_by is not None and now >= self._greet_by:
+            self._say_greeting(asks=not self._welcome)
+        self._part_if_due(now)
         answered = self._answered
         if not (self.may_answer(answered) or answered.replies.under_way) and queue.withdraw():
             answered.interrupt_if_idle()
@@ -71,19 +79,17 @@ class Reception(object):
         doubtful = self.presence.waiting or self.presence.challenged or conversation.handover
         return conversation is self.switchboard.subject and not doubtful
 
-    def announce(self, phrase, gestures=(), yields=True):
-        # type: (str, Any, bool) -> None
-        text = self._profile["phrases"][phrase]
-        if text:
-            manner = plain_manner(self._profile, list(gestures))
-            self._speech_queue.add(Clause(text, manner, yields=yields))
+    def announce(self, phrase):
+        # type: (str) -> None
+        self._say_own(self._profile["phrases"][phrase], [], yields=True)
 
     def greet(self):
         # type: () -> None
         self._speech_queue.withdraw()
-        # No voice cuts this short: it tells them what they are talking to.
-        self.announce("greeting", self._profile["cues"]["greeting"], yields=False)
-        self.give_welcome()
+        if self.switchboard.current.opened:
+            self._say_greeting(asks=not self._welcome)
+        else:
+            self._greet_by = self._clock() + _PERSONA_SECONDS
 
     def give_welcome(self):
         # type: () -> bool
@@ -100,8 +106,11 @@ class Reception(object):
         self._resumes = None
         if conversation is not self.switchboard.current:
             return
+        if self._greet_by is not None:
+            self._greet_by = now + (_WELCOME_SECONDS if session.get("participant") else 0)
         if state != UNSURE:
             if begun:
+                self._greet_by = None
                 self._speech_queue.drop()  # a greeting
             self.presence.opened(bool(session.get("participant")), begun, now)
         if self.presence.state == state:
@@ -114,7 +123,7 @@ class Reception(object):
 
     def on_heard(self, conversation):
         # type: (Conversation) -> None
-        self._welcome = []
+        self._welcome, conversation.parting = [], False
         if conversation is self.switchboard.current:
             self.presence.noticed(self._clock())
             self.presence.busy(self._clock())
@@ -126,6 +135,8 @@ class Reception(object):
 
     def on_say(self, conversation, say):
         # type: (Conversation, dict[str, Any]) -> None
+        if self._greet_by is not None and conversation is self.switchboard.current:
+            self._say_greeting(asks=False)
         if say["clause"] == 0:
             conversation.withheld = None if self.may_answer(conversation) else []
             if conversation.withheld is None:
@@ -155,6 +166,9 @@ class Reception(object):
         if not private:
             self._speech_queue.make_public(turn["index"])
         conversation.replies.complete(turn)
+        # Many walk off as they say it, which cuts the robot's answer short.
+        heard_out = not turn["interrupted"] or self.presence.state == UNSURE
+        conversation.parting = bool(turn.get("farewell")) and heard_out
 
     def catch_up(self, conversation, turns):
         # type: (Conversation, list[dict[str, Any]]) -> None
@@ -217,6 +231,30 @@ class Reception(object):
             self._questions = questions
         board.hand_over(conversation, index, keep)
         return True
+
+    def _say_greeting(self, asks):
+        # type: (bool) -> None
+        self._greet_by = None
+        text = greeting(self._profile, self.switchboard.current.introduction, asks)
+        # No voice cuts this short: it tells them what they are talking to.
+        self._say_own(text, self._profile["cues"]["greeting"], yields=False)
+        self.give_welcome()
+
+    def _say_own(self, text, gestures, yields):
+        # type: (str, list[str], bool) -> None
+        if text:
+            manner = plain_manner(
+                self._profile, gestures, self.switchboard.subject.replies.adjustment
+            )
+            self._speech_queue.add(Clause(text, manner, yields=yields))
+
+    def _part_if_due(self, now):
+        # type: (float) -> None
+        conversation, queue = self.switchboard.subject, self._speech_queue
+        quiet = not queue.has_words and now > queue.spoke_until + _PARTING_SECONDS
+        if conversation.parting and quiet and not conversation.is_answering:
+            self._link.end(conversation)
+            self.presence.end(now, parted=True)
 
     def _ask_if_due(self, now):
         # type: (float) -> None

@@ -21,6 +21,7 @@ from dialogue_server.conversation.events import Up
 from dialogue_server.conversation.turn_taking.coordinator import TurnManager
 from robot_bridge.bridge import Bridge
 from robot_bridge.options import parse_options
+from robot_bridge.outfit import Outfit
 from robot_bridge.server import link
 from robot_bridge.server.transport import StatusError
 
@@ -96,7 +97,8 @@ class Day:
     def start_bridge(self, session_id):
         if self.socket:
             self.socket.abort()
-        self.link, self.socket = link.Link(parse_options([]), None, None), None
+        outfit = Outfit(options := parse_options([]), profile("default"))
+        self.link, self.socket = link.Link(options, outfit, None), None
         self.bridge = Bridge(profile("default"), False, self.link, session_id, self.clock)
         self.bridge.attach(self.body)
         self.wait(1)

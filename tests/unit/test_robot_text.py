@@ -21,6 +21,11 @@ def test_no_text_or_voice_becomes_markup(text, factor):
     assert 80 <= speech.tags["rspd"] <= 125
 
 
+def test_a_persons_own_pace_goes_beyond_a_profiles_range():
+    voice = {"rate": 0.8, "pitch": 1, "volume": 1, "own_rate": 0.7, "own_volume": 0.5}
+    assert read_markup(utterance("Hi", voice)).tags == {"rspd": 56, "vct": 100, "vol": 40}
+
+
 def test_the_simulator_would_catch_markup():
     assert len(read_markup(HOSTILE).violations) >= 3
 

@@ -350,3 +350,48 @@ def test_a_conversation_passes_to_another_track_only_by_an_answer_and_absence_en
         room.happen("left", person)
     room.presence.tick(room.now + PATIENCE * ABSENCE)
     assert (room.presence.waiting, room.used) == (True, False)
+
+
+ROSIE = "Hello, I'm Rosie. How are you?"
+
+
+def test_a_persona_greets_in_its_own_words_and_still_says_what_it_is():
+    rig = Rig(introduction=ROSIE)
+    rig.bridge.on_arrival(1)
+    assert rig.spoken() == ["Hello, I'm Rosie. %s How are you?" % PHRASES["disclosure"]]
+
+
+def test_one_who_is_there_before_the_server_is_greeted_by_its_persona_or_else_soon():
+    for connects, start in ((True, "Hello, I'm Rosie."), (False, GREETING)):
+        rig = Rig(id="theirs", participant="P-1")
+        rig.conversation.opened, rig.connected = None, False
+        rig.bridge.on_arrival(1)
+        if connects:
+            rig.connect(participant="P-1", introduction=ROSIE)
+            rig.answer(1, "", "Welcome back.", author="greeting")
+        rig.wait(3)
+        assert rig.spoken()[0].startswith(start)
+        assert rig.spoken()[0].endswith("?") != connects
+
+
+@pytest.mark.parametrize("walks_off", [False, True])
+def test_a_goodbye_ends_it_and_the_next_visitor_is_greeted_at_once(rig, walks_off):
+    rig.answer(2, "Goodbye.", "Cheerio.", farewell="asked")
+    if walks_off:
+        rig.bridge.on_departure(1)
+        rig.tick()
+        rig.tell("turn", turn=stored(2, "Cheerio.", "Goodbye.", farewell="asked", interrupted=True))
+    rig.wait(3)
+    assert [call.args[0].session_id for call in rig.link.end.call_args_list] == ["theirs"]
+    rig.bridge.on_arrival(2)
+    rig.wait(1)
+    assert rig.spoken() == ["Cheerio.", GREETING]
+    assert receiver_of_words(rig) != "theirs"
+
+
+def test_second_thoughts_after_a_goodbye_keep_the_conversation(rig):
+    rig.answer(2, "Goodbye.", "Cheerio.", farewell="asked")
+    rig.wait(1)
+    rig.answer(3, "Wait.", "Yes?")
+    rig.wait(5)
+    assert (rig.link.end.called, receiver_of_words(rig)) == (False, "theirs")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from dialogue_server.conversation.behaviour import Behaviour, behave, behaviour_for
+from dialogue_server.conversation.behaviour import Behaviour, behave, behaviour_for, expression_with
 from dialogue_server.conversation.care import safety_words
 from dialogue_server.conversation.check_in import check_in
 from dialogue_server.conversation.conditions import Condition, acknowledgement
@@ -83,9 +83,10 @@ def _behaviour(analysis: Analysis, condition: Condition, direction: Direction) -
         return behave("gentle", 1.0)
     if not condition.empathy:
         return behave("attentive", 0)
+    if direction.gesture:
+        return behave(expression_with(direction.gesture), 0.8)
     if direction.expression:
-        manner = behave(direction.expression, 0.8 if direction.expression == "gentle" else 0.5)
-        return manner.model_copy(update={"gesture": direction.gesture or manner.gesture})
+        return behave(direction.expression, 0.8 if direction.expression == "gentle" else 0.5)
     if analysis.misheard:
         return misheard_behaviour(analysis.misheard)
     return behave("calm", 0.5) if care.concern else behaviour_for(analysis.feeling)
