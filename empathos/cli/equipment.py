@@ -1,4 +1,4 @@
-"""A bridge's persona or activity, checked and as JSON: python -m empathos.cli.equipment KIND FILE"""
+"""python -m empathos.cli.equipment KIND FILE prints a bridge's persona or activity, as JSON."""
 
 import json
 import sys

@@ -3,11 +3,13 @@
 import csv
 import re
 import shlex
+import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
-from serving import fake_app, serving, wait_until
+from serving import fake_app, serving
 from typer.testing import CliRunner
 
 from audio_affect.listener import Hearing
@@ -16,13 +18,21 @@ from dialogue_server.settings import Settings
 from dialogue_server.store.store import Store
 from empathos.cli.main import app
 from robot_bridge.simulator.pepper import qi_is_installed
-from robot_bridge.simulator.rig import Rig, Venue
+from robot_bridge.simulator.rig import PATIENCE_SECONDS, Rig, Venue
 from robot_bridge.simulator.scenario import Scenario
 
 pytestmark = pytest.mark.skipif(not qi_is_installed(), reason="qi has no wheel for this platform")
 
 MANUAL = (Path(__file__).parents[2] / "docs/walkthrough.md").read_text("utf-8")
 PERSONA, ENROL, BRIDGE, FIRST, SECOND, EXPORT = re.findall(r"(?s)```\w*\n(.*?)```", MANUAL)
+
+
+def wait_until(condition):
+    """Seldom, since each look is a request."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
 
 
 def run(line, variables):
@@ -44,28 +54,25 @@ def scenario_with(flags):
     return Scenario.model_validate({"steps": [{"arrives": 1}], "robot": robot, "flags": flags})
 
 
+def says(rig, since, words):
+    """Whether the robot has said that, and all of its last reply."""
+    said, turns = " ".join(e["words"] for e in rig.pepper.journal("say")[since:]), rig.turns()
+    whole = not turns or (said.endswith(turns[-1]["reply"]) and not turns[-1]["interrupted"])
+    return whole and re.fullmatch(".*".join(re.escape(p.strip()) for p in words.split("…")), said)
+
+
 def converse(rig, transcript):
-    """Returns once the robot has said the last line."""
-    heard_to = 0
+    since = 0
     for speaker, words in (line.split(maxsplit=1) for line in transcript.splitlines()):
         if speaker == "You":
-            heard_to = len(rig.pepper.journal("say"))
+            since = len(rig.pepper.journal("say"))
             rig.type(words)
             wait_until(lambda words=words: [t["heard"] for t in rig.turns()][-1:] == [words])
             continue
-
-        def has_spoken(since=heard_to, pattern=".*".join(map(re.escape, words.split("…")))):
-            says, turns = rig.pepper.journal("say"), rig.turns()
-            said = " ".join(entry["words"] for entry in says[since:])
-            whole = not turns or (
-                said.endswith(turns[-1]["reply"]) and not turns[-1]["interrupted"]
-            )
-            return whole and re.fullmatch(pattern.replace(r"\ .*", ".*"), said)
-
         try:
-            wait_until(has_spoken)
+            wait_until(partial(says, rig, since, words))
         except AssertionError:
-            pytest.fail(f"Expected {words}\nGot {rig.pepper.journal('say')[heard_to:]}\n{rig.log}")
+            pytest.fail(f"Expected {words}\nGot {rig.pepper.journal('say')[since:]}\n{rig.log}")
 
 
 def test_a_resident_is_greeted_checked_on_and_remembered_after_a_restart(tmp_path, monkeypatch):
