@@ -47,6 +47,8 @@ Other computers need a key, and there is none yet. With this server's --home or 
 
 def load_service(settings: Settings) -> Service:
     share_heap_between_threads()
+    # First, so that a misspelt voice is not found out only after the other models have loaded.
+    synthesiser = Synthesiser(settings.voice, settings.threads)
     # librosa compiles on first use, for many seconds, and the first person should not wait for it.
     engine = load_engine(settings, meanwhile=lambda: (compile_librosa(), hasher()))
     words, fix = engine.words, "Set --region, or --helpline, if that is wrong here"
@@ -55,7 +57,6 @@ def load_service(settings: Settings) -> Service:
     log.info("Warming up")
     with ThreadPoolExecutor(1) as beside:
         beside.submit(gather_into_huge_pages)
-        synthesiser = Synthesiser(threads=settings.threads)
         appraise(engine, Utterance(samples=decode(io.BytesIO(synthesiser.wav("Good morning.")))))
     give_back_freed_memory()  # converting the models, on a first start, frees 600 MB
     gc.freeze()  # or a collection walks every library's objects, for 0.2 s of someone's turn
