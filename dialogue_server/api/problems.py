@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
+from starlette.types import Scope
 
 from audio_affect.sound import AudioTooLongError, NotAudioError
 from dialogue_server.api.openai.errors import OPENAI_PATHS, failure_of
@@ -57,12 +58,16 @@ def status_of(error: Exception) -> int | None:
     return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), None)
 
 
+def is_openais(scope: Scope) -> bool:
+    return bool(scope["path"].startswith(OPENAI_PATHS))
+
+
 def problem(
     connection: HTTPConnection, status: int, detail: str, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
     """Every refusal and fault is answered from here, a WebSocket's handshake too."""
     body: dict[str, object] = {"detail": detail}
-    if connection.scope["path"].startswith(OPENAI_PATHS):
+    if is_openais(connection.scope):
         body["error"] = failure_of(status, detail).model_dump()
     return JSONResponse(body, status, headers)
 

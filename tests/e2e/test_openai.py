@@ -8,7 +8,7 @@ import pytest
 from openai import NotFoundError
 from openai.types import Model
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
-from openai_rig import client_of, typed_item, user, validated, validated_event, wire_audio
+from openai_rig import client_of, typed_item, until, user, validated, wire_audio
 
 from audio_affect.pcm import as_wav
 from audio_affect.sound import RATE, decode
@@ -25,14 +25,6 @@ def openai(server):
 def history(server, session):
     turns = server.get(f"/v1/sessions/{session}").json()["turns"]
     return [(turn["heard"], turn["reply"]) for turn in turns]
-
-
-def until(connection, kind):
-    events = []
-    while not events or events[-1].type != kind:
-        events.append(validated_event(connection.recv().to_dict()))
-        assert events[-1].type != "error", events[-1]
-    return events
 
 
 def of_type(events, kind):
@@ -60,7 +52,7 @@ def test_a_text_conversation_is_one_session(server, openai):
     assert extra["affect"]["fused"]["valence"] < 0
     assert extra["behaviour"]["expression"] == "gentle"
     assert extra["causes"]
-    assert extra["ignored"] == ["model", "messages.system", "temperature"]
+    assert extra["ignored"] == ["model", "temperature"]
     replies = [message.content for message in messages[2::2]]
     assert history(server, extra["session"]) == list(zip(said, replies, strict=True))
     assert 0 < answer.usage.completion_tokens <= 48

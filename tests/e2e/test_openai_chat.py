@@ -201,28 +201,24 @@ def test_a_failure_in_mid_stream_reaches_the_client(chat):
 
 
 def test_an_option_that_cannot_be_honoured_is_named(chat):
-    image = {"type": "image_url", "image_url": {"url": "data:,"}}
-    tool = {"type": "function", "function": {"name": "wave"}}
     aloud = {"modalities": ["audio"]}
     refused = [
         ("n", {"n": 2}),
-        ("tools", {"tools": [tool]}),
-        ("tool_choice", {"tool_choice": "required"}),
+        ("functions", {"functions": [{"name": "wave"}]}),
+        ("grammar", {"extra_body": {"grammar": 'root ::= "yes"'}}),
         ("response_format", {"response_format": {"type": "json_object"}}),
-        ("logprobs", {"logprobs": True}),
-        ("logit_bias", {"logit_bias": {"1": 1}}),
         ("stop", {"stop": ["."]}),
         ("max_tokens", {"max_tokens": 5}),
         ("max_completion_tokens", {"max_completion_tokens": 47}),
-        ("store", {"store": False}),
         ("web_search_options", {"web_search_options": {}}),
         ("audio", aloud),
         ("audio", aloud | {"audio": {"format": "wav"}, "stream": True}),
         ("audio.format", aloud | {"audio": {"format": "mp3"}}),
         ("messages", {"messages": []}),
         ("messages", {"messages": [*HI, assistant("Hel")]}),
-        ("messages.0.role", {"messages": [{"role": "tool", "content": "1"}]}),
-        ("messages.0.content.0.type", {"messages": [user([image])]}),
+        ("messages", {"messages": [{"role": "tool", "content": "1", "tool_call_id": "a"}]}),
+        ("messages.0.role", {"messages": [{"role": "narrator", "content": "1"}]}),
+        ("messages.0.content.0.type", {"messages": [user([{"type": "smell"}])]}),
     ]
     for param, options in refused:
         with pytest.raises(BadRequestError) as refusal:
@@ -233,10 +229,11 @@ def test_an_option_that_cannot_be_honoured_is_named(chat):
 
 
 def test_the_values_that_stock_clients_send_unasked_are_taken(chat):
-    neutral = {"n": 1, "tools": [], "tool_choice": "auto", "stop": ["\n"], "logit_bias": {}}
-    neutral |= {"response_format": {"type": "text"}, "logprobs": False, "prediction": None}
-    answer = chat.create(HI, top_p=1, seed=0, user="nao", **neutral)
-    assert answer.empathos["ignored"] == ["top_p", "seed", "user"]
+    neutral = {"n": 1, "tools": [], "tool_choice": "auto", "stop": ["\n", "</s>"]}
+    neutral |= {"response_format": {"type": "text"}, "max_tokens": -1, "prediction": None}
+    advice = {"top_p": 1, "seed": 0, "logit_bias": {"1": 1}, "store": False, "never_heard_of": [1]}
+    answer = chat.create(HI, extra_body=advice, **neutral)
+    assert answer.empathos["ignored"] == [*advice]
 
 
 def test_bad_input_gets_openais_shape_and_makes_no_session(chat):

@@ -17,6 +17,7 @@ from serving import wait_until
 from talk import hum, silence, vowel
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
+from dialogue_server.api.problems import FAULT
 from dialogue_server.api.service import Service
 
 REPLY = " ".join(CLAUSES)
@@ -148,8 +149,8 @@ def test_a_commit_ends_a_detected_turn_and_gets_one_reply(call):
 
 def test_a_longer_silence_is_waited_for(call):
     detection = {"type": "server_vad", "silence_duration_ms": 1500, "threshold": 0.5}
-    call.update(instructions="Be brief.", audio={"input": {"turn_detection": detection}})
-    ignored = ["instructions", "audio.input.turn_detection.threshold"]
+    call.update(tracing="auto", audio={"input": {"turn_detection": detection}})
+    ignored = ["tracing", "audio.input.turn_detection.threshold"]
     assert call.events[-1].empathos["ignored"] == ignored
     call.play(vowel(0.5), silence(1.2))
     assert call.history() == []
@@ -175,7 +176,7 @@ def test_the_robot_speaks_first_only_at_the_start(call):
     assert call.reply().output[0].content[0].transcript == "Hello. How are you today?"
     assert call.reply().metadata == {"why": "hello"}
     call.send("response.create")
-    assert "nothing new" in call.events[-1].error.message
+    assert (call.reply().status, call.reply().output, len(call.history())) == ("completed", [], 1)
 
 
 def test_what_cannot_be_honoured_is_named_and_changes_nothing(call):
@@ -189,20 +190,19 @@ def test_what_cannot_be_honoured_is_named_and_changes_nothing(call):
         return {"type": "conversation.item.create", "item": typed_item("Hi") | fields}
 
     refused = {
-        "type": {"type": "conversation.item.delete", "item_id": "1"},
-        "session.tools": session(tools=[{"type": "function", "name": "wave"}]),
+        "type": {"type": "output_audio_buffer.clear"},
+        "session.prompt": session(prompt={"id": "pmpt_1"}),
         "session.modalities": session(modalities=["text"]),
         "session.type": session(type="transcription"),
         "session.max_output_tokens": session(max_output_tokens=5),
         "session.audio.input.format.type": listening(format={"type": "audio/pcmu"}),
-        "session.audio.input.format.rate": listening(format={"rate": 16_000}),
+        "session.audio.input.format.rate": listening(format={"rate": 8000}),
         "session.audio.input.transcription.language": listening(transcription={"language": "fr"}),
         "session.audio.input.turn_detection.create_response": listening(
             turn_detection={"create_response": False}
         ),
-        "item.role": item(role="assistant"),
-        "item.content.0.type": item(content=[{"type": "input_image"}]),
-        "previous_item_id": item() | {"previous_item_id": "1"},
+        "item.role": item(role="narrator"),
+        "item.content.0.type": item(content=[{"type": "smell"}]),
         "audio": {"type": "input_audio_buffer.append", "audio": "not base64!"},
         "response.conversation": {"type": "response.create", "response": {"conversation": "none"}},
         "item_id": {
@@ -255,7 +255,7 @@ def connect(http, **query):
 
 def until(connection, kind):
     while (event := validated_event(connection.recv().to_dict())).type != kind:
-        pass
+        assert event.type != "error", event
     return event
 
 
@@ -282,7 +282,7 @@ def test_an_operator_directs_a_realtime_robot(http, service, store):
         order(action="say", text="Unprompted.")
         assert said() == "Unprompted."
         order(action="end")
-        assert "operator" in until(connection, "error").error.message
+        assert "ended" in until(connection, "error").error.message
         with pytest.raises(ConnectionClosed, match="4410"):
             connection.recv()
 
@@ -313,7 +313,7 @@ def test_a_failed_turn_or_voice_ends_its_response_and_the_next_is_answered(http,
     service.engine.agent.before_reading = lambda said: 1 / len(said.strip("x"))
     with connect(http) as connection:
         ask(connection, "x")
-        assert until(connection, "response.done").response.status == "failed"
+        assert until(connection, "response.done").response.status_details.error.message == FAULT
         service.synthesiser.calls = None
         ask(connection, "Hello")
         assert until(connection, "response.done").response.status == "failed"

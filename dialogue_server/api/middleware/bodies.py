@@ -16,13 +16,13 @@ from dialogue_server.conversation.errors import RefusedError, TooLargeError
 MAX_TEXT_MEGABYTES = 1
 MAX_DEPTH, MAX_VALUES = 32, 50_000
 STALL_SECONDS, BODY_SECONDS = 10, 120
-_AUDIO_IN_JSON = "/v1/chat/completions"
+_AUDIO_IN_JSON = ("/v1/chat/completions", "/v1/responses")
 
 
 def limited_body(connection: HTTPConnection, receive: Receive, max_megabytes: float) -> Receive:
     """Nothing is read until the route asks, so a route can refuse before the body arrives."""
     media_type = connection.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if media_type != "multipart/form-data" and connection.scope["path"] != _AUDIO_IN_JSON:
+    if media_type != "multipart/form-data" and connection.scope["path"] not in _AUDIO_IN_JSON:
         max_megabytes = min(max_megabytes, MAX_TEXT_MEGABYTES)
     body = _Body(receive, int(connection.headers.get("content-length", 0)), max_megabytes)
     return body.whole_json if media_type.endswith("json") or not media_type else body.piece

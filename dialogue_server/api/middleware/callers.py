@@ -12,6 +12,7 @@ from dialogue_server.store.keys import PREFIX, Role
 from dialogue_server.store.store import Store
 
 COOKIE = "empathos_key"
+_AS_PROTOCOL = "openai-insecure-api-key."
 _RELAYED = ("forwarded", "x-forwarded-", "x-real-ip", "via")
 
 
@@ -32,7 +33,7 @@ class NoKeyError(HTTPException):
 def key_of(connection: HTTPConnection, keyless_loopback: bool) -> str | None:
     """The key that it presents, or None if it needs none."""
     scheme, _, bearer = connection.headers.get("authorization", "").partition(" ")
-    bearer = bearer.strip() if scheme.lower() == "bearer" else ""
+    bearer = bearer.strip() if scheme.lower() == "bearer" else _offered_key(connection)
     # Some clients insist on sending a key, so a placeholder is no reason to refuse.
     if bearer.startswith(PREFIX):
         return bearer
@@ -46,6 +47,17 @@ def key_of(connection: HTTPConnection, keyless_loopback: bool) -> str | None:
         f"A key is needed, as {why}. Make one on the server with `empathos keys create NAME`, "
         "and send it as `Authorization: Bearer KEY`."
     )
+
+
+def _offered_key(connection: HTTPConnection) -> str:
+    """A page cannot set a WebSocket's headers, so OpenAI's clients make a subprotocol of it."""
+    offered = subprotocols_of(connection)
+    return next((p.removeprefix(_AS_PROTOCOL) for p in offered if p.startswith(_AS_PROTOCOL)), "")
+
+
+def subprotocols_of(connection: HTTPConnection) -> list[str]:
+    offered = connection.scope.get("subprotocols", ())
+    return [name.strip() for names in offered for name in names.split(",")]
 
 
 def holder_of(key: str, store: Store) -> Caller:
@@ -62,7 +74,7 @@ def _check_site(connection: HTTPConnection) -> None:
     foreign = origin is not None and origin.partition("://")[2].lower() != host.lower()
     # An image or a link sends no Origin.
     if foreign or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
-        raise HTTPException(403, "The request comes from a page of another Origin.")
+        raise HTTPException(403, "The request comes from a page of another Origin, with no key.")
 
 
 def _why_not_local(connection: HTTPConnection) -> str | None:

@@ -27,8 +27,9 @@ class LimitedSocket:
         send: Send,
         idle_seconds: float | None,
         check_key: Callable[[], object] | None,
+        subprotocol: str | None = None,
     ) -> None:
-        self._receive, self._send = receive, send
+        self._receive, self._send, self._subprotocol = receive, send, subprotocol
         self._idle_seconds, self._check_key = idle_seconds, check_key
         self._frames = Bucket(_FRAMES, _WINDOW_SECONDS)
         self._bytes = Bucket(_BYTES, _WINDOW_SECONDS)
@@ -36,6 +37,8 @@ class LimitedSocket:
         self._closed = False
 
     async def send(self, message: Message) -> None:
+        if message["type"] == "websocket.accept":
+            message = {**message, "subprotocol": self._subprotocol}
         if not self._closed:
             self._active_at = time.monotonic()
             await self._send(message)

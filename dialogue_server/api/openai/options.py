@@ -1,20 +1,20 @@
-"""Declaring what becomes of each option. One that is not declared is refused by name."""
+"""Declaring what becomes of each option. One that is not declared is ignored, and named."""
 
 import binascii
 from collections.abc import Iterator
+from itertools import islice
 from typing import Annotated, Any, ClassVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-_IGNORED = object()
-# Advice on style, which stock clients send unasked. The answer names it as not followed.
-Ignored = Annotated[Any, _IGNORED]
+from dialogue_server.api.openai.shared import MODEL
 
 _LONGEST_REPLY = 48  # tokens
+_MOST_NAMED, _LONGEST_NAME = 64, 64
 
 
 class Options(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="allow")
     meaningful_nulls: ClassVar[tuple[str, ...]] = ()
 
     @model_validator(mode="before")
@@ -26,29 +26,43 @@ class Options(BaseModel):
         return {k: v for k, v in given.items() if v is not None or k in cls.meaningful_nulls}
 
     def ignored(self) -> Iterator[str]:
-        for name, field in type(self).model_fields.items():
-            value = getattr(self, name)
-            if _IGNORED in field.metadata and value is not None:
-                yield name
-            elif isinstance(value, Options):
+        yield from (name[:_LONGEST_NAME] for name in islice(self.model_extra or (), _MOST_NAMED))
+        for name in type(self).model_fields:
+            if isinstance(value := getattr(self, name), Options):
                 yield from (f"{name}.{inner}" for inner in value.ignored())
 
 
+class ModelOptions(Options):
+    model: str = Field(default=MODEL, description="Whatever it names, Empathos answers.")
+
+    def ignored(self) -> Iterator[str]:
+        yield from ["model"] if self.model != MODEL else []
+        yield from super().ignored()
+
+
 def only(*honoured: object, since: str) -> AfterValidator:
-    """For an option that Empathos can honour just with these values."""
+    """For an option that would change the meaning of the answer, with any but these values."""
+    kind = "value" if honoured else "option"
 
     def check(value: object) -> object:
         if value not in honoured:
-            raise ValueError(f"this value is not supported, since {since}")
+            raise ValueError(f"this {kind} is not supported, since {since}")
         return value
 
     return AfterValidator(check)
 
 
 def _leaves_room(limit: object) -> object:
-    if limit != "inf" and not (isinstance(limit, int) and limit >= _LONGEST_REPLY):
+    """Local servers take a negative number for no limit."""
+    if limit != "inf" and not (isinstance(limit, int) and not 0 <= limit < _LONGEST_REPLY):
         raise ValueError(f"allow at least {_LONGEST_REPLY} tokens, since a reply is never cut")
     return limit
+
+
+def _english(language: str) -> str:
+    if language.lower().replace("_", "-").partition("-")[0] not in ("en", "english", "auto", ""):
+        raise ValueError("only English is recognised")
+    return language
 
 
 def _decoded(text: object) -> bytes:
@@ -63,5 +77,9 @@ def _decoded(text: object) -> bytes:
 
 Base64 = Annotated[bytes, BeforeValidator(_decoded, json_schema_input_type=str)]
 TokenLimit = Annotated[Any, AfterValidator(_leaves_room)]
-NoTools = Annotated[Any, only([], since="Empathos calls no tools")]
-NoToolChoice = Annotated[Any, only("auto", "none", since="Empathos calls no tools")]
+English = Annotated[str, AfterValidator(_english)]
+CallId = Annotated[str, Field(max_length=200)]
+Id = Annotated[str, Field(max_length=512)]
+Metadata = Annotated[dict[Id, Id], Field(max_length=16)]
+PlainText = Annotated[Any, only({"type": "text"}, since="a reply is speech")]
+NoStoredPrompt = Annotated[Any, only(since="no prompts are stored here: send `instructions`")]

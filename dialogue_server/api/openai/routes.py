@@ -5,9 +5,11 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel
 
+from dialogue_server.api.openai.audio import speech, transcriptions
 from dialogue_server.api.openai.chat import route as chat
 from dialogue_server.api.openai.errors import Refusal
 from dialogue_server.api.openai.realtime import socket as realtime
+from dialogue_server.api.openai.responses import route as responses
 from dialogue_server.api.openai.shared import MODEL
 from dialogue_server.conversation.errors import NotFoundError
 
@@ -18,8 +20,8 @@ router = APIRouter(
         503: {"model": Refusal, "description": "The models are loading, or the server is full."},
     },
 )
-router.include_router(chat.router)
-router.include_router(realtime.router)
+for part in (chat, responses, realtime, transcriptions, speech):
+    router.include_router(part.router)
 
 
 class Model(BaseModel):

@@ -1,7 +1,8 @@
-"""What both protocols need: a conversation to speak in, a voice, and the extra field."""
+"""What the protocols share: a conversation to speak in, a voice, and the extra field."""
 
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any
 
@@ -13,20 +14,25 @@ from audio_affect.sound import RATE, AudioTooLongError
 from dialogue_server.api.middleware.callers import Calling
 from dialogue_server.api.service import LoadedService, Service
 from dialogue_server.conversation.behaviour import Voice
-from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME
+from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME, Engine
+from dialogue_server.conversation.greeting import introduction
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.conversation.utterance import Line, Utterance, checked_text
+from dialogue_server.persona.persona import Persona
+from dialogue_server.persona.tools import ToolCall
 from dialogue_server.settings import Settings
+from dialogue_server.store.database import StorageError
 from model_kit.jobs import Job
 
 MODEL = "empathos"
 SESSION_HEADER = "Empathos-Session"  # by which a fleet's proxy learns where a conversation is
-# For a client that asks the robot to speak first.
-OPENING = Line("Hello. How are you today?", "fixed")
+MOST_BROUGHT = 6  # exchanges of a caller's history: a crisis is remembered for five
 
 Json = dict[str, Any]
 
+_OPENING = "Hello. How are you today?"
 _INSIGHT = {"index", "heard", "affect", "causes", "behaviour", "safety", "writer"}
+_INSIGHT |= {"language", "misheard", "farewell"}
 
 
 class _Sessions:
@@ -48,15 +54,18 @@ class _Sessions:
 
     async def named(self) -> Session | None:
         """The one that the request names, with its last turn."""
-        if self._named is None:
-            return None
-        if not self._caller.is_operator:
-            await run_in_threadpool(self._service.check_owns, self.owner, self._named)
-        return await run_in_threadpool(self._service.journal.load, self._named, 1)
+        return None if self._named is None else await self.load(self._named, 1)
 
-    async def new(self) -> Session:
+    async def load(self, session_id: str, last: int) -> Session:
+        if not self._caller.is_operator:
+            await run_in_threadpool(self._service.check_owns, self.owner, session_id)
+        return await run_in_threadpool(self._service.journal.load, session_id, last)
+
+    async def new(self, persona: Persona | None = None) -> Session:
         self._service.check_room()
-        create = partial(self._service.store.create, self._robot_name, None, owner=self.owner)
+        create = partial(
+            self._service.store.create, self._robot_name, None, owner=self.owner, persona=persona
+        )
         return self._service.adopt(await run_in_threadpool(create), self.owner)
 
 
@@ -65,6 +74,31 @@ Sessions = Annotated[_Sessions, Depends()]
 
 def new_id(prefix: str) -> str:
     return prefix + uuid.uuid4().hex[:24]
+
+
+async def set_persona(service: Service, session_id: str, persona: Persona) -> Session | None:
+    """If the database cannot take it, the turn goes on without: it may be a cry for help."""
+    change = partial(service.store.set_persona, session_id, persona)
+    with suppress(StorageError):
+        return service.journal.remember(await run_in_threadpool(service.journal.promptly, change))
+    return None
+
+
+def opening_of(engine: Engine, session: Session) -> Line:
+    """For a client that asks the robot to speak first."""
+    return Line(introduction(engine.with_persona(session)) or _OPENING, "fixed")
+
+
+def callers_line(text: str, calls: Sequence[ToolCall], settings: Settings) -> Line:
+    """What the robot said and called, by a caller's account."""
+    return Line(text[-settings.max_characters :].replace("\0", " "), "caller", calls=tuple(calls))
+
+
+def tokens_in(engine: Engine, turn: Turn | None, reply: str | None = None) -> tuple[int, int]:
+    """Of this turn's words and of its reply, whatever else the writer was given."""
+    texts = (turn.heard, reply or turn.reply) if turn else ("", "")
+    asked, answered = (len(engine.agent.format.word(text)) if text else 0 for text in texts)
+    return asked, answered
 
 
 def insight(turn: Turn) -> Json:

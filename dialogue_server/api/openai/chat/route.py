@@ -1,78 +1,32 @@
 """POST /v1/chat/completions: a turn as one completion, or as chunks."""
 
 import base64
-import json
-import logging
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator
 
-from fastapi import APIRouter, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, StreamingResponse
-from fastapi.routing import APIRoute
+from fastapi import APIRouter, Response
+from fastapi.responses import JSONResponse
 
 from audio_affect.pcm import as_wav
 from audio_affect.synthesis import VOICE_RATE
-from dialogue_server.api.openai.chat.exchange import Exchange
+from dialogue_server.api.openai.chat.exchange import Exchange, Piece
 from dialogue_server.api.openai.chat.request import ChatRequest
-from dialogue_server.api.openai.errors import Refusal, failure_of, mistake_in
-from dialogue_server.api.openai.shared import (
-    MODEL,
-    SESSION_HEADER,
-    Json,
-    Sessions,
-    insight,
-    new_id,
-    spoken,
-)
-from dialogue_server.api.problems import FAULT, describe, status_of
-from dialogue_server.api.retries import IdempotencyKey
+from dialogue_server.api.openai.shared import MODEL, Json, new_id, spoken, tokens_in
+from dialogue_server.api.openai.transport import MAY_STREAM, NamingMistakes, server_sent
 from dialogue_server.api.service import LoadedService, Service
 from dialogue_server.conversation.records import Turn
 
-log = logging.getLogger(__name__)
-
-_UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+router = APIRouter(route_class=NamingMistakes)
 
 
-class _NamingMistakes(APIRoute):
-    """OpenAI answers a bad option with 400, and names it in `param`."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[None, None, Response]]:
-        handler = super().get_route_handler()
-
-        async def handle(request: Request) -> Response:
-            try:
-                return await handler(request)
-            except RequestValidationError as error:
-                mistake = mistake_in(error)
-                return JSONResponse(
-                    Refusal(detail=mistake.message, error=mistake).model_dump(), 400
-                )
-
-        return handle
-
-
-router = APIRouter(route_class=_NamingMistakes)
-
-
-@router.post("/v1/chat/completions", responses={200: {"content": {"text/event-stream": {}}}})
-async def complete_chat(
-    service: LoadedService,
-    sessions: Sessions,
-    request: Request,
-    body: ChatRequest,
-    key: IdempotencyKey = None,
-) -> Response:
+@router.post("/v1/chat/completions", responses=MAY_STREAM)
+async def complete_chat(service: LoadedService, exchange: Exchange, body: ChatRequest) -> Response:
     """OpenAI's Chat Completions. Affect, causes and behaviour are in the field `empathos`."""
-    exchange = Exchange(service, sessions, request, body, key)
-    answer, pieces = _Answer(service, body, exchange), exchange.pieces()
-    first = await anext(pieces)  # a refusal comes before it, and so gets its own status
-    headers = {SESSION_HEADER: exchange.session_id}
+    first, later = await exchange.begin(body.as_ask())
+    answer = _Answer(service, body, exchange)
     if not body.stream:
-        return JSONResponse(await answer.whole(first[1]), headers=headers)
-    events = _server_sent(answer.chunks(first, pieces))
-    return StreamingResponse(events, 200, headers | _UNBUFFERED, "text/event-stream")
+        return JSONResponse(await answer.whole(*first), headers=exchange.headers)
+    return server_sent(answer.chunks(first, later), exchange.headers)
 
 
 class _Answer:
@@ -82,35 +36,39 @@ class _Answer:
         # None is kept for later, as `expires_at` says.
         self._audio = {"id": new_id("audio_"), "expires_at": self._head["created"]}
 
-    async def whole(self, turn: Turn) -> Json:
-        message = {"role": "assistant", **await self._content(turn.reply, turn)}
-        choice = {"index": 0, "message": message, "finish_reason": "stop"}
+    async def whole(self, text: str, turn: Turn | None) -> Json:
+        message, calls = {"role": "assistant", **await self._content(text, turn)}, _calls(turn)
+        message |= {"tool_calls": calls} if calls else {}
+        choice = {"index": 0, "message": message, "finish_reason": _finish_reason(turn)}
         return self._head | {
             "object": "chat.completion",
             "choices": [choice],
             "usage": self._usage(turn),
-            "empathos": self._extra(turn),
+            "empathos": self._exchange.extra(turn),
         }
 
-    async def chunks(
-        self, first: tuple[str, Turn], later: AsyncIterator[tuple[str, Turn]]
-    ) -> AsyncIterator[Json]:
+    async def chunks(self, first: Piece, later: AsyncIterator[Piece]) -> AsyncIterator[Json | str]:
         opening = {"role": "assistant", **await self._content(*first)}
-        yield self._chunk(opening) | {"empathos": self._extra(first[1])}
+        yield self._chunk(opening) | {"empathos": self._exchange.extra(first[1])}
         async for clause, turn in later:
             yield self._chunk(await self._content(f" {clause}", turn))
-        turn = await self._exchange.turn()
+        turn = self._exchange.turn
+        for number, call in enumerate(_calls(turn)):
+            yield self._chunk({"tool_calls": [{"index": number, **call}]})
         ending = {"audio": self._audio} if self._body.audio else {}
-        yield self._chunk(ending, "stop")
+        yield self._chunk(ending, _finish_reason(turn))
         if self._body.stream_options.include_usage:
             yield self._chunk({}) | {"choices": [], "usage": self._usage(turn)}
+        yield "[DONE]"
 
     def _chunk(self, delta: Json, finish_reason: str | None = None) -> Json:
         choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
         return self._head | {"object": "chat.completion.chunk", "choices": [choice]}
 
-    async def _content(self, text: str, turn: Turn) -> Json:
-        if not (wanted := self._body.audio):
+    async def _content(self, text: str, turn: Turn | None) -> Json:
+        if not text and turn and turn.tool_calls:
+            return {"content": None}
+        if not (turn and (wanted := self._body.audio)):
             return {"content": text}
         sound = await spoken(
             self._service, text, turn.behaviour.voice, self._service.engine.clock()
@@ -120,13 +78,8 @@ class _Answer:
         data = base64.b64encode(sound).decode()
         return {"content": text, "audio": audio | {"data": data, "transcript": text}}
 
-    def _extra(self, turn: Turn) -> Json:
-        about = {"session": self._exchange.session_id, "ignored": list(self._body.ignored())}
-        return about | insight(turn)
-
-    def _usage(self, turn: Turn) -> Json:
-        tokens = self._service.engine.agent.format.word
-        asked, answered = (len(tokens(text)) if text else 0 for text in (turn.heard, turn.reply))
+    def _usage(self, turn: Turn | None) -> Json:
+        asked, answered = tokens_in(self._service.engine, turn)
         return {
             "prompt_tokens": asked,
             "completion_tokens": answered,
@@ -134,14 +87,12 @@ class _Answer:
         }
 
 
-async def _server_sent(chunks: AsyncIterator[Json]) -> AsyncIterator[str]:
-    try:
-        async for chunk in chunks:
-            yield f"data: {json.dumps(chunk)}\n\n"
-    except Exception as error:  # the status has gone out, so the error is the last event
-        if not (status := status_of(error)):
-            log.exception("A turn failed")
-        failure = failure_of(status or 500, describe(error) if status else FAULT)
-        yield f"data: {json.dumps({'error': failure.model_dump()})}\n\n"
-    else:
-        yield "data: [DONE]\n\n"
+def _calls(turn: Turn | None) -> list[Json]:
+    return [
+        {"id": call.id, "type": "function", "function": call.model_dump(exclude={"id"})}
+        for call in (turn.tool_calls if turn else [])
+    ]
+
+
+def _finish_reason(turn: Turn | None) -> str:
+    return "tool_calls" if turn and turn.tool_calls else "stop"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from starlette.concurrency import run_in_threadpool
 
-from dialogue_server.api.openai.chat.history import MOST_JOINED, as_heard, last_run
-from dialogue_server.api.openai.chat.request import Message
+from dialogue_server.api.openai.chat.history import MOST_JOINED, as_heard, last_run, unanswered_from
+from dialogue_server.api.openai.chat.messages import Message
 from dialogue_server.conversation.errors import UnknownSessionError
 from dialogue_server.conversation.records import Records, Session, Turn
 
@@ -66,6 +66,8 @@ class Threads:
                 continue
             if not session.turns or (last := session.turns[0]).index != thread.index:
                 continue
+            if session.ended_at and echoes is not None:
+                continue
             # "Hello", said twice by a newcomer, must not unsay the answer to an earlier "Hello".
             doubtful = echoes == [] and len(thread.marks) < _TELLING and not last.interrupted
             if not doubtful and (heard := last if echoes is None else as_heard(last, echoes)):
@@ -80,16 +82,20 @@ class Threads:
         theirs = [thread for thread in reversed(self._threads) if thread.owner == owner]
         if retried := [thread for thread in theirs if key and thread.key == key]:
             return [(retried[0], None)]
-        asking = last_run(dialogue, "user")
+        asking = unanswered_from(dialogue)
         # The last request ended before the reply or, if none was heard, among the new words.
         ends = [*reversed(range(asking + 1, len(dialogue)))][:MOST_JOINED]
-        ends += [last_run(dialogue[:asking], "assistant")] if asking else []
+        # A robot that was told to speak again has several replies in a row.
+        replies = range(last_run(dialogue[:asking], "assistant"), asking)
+        ends += [*reversed(replies)][:MOST_JOINED]
         pasts = [(marks_of(dialogue[:end]), dialogue[end:asking]) for end in ends]
         return [(t, echoes) for marks, echoes in pasts for t in theirs if t.ends_with(marks)]
 
 
 def _mark(message: Message) -> bytes:
-    digest = hashlib.sha256(f"{message.role} {message.text}\0".encode())
+    # Some clients rewrite a tool's message when its result arrives.
+    text = message.tool_call_id if message.role == "tool" else message.text
+    digest = hashlib.sha256(f"{message.role} {text}\0".encode())
     for part in message.content:
         digest.update(part.input_audio.data if part.input_audio else b"")
     return digest.digest()

@@ -1,42 +1,40 @@
-"""The events that a client may send: every option that is taken, and what becomes of it."""
+"""The events that a client may send: the options that are followed, and those that are refused."""
 
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, Field, TypeAdapter
+from pydantic import Field, TypeAdapter
 
+from audio_affect.sound import RATE
 from audio_affect.synthesis import VOICE_RATE
 from dialogue_server.api.openai.options import (
     Base64,
-    Ignored,
-    NoToolChoice,
-    NoTools,
+    CallId,
+    English,
+    Id,
+    Metadata,
+    ModelOptions,
+    NoStoredPrompt,
     Options,
     TokenLimit,
     only,
 )
 from dialogue_server.settings import LONGEST_SILENCE_MS, SHORTEST_SILENCE_MS
 
-Id = Annotated[str, Field(max_length=512)]
 Modalities = Annotated[list[Literal["text", "audio"]], Field(min_length=1, max_length=2)]
+_OfTheBeta = Annotated[Any, only(since="it is the beta's: use the released protocol")]
 
 
 class Format(Options):
+    meaningful_nulls: ClassVar = ("rate",)
+
     type: Annotated[Any, only("audio/pcm", since="audio is 16-bit PCM")] = None
-    rate: Annotated[Any, only(VOICE_RATE, since=f"audio is at {VOICE_RATE} Hz")] = None
-
-
-def _english(language: str) -> str:
-    if language.lower().partition("-")[0] != "en":
-        raise ValueError("only English is recognised")
-    return language
+    rate: Annotated[
+        Any, only(VOICE_RATE, RATE, None, since=f"audio is at {VOICE_RATE} or {RATE} Hz")
+    ] = VOICE_RATE
 
 
 class Transcription(Options):
-    language: Annotated[str, AfterValidator(_english)] = "en"
-    model: Ignored = None
-    prompt: Ignored = None
-    keywords: Ignored = None
-    delay: Ignored = None
+    language: English = "en"
 
 
 class TurnDetection(Options):
@@ -46,9 +44,6 @@ class TurnDetection(Options):
     )
     create_response: Annotated[Any, only(True, since="a detected turn is always answered")] = None
     interrupt_response: Annotated[Any, only(True, since="the person may always interrupt")] = None
-    threshold: Ignored = None
-    prefix_padding_ms: Ignored = None
-    eagerness: Ignored = None
 
 
 class Input(Options):
@@ -57,12 +52,10 @@ class Input(Options):
     format: Format | None = None
     transcription: Transcription | None = None
     turn_detection: TurnDetection | None = None
-    noise_reduction: Ignored = None
 
 
 class ResponseOutput(Options):
     format: Format | None = None
-    voice: Ignored = None
 
 
 class Output(ResponseOutput):
@@ -75,51 +68,57 @@ class Audio(Options):
 
 
 class ResponseAudio(Options):
-    output: ResponseOutput | None = None
+    output: ResponseOutput = ResponseOutput()
 
 
-class _Shared(Options):
+class _Shared(ModelOptions):
+    instructions: str | None = None
+    tools: list[Any] | None = None
+    tool_choice: Any = None
     output_modalities: Modalities | None = None
     max_output_tokens: TokenLimit = None
-    tools: NoTools = None
-    tool_choice: NoToolChoice = None
-    instructions: Ignored = None
-    parallel_tool_calls: Ignored = None
-    reasoning: Ignored = None
+    prompt: NoStoredPrompt = None
+    modalities: _OfTheBeta = None
+    output_audio_format: _OfTheBeta = None
 
 
 class SessionOptions(_Shared):
     type: Literal["realtime"] = "realtime"
     audio: Audio = Audio()
-    include: Annotated[Any, only([], since="no log probabilities are kept")] = None
-    model: Ignored = None
-    tracing: Ignored = None
-    truncation: Ignored = None
+    input_audio_format: _OfTheBeta = None
+    turn_detection: _OfTheBeta = None
     # Clients send back the session that they were given.
     id: Any = None
     object: Any = None
 
 
 class ResponseOptions(_Shared):
-    audio: ResponseAudio | None = None
+    audio: ResponseAudio = ResponseAudio()
     conversation: Annotated[Any, only("auto", since="every reply is in the conversation")] = None
-    metadata: Annotated[dict[Id, Id], Field(max_length=16)] | None = None
+    input: Annotated[Any, only([], since="a reply reads the conversation: create items")] = None
+    metadata: Metadata | None = None
 
 
 class Part(Options):
-    type: Literal["input_text", "input_audio"]
+    type: Literal["input_text", "input_audio", "input_image", "output_text", "output_audio", "text"]
     text: str = ""
     audio: Base64 = b""
-    transcript: Ignored = None
+    transcript: str = ""
 
 
 class Item(Options):
-    type: Literal["message"] = "message"
-    role: Literal["user", "system"]
-    content: list[Part] = Field(min_length=1, max_length=16)
+    type: Literal["message", "function_call", "function_call_output"] = "message"
     id: Id | None = None
-    object: Any = None
-    status: Any = None
+    role: Literal["user", "assistant", "system", "developer"] = "user"
+    content: list[Part] = Field(default=[], max_length=16)
+    call_id: CallId = ""
+    name: str = ""
+    arguments: str = "{}"
+    output: str = ""
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, (part.text or part.transcript for part in self.content)))
 
 
 class Identified(Options):
@@ -150,6 +149,16 @@ class CreateItem(Identified):
     previous_item_id: Id | None = None
 
 
+class Retrieve(Identified):
+    type: Literal["conversation.item.retrieve"]
+    item_id: Id
+
+
+class Delete(Identified):
+    type: Literal["conversation.item.delete"]
+    item_id: Id
+
+
 class Truncate(Identified):
     type: Literal["conversation.item.truncate"]
     item_id: Id
@@ -167,9 +176,8 @@ class Cancel(Identified):
     response_id: Id | None = None
 
 
-ClientEvent = (
-    UpdateSession | Append | Commit | Clear | CreateItem | Truncate | CreateResponse | Cancel
-)
+ItemEvent = CreateItem | Retrieve | Delete | Truncate
+ClientEvent = UpdateSession | Append | Commit | Clear | ItemEvent | CreateResponse | Cancel
 CLIENT_EVENT: TypeAdapter[ClientEvent] = TypeAdapter(
     Annotated[ClientEvent, Field(discriminator="type")]
 )

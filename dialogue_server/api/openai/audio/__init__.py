@@ -1,0 +1,1 @@
+"""The recogniser and the voice, each by itself."""

@@ -1,0 +1,1 @@
+"""Responses, whose requests go the way of Chat Completions'."""
