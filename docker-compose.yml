@@ -1,14 +1,14 @@
 # docs/deploy.md explains each of these. Settings, as EMPATHOS_<NAME>, go in .env.
 #   docker compose up                          the server and a simulated Pepper
-#   docker compose --profile gpu up gpu        the server on a GPU
+#   docker compose --profile gpu up gpu        the server and its writer on a GPU
 #   docker compose --profile robot up robot    the server and a bridge to a real robot
-#   docker compose --profile fleet up proxy    two servers, their proxy and PostgreSQL
+#   docker compose --profile fleet up proxy    two servers, their writer, proxy and PostgreSQL
 name: empathos
 
+# One service builds each image, and the others that use it depend on that one.
 x-image: &image
   image: empathos:cpu
   pull_policy: never
-  build: { context: ., dockerfile: deploy/Dockerfile, target: cpu }
   init: true
   restart: unless-stopped
   cap_drop: [ALL]
@@ -17,6 +17,14 @@ x-image: &image
 
 x-models: &models
   EMPATHOS_MODELS: ${MODELS:+/models}
+
+x-outside-writer: &outside-writer
+  EMPATHOS_WRITER: ${EMPATHOS_WRITER:-http://writer:8000/v1}
+  EMPATHOS_WRITER_MODEL: ${EMPATHOS_WRITER_MODEL:-HuggingFaceTB/SmolLM3-3B}
+
+x-gpu: &gpu
+  reservations:
+    devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]
 
 x-server: &server
   <<: *image
@@ -31,16 +39,18 @@ x-server: &server
 x-fleet-server: &fleet-server
   <<: *server
   profiles: [fleet]
+  image: empathos:fleet
   environment:
-    <<: *models
+    <<: [*models, *outside-writer]
     EMPATHOS_DATABASE: postgresql://empathos@database/empathos
     PGPASSWORD: ${POSTGRES_PASSWORD:-}
   volumes:
     - fleet-recordings:/var/lib/empathos
     - cache:/var/cache/empathos
     - ${MODELS:-no-models}:/models:ro
-  depends_on:
+  depends_on: &fleet-needs
     database: { condition: service_healthy }
+    writer: { condition: service_healthy }
 
 # They share the server's loopback, and so need no key.
 x-beside-server: &beside-server
@@ -53,6 +63,7 @@ x-beside-server: &beside-server
 services:
   server:
     <<: *server
+    build: { context: ., dockerfile: deploy/Dockerfile, target: cpu }
     ports: ["${PUBLISH_ON:-127.0.0.1}:8000:8000"]
 
   pepper:
@@ -75,10 +86,35 @@ services:
     image: empathos:cuda
     build: { context: ., dockerfile: deploy/Dockerfile, target: cuda }
     ports: ["${PUBLISH_ON:-127.0.0.1}:8000:8000"]
-    deploy:
-      resources:
-        reservations:
-          devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]
+    environment:
+      <<: [*models, *outside-writer]
+    deploy: { resources: *gpu }
+    depends_on:
+      writer: { condition: service_healthy }  # which must find its share of the memory free
+
+  # The default writer's model. Only the servers can reach it.
+  writer:
+    profiles: [gpu, fleet]
+    image: vllm/vllm-openai:v0.33.0
+    entrypoint: [vllm, serve]
+    command: >-
+      HuggingFaceTB/SmolLM3-3B --revision fcdab600285a1a9288ed2b08a38e2499bb9cca79
+      --default-chat-template-kwargs '{"enable_thinking": false}'
+      --override-generation-config '{"temperature": 0}'
+      --enable-auto-tool-choice --tool-call-parser hermes
+      --max-model-len 32768 --gpu-memory-utilization ${WRITER_GPU_SHARE:-0.5} ${WRITER_FLAGS:-}
+    environment: { VLLM_NO_USAGE_STATS: "1", HF_HUB_DISABLE_TELEMETRY: "1" }
+    volumes:
+      - writer-cache:/root/.cache
+      - ${ADAPTERS:-no-models}:/adapters:ro
+    shm_size: 1gb
+    restart: unless-stopped
+    logging: *logging
+    deploy: { replicas: "${WRITERS:-1}", resources: *gpu }
+    healthcheck:
+      test: [CMD, curl, -fsS, --noproxy, "*", "http://127.0.0.1:8000/health"]
+      interval: 10s
+      start_period: 20m
 
   robot:
     <<: *image
@@ -90,8 +126,15 @@ services:
     depends_on:
       server: { condition: service_healthy }
 
-  server-one: *fleet-server
-  server-two: *fleet-server
+  server-one:
+    <<: *fleet-server
+    build: { context: ., dockerfile: deploy/Dockerfile, target: cpu }
+
+  server-two:
+    <<: *fleet-server
+    depends_on:
+      <<: *fleet-needs
+      server-one: { condition: service_started }
 
   proxy:
     profiles: [fleet]
@@ -125,4 +168,5 @@ volumes:
   cache:
   fleet-recordings:
   database:
-  no-models:  # stands empty where MODELS names no folder
+  writer-cache:
+  no-models:  # stands empty where MODELS or ADAPTERS names no folder

@@ -1,6 +1,7 @@
 """The files under deploy/, and the folder of models for a lab without the internet."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -32,8 +33,8 @@ def composed(folder, *flags):
 def test_compose_accepts_each_profile_and_passes_on_the_settings(tmp_path):
     plain = {"server", "pepper", "bridge"}
     assert composed(tmp_path).keys() == plain
-    added = {"gpu": {"gpu"}, "robot": {"robot"}}
-    added["fleet"] = {"server-one", "server-two", "proxy", "database"}
+    added = {"gpu": {"gpu", "writer"}, "robot": {"robot"}}
+    added["fleet"] = {"server-one", "server-two", "proxy", "database", "writer"}
     for profile, names in added.items():
         assert composed(tmp_path, "--profile", profile).keys() == plain | names
 
@@ -47,6 +48,40 @@ def test_compose_accepts_each_profile_and_passes_on_the_settings(tmp_path):
         assert int(services[name]["stop_grace_period"].rstrip("s")) > Settings().shutdown_seconds
     assert services["server-one"]["environment"]["PGPASSWORD"] == "p@ss/"
     assert {p["host_ip"] for s in services.values() for p in s.get("ports", [])} == {"127.0.0.1"}
+
+
+@pytest.mark.skipif(not COMPOSE, reason="needs docker-compose, which .ci/run installs")
+def test_each_image_is_built_once_by_a_service_that_its_users_start(tmp_path):
+    services = composed(tmp_path, "--profile", "*")
+    ours = {name: s for name, s in services.items() if s["image"].startswith("empathos:")}
+    for name, service in ours.items():
+        (builder,) = (n for n, s in ours.items() if s["image"] == service["image"] and "build" in s)
+        assert builder in (name, *service.get("depends_on", ()))
+
+
+@pytest.mark.skipif(not COMPOSE, reason="needs docker-compose, which .ci/run installs")
+def test_the_gpu_and_the_fleet_write_with_vllm_or_an_adapter_or_without_it(tmp_path):
+    def writers(*variables):
+        (tmp_path / ".env").write_text("\n".join(variables))
+        services = composed(tmp_path, "--profile", "*")
+        chosen = (services[name]["environment"] for name in ("gpu", "server-one", "server-two"))
+        (pair,) = {(s["EMPATHOS_WRITER"], s["EMPATHOS_WRITER_MODEL"]) for s in chosen}
+        return services["writer"], Settings(writer=pair[0], writer_model=pair[1])
+
+    vllm, settings = writers()
+    model, *flags = vllm["command"]
+    assert (settings.writer, settings.writer_model) == ("http://writer:8000/v1", model)
+    assert flags[flags.index("--revision") + 1] == hub._REVISIONS[model]
+    template = flags[flags.index("--default-chat-template-kwargs") + 1]
+    assert (json.loads(template), "ports" in vllm) == ({"enable_thinking": False}, False)
+
+    manual = (ROOT / "docs/deploy.md").read_text()
+    vllm, settings = writers(re.search(r"```sh\n(ADAPTERS=.*?)```", manual, re.S)[1])
+    assert vllm["command"][-1] == f"{settings.writer_model}=/adapters/mine"
+    assert vllm["volumes"][1]["source"] == str(tmp_path / "adapters")
+
+    vllm, settings = writers("WRITERS=0", "EMPATHOS_WRITER=small")
+    assert (vllm["deploy"]["replicas"], settings.writer) == (0, "small")
 
 
 def test_an_image_is_given_every_package():
