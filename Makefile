@@ -5,7 +5,7 @@ TORCH := $(shell grep '^torch==' constraints.txt)
 # Its server takes too much memory to run beside the other tests'.
 ALONE := tests/e2e/test_default_server.py
 
-.PHONY: demo serve test test-fast lint scenarios bench constraints
+.PHONY: demo serve test test-fast lint scenarios clients bench constraints
 
 demo: .venv/serving
 	$(BIN)/empathos demo
@@ -34,6 +34,23 @@ lint: .venv/developing
 scenarios: .venv/serving
 	$(BIN)/empathos simulate robot_bridge/simulator/scenarios --jobs 2 \
 		--junit runs/scenarios/junit.xml --timelines runs/scenarios
+
+# Real Pipecat, LiveKit Agents and OpenAI's JavaScript SDK talk to a server: see docs/openai.md.
+CLIENTS ?= pipecat livekit browser
+clients: .venv/serving $(CLIENTS:%=.clients/%/installed)
+	PYTHONPATH=tests/support $(BIN)/python tests/clients/run.py $(CLIENTS)
+
+.clients/browser/installed: tests/clients/browser/package.json
+	mkdir -p $(@D)
+	cp $< $(@D)
+	npm install --prefix $(@D) --silent --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+.clients/%/installed: tests/clients/%_bot/requirements.txt | .venv/serving
+	@test -x $(BIN)/uv || $(INSTALL) -q uv
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install -q --python $(@D) -r $<
+	@touch $@
 
 # FLAGS go to the race, whose Pipecat needs llama-server: see docs/speed.md.
 bench: .venv/developing
