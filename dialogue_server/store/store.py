@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from sqlalchemy import Connection, exists, insert, select, update
+from sqlalchemy import Connection, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from dialogue_server.causality.explanation import Explanation
@@ -16,10 +16,8 @@ from dialogue_server.conversation.errors import (
     RefusedError,
     UnknownTurnError,
 )
-from dialogue_server.conversation.greeting import HOW_ARE_YOU, WELCOME
 from dialogue_server.conversation.history import goes_unanswered
 from dialogue_server.conversation.records import Mode, Receipt, Session, Turn
-from dialogue_server.conversation.utterance import Line
 from dialogue_server.persona.pace import Pace
 from dialogue_server.persona.persona import Persona, layered
 from dialogue_server.settings import Settings
@@ -251,25 +249,6 @@ class Store:
             if not (0 < index < 2**31 and (row := connection.execute(query).first())):
                 raise UnknownTurnError
         return Explanation.model_validate(key.unseal(row.explanation) or {})
-
-    def greeting(self, session_id: str) -> Line | None:
-        """For a returning participant who agreed to it, while nothing has been said."""
-        with self.database.writing() as connection:
-            self.keyring.session(connection, session_id, lock=True)
-            session = self._load(connection, session_id, 1)
-            if not (session.participant and session.condition and session.condition.recall):
-                return None
-            consent = consent_of(connection, session.participant)
-            talked = exists().where(turns.c.session_id == sessions.c.id, turns.c.prompted)
-            theirs = select(sessions.c.id).where(sessions.c.participant == session.participant)
-            last = connection.scalar(theirs.where(talked).order_by(sessions.c.created_at.desc()))
-            if (
-                session.turns
-                or session.mode in ("muted", "caller")
-                or not (consent.memory and last)
-            ):
-                return None
-            return Line(f"{WELCOME} {HOW_ARE_YOU}", "greeting")
 
     def encrypt(self, passphrase: str) -> None:
         """Or change the passphrase. After a crash, it can be done again to finish."""

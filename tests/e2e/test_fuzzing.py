@@ -12,7 +12,7 @@ import pytest
 from fakes import CLAUSES, fake_engine, local_client
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from openai_rig import Call, typed_item, wire_audio
+from openai_rig import Call, reply_item, result_item, tool, typed_item, wire_audio
 from talk import hum, silence, vowel
 
 from audio_affect.sound import to_pcm
@@ -41,6 +41,19 @@ REALTIME = [
     {"type": "response.create", "response": {"metadata": {"a": "b"}, "max_output_tokens": 99}},
     {"type": "response.create", "response": {"output_modalities": ["text"]}},
     {"type": "response.cancel"},
+    {"type": "session.update", "session": {"instructions": "Be brief.", "tools": [tool("wait")]}},
+    {"type": "response.create", "response": {"instructions": "Go on.", "tool_choice": "required"}},
+    *({"type": f"conversation.item.{verb}", "item_id": "?"} for verb in ("retrieve", "delete")),
+    *(
+        {"type": "conversation.item.create", "item": item}
+        for item in (
+            reply_item("I see."),
+            typed_item("Greet them.") | {"id": "0" * 32},
+            typed_item("They are quiet.") | {"role": "system"},
+            {"type": "function_call", "call_id": "a", "name": "wait", "arguments": "{}"},
+            result_item("a", "ok"),
+        )
+    ),
     *(
         {"type": "session.update", "session": {"audio": {"input": {"turn_detection": detection}}}}
         for detection in DETECTIONS
