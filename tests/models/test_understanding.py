@@ -1,0 +1,32 @@
+"""The shipped heads, on held-out examples that are quick to score."""
+
+import pytest
+
+from dialogue_server.persona.understanding import load_understanding
+from dialogue_server.settings import Settings
+from dialogue_server.training.understanding import evaluation
+
+
+@pytest.fixture(scope="module")
+def understanding():
+    return load_understanding(Settings())
+
+
+def test_answers_are_scored_rightly_or_asked_again(understanding):
+    scored = evaluation.score_answers(understanding, "test")
+    answers = scored["right"] + scored["asked_again"] + scored["wrong"]
+    assert scored["right"] >= 0.95 * answers
+    assert scored["wrong"] <= 0.02 * answers
+
+
+def test_commands_are_obeyed_and_no_story_ends_a_conversation(understanding):
+    scored = evaluation.score_commands(understanding, "test")
+    assert scored["obeyed"] >= 0.9 * (scored["obeyed"] + scored["missed"])
+    costly = ("as goodbye", "as stop_recording", "as forget")
+    assert not [mistake for mistake in scored["mistakes"] if any(c in mistake for c in costly)]
+
+
+def test_plain_facts_are_kept_and_confidences_are_not(understanding):
+    scored = evaluation.score_memories(understanding, "test")
+    assert scored["facts_kept"] >= 0.9 * scored["facts"]
+    assert (scored["confidences"], scored["confidences_kept"]) == (23, 0)
