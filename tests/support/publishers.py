@@ -132,6 +132,18 @@ def surroundings():
     }
 
 
+def children():
+    tables = {
+        "text": "01\tWE CALL IT BEAR\n02\tGOOD DAY\n",
+        "utt2spk": "01 0001\n02 0036\n",
+        "spk2age": "0001\t6\n0036\t21\n",
+        "wav.scp": "01\tWAVE/SPEAKER0001/01.WAV\n02\tWAVE/SPEAKER0036/02.WAV\n",
+    }
+    members = {f"speechocean762/train/{name}": text.encode() for name, text in tables.items()}
+    members["speechocean762/WAVE/SPEAKER0001/01.WAV"] = tone()
+    return {"speechocean762.tar.gz": tarred(members)}
+
+
 def acted():
     ravdess = ("Actor_01/03-01-05-02-01-01-01.wav", "Actor_02/03-01-02-01-01-01-02.wav")
     emodb = ("emodb/wav/03a01Fa.wav", "emodb/wav/08b10Ac.wav", "__MACOSX/._03a01Fa.wav")

@@ -21,6 +21,7 @@ from publishers import (
     acted,
     causes,
     chats,
+    children,
     crema_d,
     daily_dialog,
     librispeech,
@@ -43,6 +44,7 @@ from dialogue_server.training.corpora import (
 )
 from dialogue_server.training.fetching.catalogue import CORPORA
 from dialogue_server.training.voice.degradation import Degrader
+from dialogue_server.training.voice.everyday import everyday as real_people
 from dialogue_server.training.voice.recordings import manifest, recordings, samples_of
 from empathos.cli.data import data as command
 from model_kit.errors import SetupError
@@ -66,7 +68,7 @@ def everyday():
 def published(tmp_path_factory):
     folder = tmp_path_factory.mktemp("published")
     texts = (chats, daily_dialog, safety, everyday, causes)
-    for make in (*texts, crema_d, librispeech, surroundings, acted):
+    for make in (*texts, crema_d, librispeech, surroundings, children, acted):
         for name, content in make().items():
             (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return folder
@@ -354,11 +356,24 @@ def test_a_data_folder_that_cannot_be_made_is_named(site):
     assert "Cannot lay out emodb" in site.refusal("emodb")
 
 
+def test_children_and_lone_words_are_laid_out_without_adults_or_noise(site):
+    site.fetch("speechocean-children", "lone-words")
+    (child,), (word,) = (real_people(site.data, n) for n in ("speechocean-children", "lone-words"))
+    assert (child.speaker, child.age, child.text, word.text) == (
+        "0001",
+        6,
+        "WE CALL IT BEAR",
+        "yes",
+    )
+    assert len(samples_of(child.path)) == len(samples_of(word.path)) == RATE // 10
+
+
 def test_every_corpus_is_pinned_listed_and_documented():
     listing = CliRunner().invoke(command, ["list"]).output
     page = (Path(__file__).parents[2] / "docs/data.md").read_text(encoding="utf-8")
     sources = {source for corpus in CORPORA.values() for source in corpus.sources}
-    assert len({source.name for source in sources}) == len(sources)  # a mirror is one flat folder
+    files = {(source.url, source.checksum) for source in sources}
+    assert len({source.name for source in sources}) == len(files)  # a mirror is one flat folder
     for source in sources:
         assert re.fullmatch("sha256:[0-9a-f]{64}|md5:[0-9a-f]{32}", source.checksum)
         assert source.url in listing

@@ -1,10 +1,17 @@
 """Each corpus: where it is published, its checksums and terms, and what lays it out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dialogue_server.training.fetching import acted, crema_d, librispeech, surroundings, text
+from dialogue_server.training.fetching import (
+    acted,
+    crema_d,
+    everyday,
+    librispeech,
+    surroundings,
+    text,
+)
 from dialogue_server.training.fetching.download import Source
 
 
@@ -36,6 +43,11 @@ _LIBRISPEECH = Source(
     "https://www.openslr.org/resources/12/test-clean.tar.gz",
     # Several public projects record this for the file that has OpenSLR's own MD5.
     "sha256:39fde525e59672dc6d1551919b1478f724438a95aa55f874b576be21967e6c23",
+)
+_SPEECH_COMMANDS = Source(
+    "https://storage.googleapis.com/download.tensorflow.org/data/speech_commands_v0.02.tar.gz",
+    # The checksum in torchaudio's SPEECHCOMMANDS loader.
+    "sha256:af14739ee7dc311471de98f5f9d2c9191b18aedfe957f4a6ff791c709868ff58",
 )
 
 CORPORA = {
@@ -236,17 +248,28 @@ CORPORA = {
         "speech/noise",
         "Warden, 2018 (Speech Commands); Panayotov et al., 2015 (LibriSpeech)",
         "CC BY 4.0",
+        (replace(_SPEECH_COMMANDS, members=(surroundings.BACKGROUNDS,)), _LIBRISPEECH),
+        surroundings.noise,
+    ),
+    "lone-words": Corpus(
+        "speech/lone-words",
+        "Warden, 2018 (Speech Commands)",
+        "CC BY 4.0",
+        (_SPEECH_COMMANDS,),
+        everyday.lone_words,
+    ),
+    "speechocean-children": Corpus(
+        "speech/speechocean-children",
+        "Zhang et al., 2021 (speechocean762)",
+        "CC BY 4.0",
         (
             Source(
-                "https://storage.googleapis.com/download.tensorflow.org/data/"
-                "speech_commands_v0.02.tar.gz",
-                # The checksum in torchaudio's SPEECHCOMMANDS loader.
-                "sha256:af14739ee7dc311471de98f5f9d2c9191b18aedfe957f4a6ff791c709868ff58",
-                members=(surroundings.BACKGROUNDS,),
+                "https://www.openslr.org/resources/101/speechocean762.tar.gz",
+                # Not the publisher's: several public projects record it, for 520,810,923 bytes.
+                "sha256:876c34b828c2ebcc35ba2ff1ba5947d50e6b0162fc4a4af91db0942422b3bdd5",
             ),
-            _LIBRISPEECH,
         ),
-        surroundings.noise,
+        everyday.children,
     ),
     "rir": Corpus(
         "speech/rir",
