@@ -47,7 +47,7 @@ def _stretches(pieces: Iterable[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]
         length += len(piece)
         while length > _LONGEST:
             samples = np.concatenate(held)
-            levels = _frame_levels(samples[_LONGEST // 2 : _LONGEST])
+            levels = frame_levels(samples[_LONGEST // 2 : _LONGEST])
             quietest = int(np.convolve(levels, np.ones(20), "valid").argmin())
             cut = _LONGEST // 2 + (quietest + 10) * _FRAME
             yield start, samples[:cut]
@@ -67,13 +67,13 @@ def _clip(samples: np.ndarray, start: int) -> Clip | None:
 
 
 def loud_frames(samples: np.ndarray) -> np.ndarray:
-    levels = _frame_levels(samples)
+    levels = frame_levels(samples)
     if not len(levels):
         return np.zeros(0, int)
     threshold = max(1.6 * np.percentile(levels, 5), 0.03 * np.percentile(levels, 99), _SILENT)
     return np.flatnonzero(levels > threshold)
 
 
-def _frame_levels(samples: np.ndarray) -> np.ndarray:
+def frame_levels(samples: np.ndarray) -> np.ndarray:
     frames = samples[: len(samples) // _FRAME * _FRAME].reshape(-1, _FRAME)
     return np.asarray(frames.std(1, dtype=np.float64))

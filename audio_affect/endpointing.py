@@ -16,7 +16,7 @@ PAUSE_MS = 100  # longer than most gaps between words, and enough to hold a word
 
 @dataclass(frozen=True)
 class SpeechStarted:
-    pass
+    after_ms: int = 0  # of silence, since the last speech
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class Endpointer:
         self._speech: list[bytes] = []
         self._pause: SpeechPaused | None = None
         self.silence_ms = 0  # since the last sound
+        self._quiet_ms = 0  # the same, between turns
         self.open_ms = 0  # how much of this speech was made with an open mouth
 
     @property
@@ -60,6 +61,10 @@ class Endpointer:
     def stirring(self) -> bool:
         """Whether a pause has a sound in it just now, which may turn out to be a word."""
         return any(frame.voiced for frame in list(self._lead_in)[-2:])
+
+    def talk_over(self, background_db: float | None) -> None:
+        """A voice of that level, as from a television, will not keep a louder one's turn open."""
+        self._voicing.background = 0 if background_db is None else 10 ** (background_db / 20)
 
     def samples(self) -> np.ndarray:
         return from_pcm(b"".join(self._speech))
@@ -74,7 +79,7 @@ class Endpointer:
 
     def end(self) -> SpeechEnded:
         ended = SpeechEnded(self._pause.samples if self._pause else self.samples(), self.open_ms)
-        self._speech, self._pause = [], None
+        self._speech, self._pause, self._quiet_ms = [], None, self.silence_ms
         self._voicing.forget_speaker()
         return ended
 
@@ -90,13 +95,14 @@ class Endpointer:
 
     def _await_onset(self, frame: Frame) -> Change | None:
         self._lead_in.append(frame)
+        self._quiet_ms += FRAME_MS
         if sum(earlier.voiced for earlier in self._lead_in) < _ONSET_FRAMES:
             return None
         self._speech = [earlier.pcm for earlier in self._lead_in]
         self.open_ms = FRAME_MS * sum(earlier.open for earlier in self._lead_in)
         self.silence_ms = 0
         self._lead_in.clear()
-        return SpeechStarted()
+        return SpeechStarted(max(self._quiet_ms - _ONSET_FRAMES * FRAME_MS, 0))
 
     def _await_pause(self, frame: Frame) -> Change | None:
         if frame.voiced:

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
+from audio_affect.familiarity import ADDED_ERROR, Familiarity
 from audio_affect.features import LAYERS_SIZE, Register, VoiceFeatures
 from audio_affect.head import PORTRAYALS, VOICE_EMOTIONS, Design, Head, departure
 from model_kit.errors import SetupError
@@ -18,7 +19,7 @@ SHIPPED_VOICE = Path(__file__).with_name("voice.safetensors")
 INTERVAL_80 = 1.2816  # errors to either side that hold 80 % of a normal variable
 TURNS_TO_KNOW = 3  # before a person's usual voice is known
 
-_DOUBTS = 12
+_DOUBTS, _FAMILIARITY = 12, "familiarity."
 _MOST_HARDNESS = 0.5  # so that a sound unlike any in calibration cannot swing the error
 _UNSPOKEN = [PORTRAYALS.index(name) for name in ("calm", "bored")]  # served as neutral
 
@@ -47,6 +48,7 @@ class VoiceEstimator:
     temperature: float
     error_weights: np.ndarray  # [axis, `doubts`], giving the logarithm of each error
     hardness_weights: np.ndarray  # over `texture`: how much worse such sound is judged
+    familiarity: Familiarity | None = None  # without it, every voice is trusted alike
 
     @classmethod
     def uncalibrated(cls, *heads: Head) -> Self:
@@ -63,7 +65,9 @@ class VoiceEstimator:
             )
             for number, head in enumerate(json.loads(metadata["heads"]))
         )
-        return cls(heads, float(metadata["temperature"]), tensors["error"], tensors["hardness"])
+        familiarity = Familiarity(kept) if (kept := _unpacked(tensors, _FAMILIARITY)) else None
+        temperature = float(metadata["temperature"])
+        return cls(heads, temperature, tensors["error"], tensors["hardness"], familiarity)
 
     def save(self, path: Path) -> None:
         tensors = {
@@ -72,6 +76,8 @@ class VoiceEstimator:
         }
         for number, head in enumerate(self.heads):
             tensors |= _packed(head.tensors, f"{number}.")
+        for name, tensor in self.familiarity.tensors.items() if self.familiarity else ():
+            tensors[_FAMILIARITY + name] = tensor.astype(np.float32)
         heads = [asdict(head.design) | {"speakers": sorted(head.speakers)} for head in self.heads]
         metadata = {"heads": json.dumps(heads), "temperature": str(self.temperature)}
         partial = path.with_suffix(".partial")
@@ -85,14 +91,23 @@ class VoiceEstimator:
             raise SetupError(f"Every head was trained on {speaker}: score other speakers.")
         return replace(self, heads=heads)
 
-    def estimate(self, features: VoiceFeatures, usual: Register | None = None) -> VoiceEstimate:
+    def outputs(self, features: VoiceFeatures, usual: Register | None = None) -> np.ndarray:
+        """The calibrated logits of PORTRAYALS, then valence and arousal."""
         views = {design: design.views(features) for design in {h.design for h in self.heads}}
         own = departure(features.register, usual)
         readings = [head.read(*views[head.design], features.prosody, own) for head in self.heads]
         outputs = np.mean(readings, 0, float)
-        probs, point = softmax(outputs[:-2] / self.temperature), outputs[-2:].clip(-1, 1)
+        return np.append(outputs[:-2] / self.temperature, outputs[-2:])
+
+    def estimate(self, features: VoiceFeatures, usual: Register | None = None) -> VoiceEstimate:
+        outputs, strangeness = self.outputs(features, usual), 0.0
+        if self.familiarity:
+            strangeness = self.familiarity.strangeness(texture(features))
+            outputs = self.familiarity.tempered(outputs, strangeness)
+        probs, point = softmax(outputs[:-2]), outputs[-2:].clip(-1, 1)
         signs = doubts(features, probs, point, self.hardness_weights)
-        errors = np.exp(self.error_weights @ signs).clip(0.05, 1).tolist()
+        errors = np.hypot(np.exp(self.error_weights @ signs), strangeness * ADDED_ERROR)
+        errors = errors.clip(0.05, 1).tolist()
         portrayals = dict(zip(PORTRAYALS, probs.tolist(), strict=True))
         valence, arousal = point.tolist()
         return VoiceEstimate(portrayals, valence, arousal, errors[0], errors[1], features.register)

@@ -1,10 +1,11 @@
 """Words and voice affect from one pass of the encoder."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
@@ -12,39 +13,63 @@ from audio_affect.cadence import Cadence, cadence_of
 from audio_affect.clips import Clip, speech_clips, utterance_clips
 from audio_affect.estimator import VoiceEstimate, VoiceEstimator
 from audio_affect.features import Register, VoiceFeatures, joined, voice_features
+from audio_affect.language import ENGLISH, other_language, reads_as_english
 from audio_affect.sound import RATE
-from audio_affect.whisper.captions import without_captions
-from audio_affect.whisper.model import Recogniser, Transcript
+from audio_affect.speaker import KnownVoice, Voiceprint, Voiceprints, loudness_db
+from audio_affect.whisper.captions import tells_of_crying, without_captions
+from audio_affect.whisper.model import Encoding, Recogniser, Transcript
+
+Mishearing = Literal["unsure", "language", "wordless"]
 
 # Real speech, however short, stays well under this; words invented for a sneeze lie above it.
 _MAX_DOUBT = 1.3
+# Mean log probabilities below which a transcript is more wrong than right. Adapters are bolder.
+_UNSURE, _UNSURE_ADAPTED = -1.0, -0.55
+_SURELY_SPEECH = 0.25  # Whisper's probability that nobody spoke
+_SUSTAINED = 3 * RATE // 2  # samples
 
 
 @dataclass(frozen=True)
 class Hearing:
     words: str
-    voice: VoiceEstimate | None  # None when there are no words, or it was not asked for
+    voice: VoiceEstimate | None  # None when nobody spoke, or it was not asked for
     cadence: Cadence | None = None
+    language: str | None = None
+    misheard: Mishearing | None = None
+    # For the detector alone: a distant voice's words, and English made of another language.
+    set_aside: str = ""
 
 
 @dataclass(frozen=True)
 class Passage:
     start: float  # seconds
     end: float
-    words: str
+    words: str  # none, in another language
     voice: VoiceEstimate
+    language: str = ENGLISH
 
 
 @dataclass(frozen=True)
-class _Spoken:
+class _Sound:
     clip: Clip
-    layers: np.ndarray
+    encoding: Encoding
     transcript: Transcript
-    words: str
+
+    @cached_property
+    def words(self) -> str:
+        return spoken_words(self.transcript)
 
     @cached_property
     def features(self) -> VoiceFeatures:
-        return voice_features(self.clip, self.layers)
+        return voice_features(self.clip, self.encoding.voice_layers)
+
+    @cached_property
+    def level_db(self) -> float:
+        return loudness_db(self.clip.samples / self.clip.gain)
+
+    @property
+    def voiceprint(self) -> Voiceprint:
+        return Voiceprint(self.level_db, Voiceprints.load().direction(self.features))
 
 
 @dataclass
@@ -52,13 +77,27 @@ class Notes:
     """What is kept while one turn is heard again and again as it grows."""
 
     cuts: list[int] = field(default_factory=list)  # samples. What lies before one is heard once.
-    parts: dict[tuple[int, int], list[_Spoken]] = field(default_factory=dict)
+    parts: dict[tuple[int, int], list[_Sound]] = field(default_factory=dict)
     guess: tuple[int, ...] = ()  # the tokens last heard
+    names: tuple[str, ...] = ()  # that the person is likely to say
+    known: KnownVoice | None = None  # with which a distant voice can be told from theirs
+    # What the last hearing found:
+    voiceprint: Voiceprint | None = None
+    distant_db: float | None = None  # the level of any distant voice
+    is_distant: bool = False  # nobody else spoke
 
 
 class Listener:
-    def __init__(self, whisper: Recogniser, estimator: VoiceEstimator) -> None:
+    def __init__(
+        self,
+        whisper: Recogniser,
+        estimator: VoiceEstimator,
+        linguist: Recogniser | None = None,
+        recogniser: Recogniser | None = None,
+    ) -> None:
+        """The `linguist` names languages. A `recogniser` gives the words in `whisper`'s place."""
         self._whisper, self.estimator = whisper, estimator
+        self._linguist, self._recogniser = linguist, recogniser
 
     def hear(
         self,
@@ -68,42 +107,82 @@ class Listener:
         with_voice: bool = True,
     ) -> Hearing:
         """One turn, of a person whose `usual` voice may be known."""
-        parts = self._turn(samples, notes or Notes())
-        if not parts:
-            return Hearing("", None)
-        voice = None
-        if with_voice:
-            voice = self.estimator.estimate(joined([part.features for part in parts]), usual)
-        last = parts[-1]
-        return Hearing(_words(parts), voice, cadence_of(last.clip, last.layers, last.transcript))
+        notes = notes or Notes()
+        near, distant = _by_distance(self._turn(samples, notes), notes)
+        hearing = self._hear(near, usual, with_voice)
+        if notes.known and (spoken := [sound for sound in near if sound.words]):
+            notes.voiceprint = max(spoken, key=_length).voiceprint
+        return replace(hearing, set_aside=f"{_words(distant)} {hearing.set_aside}".strip())
 
     def words(self, samples: np.ndarray, notes: Notes) -> str:
-        """Of a turn so far. Hearing the whole of it afterwards is the quicker for this."""
-        return _words(self._turn(samples, notes))
+        """Anyone's, in a turn so far. Hearing it whole afterwards is the quicker for this."""
+        sounds = self._turn(samples, notes)
+        _by_distance(sounds, notes)
+        return _words(sounds)
 
     def follow(self, pieces: Iterable[np.ndarray]) -> Iterator[Passage]:
         """A recording of any length, from pause to pause. Each passage may be another person's."""
-        for part in self._spoken(utterance_clips(pieces), Notes()):
-            start, end = part.clip.start, part.clip.start + len(part.clip.samples)
-            voice = self.estimator.estimate(part.features)
-            yield Passage(start / RATE, end / RATE, part.words, voice)
+        for sound in self._sounds(utterance_clips(pieces), Notes()):
+            start, hearing = sound.clip.start, self._hear([sound], None, True)
+            if hearing.voice and hearing.language:
+                span = start / RATE, (start + _length(sound)) / RATE
+                yield Passage(*span, hearing.words, hearing.voice, hearing.language)
 
-    def _turn(self, samples: np.ndarray, notes: Notes) -> list[_Spoken]:
-        spans = list(pairwise([0, *(c for c in notes.cuts if c < len(samples)), len(samples)]))
+    def language_of(self, text: str) -> str | None:
+        """Of typed words: English, or else unknown."""
+        return ENGLISH if reads_as_english(text, self._whisper.tokenizer) else None
+
+    def _hear(self, sounds: list[_Sound], usual: Register | None, with_voice: bool) -> Hearing:
+        def voice(parts: list[_Sound]) -> VoiceEstimate | None:
+            if not with_voice:
+                return None
+            return self.estimator.estimate(joined([part.features for part in parts]), usual)
+
+        spoken = [sound for sound in sounds if sound.words]
+        if longest := max(spoken or sounds, key=_length, default=None):
+            linguist, english = self._linguist, longest.transcript
+            if linguist and (language := other_language(linguist, longest.clip.samples, english)):
+                return Hearing("", voice([longest]), None, language, "language", _words(spoken))
+            if not spoken and self._is_crying(longest):
+                return Hearing("", None, misheard="wordless")
+            if not spoken and english.no_speech < _SURELY_SPEECH:
+                return Hearing("", None, misheard="unsure")
+        if not spoken:
+            return Hearing("", None)
+        last, lengths = spoken[-1], [_length(sound) for sound in spoken]
+        sureness = np.average([_sureness(sound.transcript) for sound in spoken], 0, lengths)
+        cadence = cadence_of(last.clip, last.encoding.voice_layers, last.transcript)
+        misheard: Mishearing | None = "unsure" if sureness < 0 else None
+        return Hearing(_words(spoken), voice(spoken), cadence, ENGLISH, misheard)
+
+    def _is_crying(self, sound: _Sound) -> bool:
+        """By the caption of Whisper as published, which has heard far more sounds."""
+        if _length(sound) < _SUSTAINED:
+            return False
+        transcript = sound.transcript
+        if transcript.adapted or self._recogniser:
+            transcript = self._whisper.transcribe(sound.encoding, may_adapt=False)
+        return not spoken_words(transcript) and tells_of_crying(transcript.text)
+
+    def _turn(self, samples: np.ndarray, notes: Notes) -> list[_Sound]:
+        cuts = {cut for cut in notes.cuts if cut < len(samples)}
+        if notes.known and (start := notes.known.steps_in(samples)):
+            cuts.add(start)
+        spans = list(pairwise([0, *sorted(cuts), len(samples)]))
         notes.parts = {span: notes.parts[span] for span in spans if span in notes.parts}
         for start, end in spans:
             if (start, end) not in notes.parts:
-                notes.parts[start, end] = [*self._spoken(speech_clips(samples[start:end]), notes)]
+                notes.parts[start, end] = [*self._sounds(speech_clips(samples[start:end]), notes)]
         return [part for span in spans for part in notes.parts[span]]
 
-    def _spoken(self, clips: Iterable[Clip], notes: Notes) -> Iterator[_Spoken]:
-        guess = notes.guess
+    def _sounds(self, clips: Iterable[Clip], notes: Notes) -> Iterator[_Sound]:
+        guess, recogniser = notes.guess, self._recogniser or self._whisper
         for clip in clips:
             encoding = self._whisper.encode(clip.samples)
-            transcript = self._whisper.transcribe(encoding, guess)
+            for_words = self._recogniser.encode(clip.samples) if self._recogniser else encoding
+            transcript = recogniser.transcribe(for_words, guess, notes.names)
             notes.guess, guess = transcript.tokens, ()
-            if words := spoken_words(transcript):
-                yield _Spoken(clip, encoding.voice_layers, transcript, words)
+            yield _Sound(clip, encoding, transcript)
 
 
 def spoken_words(transcript: Transcript) -> str:
@@ -112,5 +191,25 @@ def spoken_words(transcript: Transcript) -> str:
     return words if doubt < _MAX_DOUBT and re.search(r"\w", words) else ""
 
 
-def _words(parts: list[_Spoken]) -> str:
-    return " ".join(part.words for part in parts)
+def _by_distance(sounds: list[_Sound], notes: Notes) -> tuple[list[_Sound], list[_Sound]]:
+    """The near sounds and the distant ones, which are noted too."""
+    near, distant, known = list[_Sound](), list[_Sound](), notes.known
+    for sound in sounds:
+        faint = known and known.is_faint(sound.level_db)
+        far = known and faint and known.is_distant(sound.voiceprint, Voiceprints.load())
+        (distant if far else near).append(sound)
+    notes.distant_db = max((sound.level_db for sound in distant if sound.words), default=None)
+    notes.is_distant = bool(distant) and not near
+    return near, distant
+
+
+def _sureness(transcript: Transcript) -> float:
+    return transcript.log_probability - (_UNSURE_ADAPTED if transcript.adapted else _UNSURE)
+
+
+def _length(sound: _Sound) -> int:
+    return len(sound.clip.samples)
+
+
+def _words(sounds: Sequence[_Sound]) -> str:
+    return " ".join(sound.words for sound in sounds if sound.words)

@@ -15,6 +15,7 @@ FRAME_BYTES = RATE * FRAME_MS // 1000 * 2
 _RECENT_FRAMES = 150
 _ABOVE_FLOOR = 2.0
 _BELOW_PEAK = 0.02  # fainter than this is breath, or the room ringing
+_OVER_BACKGROUND, _NEAR = 2.0, 4.5  # times its level: its peaks, and those of a near voice
 # A hum leaves through the nose, which passes little above this pitch.
 _NASAL_HERTZ = 600
 _OPEN_FRACTION = 0.12  # of a frame's amplitude
@@ -34,6 +35,7 @@ class Voicing:
         self._vad = webrtcvad.Vad(2)
         self._levels: deque[float] = deque(maxlen=_RECENT_FRAMES)
         self._voice_levels: deque[float] = deque([0.0], maxlen=_RECENT_FRAMES)
+        self.background = 0.0  # the level of a distant voice
 
     def judge(self, pcm: bytes) -> Frame:
         samples = from_pcm(pcm)
@@ -42,7 +44,9 @@ class Voicing:
         if loudness or not any(self._levels):
             self._levels.append(loudness)
         floor = min(self._levels)
-        least = max(_ABOVE_FLOOR * floor, _BELOW_PEAK * max(self._voice_levels))
+        peak = max(self._voice_levels)
+        background = _OVER_BACKGROUND * self.background * (peak > _NEAR * self.background)
+        least = max(_ABOVE_FLOOR * floor, _BELOW_PEAK * peak, background)
         voiced = bool(self._vad.is_speech(pcm, RATE)) and loudness > least
         self._voice_levels.append(loudness * voiced)
         return Frame(pcm, voiced, voiced and _is_open(samples, loudness, floor))

@@ -19,7 +19,7 @@ from transformers import (
 )
 
 from audio_affect.whisper.batched import BatchedWhisper
-from audio_affect.whisper.graphs import HEADS, LAYERS, VOICE_LAYERS, WIDTH
+from audio_affect.whisper.graphs import HEAD_WIDTH, VOICE_LAYERS, WIDTH
 from audio_affect.whisper.model import FULL_WINDOW, PADDING, silent_tail
 from audio_affect.whisper.spectrogram import FRAME, RATE, log_mel
 from benchmarks.cuda_bench import Bench, Turn, concurrently, save_random
@@ -36,11 +36,12 @@ def random_model(bench: Bench, folder: Path) -> str:
     config: dict[str, Any] = {"d_model": WIDTH, "init_std": WIDTH**-0.5, "vocab_size": 51864}
     wide = 64 if bench.options.tiny else 4 * WIDTH
     for half in ("encoder", "decoder"):
-        sizes = {"layers": LAYERS, "attention_heads": HEADS, "ffn_dim": wide}
+        sizes = {"layers": 6, "attention_heads": WIDTH // HEAD_WIDTH, "ffn_dim": wide}
         config |= {f"{half}_{name}": size for name, size in sizes.items()}
     save_random(WhisperForConditionalGeneration, WhisperConfig(**config), bench.device, folder)
     Tokenizer(models.BPE()).save(str(folder / "tokenizer.json"))
-    (folder / "generation_config.json").write_text(json.dumps({}))
+    names = ("eos_token_id", "decoder_start_token_id", "no_timestamps_token_id")
+    (folder / "generation_config.json").write_text(json.dumps(dict.fromkeys(names, 1)))
     return str(folder)
 
 
@@ -60,7 +61,7 @@ def script(robot: int) -> tuple[np.ndarray, list[int]]:
 def follow(whisper: BatchedWhisper, robot: int) -> Heard:
     clip, tokens = script(robot)
     encoding = whisper.encode(clip)
-    with whisper.decoder(encoding.memory) as step:
+    with whisper.decoder(encoding.state) as step:
         scores = [step([token], position)[0] for position, token in enumerate(tokens)]
     return encoding.voice_layers, np.stack(scores)
 
@@ -88,7 +89,7 @@ def expected(model: Any, silence: Tensor, robot: int) -> Heard:
 
 
 def recognise_batched(whisper: BatchedWhisper, clip: np.ndarray) -> None:
-    with whisper.decoder(whisper.encode(clip).memory) as step:
+    with whisper.decoder(whisper.encode(clip).state) as step:
         token = 0
         for position in range(_STEPS):
             token = int(step([token], position).argmax())

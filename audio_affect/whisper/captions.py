@@ -8,6 +8,16 @@ import re
 
 MARKS = "([*"
 _OPENING = re.compile(r"(?:\s|-|♪|>>|\([^)]*\)?|\[[^\]]*\]?|\*\w[^*]{0,30}(?:\*|$))*")
+_CRYING = re.compile(r"\b(cr(y|ie)|sob|weep|whimper|wail|whin|snif|moan|groan|scream)", re.I)
+
+
+def tells_of_crying(caption: str) -> bool:
+    return bool(_CRYING.search(caption))
+
+
+def tells_of_speech(caption: str) -> bool:
+    """As "(speaking in foreign language)" does, and "(crowd talking)" does not."""
+    return bool(re.search("speak|speech|foreign|language", caption, re.I))
 
 
 def without_captions(text: str) -> str:

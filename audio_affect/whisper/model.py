@@ -10,13 +10,18 @@ from pathlib import Path
 
 import numpy as np
 from onnxruntime import InferenceSession
-from scipy.special import log_softmax, logsumexp
+from scipy.special import log_softmax, logsumexp, softmax
 from tokenizers import Tokenizer
 
 from audio_affect.whisper import graphs
+from audio_affect.whisper.adaptation import strength_for
 from audio_affect.whisper.captions import MARKS, has_spoken_word
+from audio_affect.whisper.hints import Hints
+from audio_affect.whisper.loops import is_looping, without_loop
 from audio_affect.whisper.spectrogram import FRAME, log_mel
+from model_kit.adapters import AdapterWeights
 from model_kit.cache import converted
+from model_kit.errors import SetupError
 from model_kit.hub import model_file
 from model_kit.jobs import give_way
 from model_kit.sessions import open_session
@@ -25,10 +30,9 @@ from model_kit.tensors import Tensors, load_tensors
 MODEL = "openai/whisper-base.en"
 FULL_WINDOW = 1500  # frames
 PADDING = 25  # frames
+LONGEST_OPENING = 4  # tokens
 
 _TAIL_STRIDE = 2
-_CACHE_NAMES = [f"{part}{number}" for number in range(graphs.LAYERS) for part in "kv"]
-
 _MOST_GUESSED = 24  # tokens to a pass
 # A sentence's end, a comma, and a breaking off.
 _PUNCTUATION = ((".", "?", "!", '."'), (",",), ("...", "-", "--"))
@@ -41,7 +45,7 @@ Step = Callable[[list[int], int], np.ndarray]
 @dataclass(frozen=True)
 class Encoding:
     voice_layers: np.ndarray  # [layer, frame, width], without the padding
-    memory: np.ndarray  # [1, frame, width]
+    state: np.ndarray  # [1, frame, width]: the last of them, with it
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Transcript:
     tokens: tuple[int, ...] = ()
     # Log probabilities: each kind of punctuation, the end of the text, and that word itself.
     after_last_word: tuple[float, ...] = ()
+    adapted: bool = False
 
 
 def silent_tail(frames: int) -> slice:
@@ -94,96 +99,138 @@ def _going_on(tokens: list[int], guess: Sequence[int]) -> Sequence[int]:
 class Recogniser(ABC):
     """The windowing and the decoding rules, whichever library runs the network."""
 
-    def __init__(self, model: str) -> None:
-        self._tokenizer = Tokenizer.from_file(str(model_file(model, "tokenizer.json")))
-        self._config = json.loads(model_file(model, "generation_config.json").read_bytes())
-        kinds = [[*map(self._tokenizer.token_to_id, marks)] for marks in _PUNCTUATION]
-        self._endings = [*kinds, [self._config["eos_token_id"]]]
-        vocabulary = self._tokenizer.get_vocab(with_added_tokens=False).items()
+    def __init__(self, model: str, adapters: AdapterWeights | None = None) -> None:
+        self._model, self._adapters = model, adapters
+        self.tokenizer = Tokenizer.from_file(str(model_file(model, "tokenizer.json")))
+        config = json.loads(model_file(model, "generation_config.json").read_bytes())
+        if "no_timestamps_token_id" not in config:
+            raise SetupError(f"{model} is not a Whisper: try openai/whisper-small.en.")
+        self._languages: dict[str, int] = config.get("lang_to_id") or {}
+        self.opening = [config["decoder_start_token_id"], config["no_timestamps_token_id"]]
+        if config.get("is_multilingual"):
+            self.opening[1:1] = self._languages["<|en|>"], config["task_to_id"]["transcribe"]
+        self.end, self.no_speech = config["eos_token_id"], self.opening[-1] - 1
+        kinds = [[*map(self.tokenizer.token_to_id, marks)] for marks in _PUNCTUATION]
+        self.endings = [*kinds, [self.end]]
+        vocabulary = self.tokenizer.get_vocab(with_added_tokens=False).items()
         self._non_speech = [token for text, token in vocabulary if {*MARKS} & {*text}]
 
     def encode(self, clip: np.ndarray) -> Encoding:
         give_way()
         frames = len(clip) // FRAME
-        layers, memory = self._encode(log_mel(clip, frames + PADDING))
-        return Encoding(layers[:, :frames], memory)
+        layers = self._encode(log_mel(clip, frames + PADDING))
+        return Encoding(layers[:, :frames], layers[-1:])
 
-    def transcribe(self, encoding: Encoding, guess: Sequence[int] = ()) -> Transcript:
-        """A `guess` at the tokens saves passes as far as it is right, and changes nothing."""
-        end, limit = self._config["eos_token_id"], token_limit(encoding.memory.shape[1])
-        opening = [self._config[f"{name}_token_id"] for name in ("decoder_start", "no_timestamps")]
-        tokens, scores, ending = list[int](), list[float](), [0.0] * (len(self._endings) + 1)
-        with self.decoder(encoding.memory) as step:
-            rows = _rows_along(step, opening, tokens, guess)
-            no_speech = np.exp(next(rows)[opening[-1] - 1])
-            while tokens[-1:] != [end] and len(tokens) + 1 < limit:
+    def transcribe(
+        self,
+        encoding: Encoding,
+        guess: Sequence[int] = (),
+        names: Sequence[str] = (),
+        may_adapt: bool = True,
+    ) -> Transcript:
+        """A `guess` at the tokens saves passes as far as it is right, and changes nothing.
+
+        `names` are preferred to words that sound much the same.
+        """
+        end, limit = self.end, token_limit(encoding.state.shape[1])
+        strength = strength_for(self._adapters, encoding.voice_layers) if may_adapt else 0
+        hints = Hints(names, self.tokenizer)
+        tokens, scores, ending = list[int](), list[float](), [0.0] * (len(self.endings) + 1)
+        with self.decoder(encoding.state, strength) as step:
+            rows = _rows_along(step, self.opening, tokens, guess)
+            no_speech, *_ = [np.exp(next(rows)[self.no_speech]) for _ in self.opening[1:]]
+            while tokens[-1:] != [end] and len(tokens) + 1 < limit and not is_looping(tokens):
                 choices = next(rows)[: end + 1]
-                if any(map(str.isalnum, self._tokenizer.decode(tokens[-1:]))):
-                    ending = [*(logsumexp(choices[kind]) for kind in self._endings), scores[-1]]
+                if any(map(str.isalnum, self.tokenizer.decode(tokens[-1:]))):
+                    ending = [*(logsumexp(choices[kind]) for kind in self.endings), scores[-1]]
+                choices = hints.favoured(choices, tokens)
                 best = int(choices.argmax())
-                if best in self._non_speech and has_spoken_word(self._tokenizer.decode(tokens)):
+                if best in self._non_speech and has_spoken_word(self.tokenizer.decode(tokens)):
                     choices = choices.copy()
                     choices[self._non_speech] = -np.inf
                     best = int(choices.argmax())
                 tokens.append(best)
-                scores.append(choices[tokens[-1]])
-        text = self._tokenizer.decode(tokens).strip()
-        mean = float(np.mean(scores))
-        return Transcript(text, float(no_speech), mean, tuple(tokens), tuple(map(float, ending)))
+                scores.append(min(choices[best], 0))
+        text, mean = self.tokenizer.decode(tokens).strip(), float(np.mean(scores))
+        text = without_loop(text, encoding.voice_layers.shape[1], stopped=tokens[-1] == end)
+        after = tuple(map(float, ending))
+        return Transcript(text, float(no_speech), mean, tuple(tokens), after, bool(strength))
+
+    def languages(self, encoding: Encoding) -> dict[str, float]:
+        """The probability of each, by Whisper's own codes. It must be a multilingual one."""
+        give_way()
+        with self.decoder(encoding.state) as step:
+            row = step(self.opening[:1], 0)[0]
+        probs = softmax(row[list(self._languages.values())]).tolist()
+        return {token.strip("<|>"): p for token, p in zip(self._languages, probs, strict=True)}
 
     @abstractmethod
-    def decoder(self, memory: np.ndarray) -> AbstractContextManager[Step]:
-        """A decoder that hears `memory` and then its silent tail."""
+    def decoder(self, state: np.ndarray, strength: float = 0) -> AbstractContextManager[Step]:
+        """A decoder that hears an encoding's `state` and then its silent tail."""
 
     @abstractmethod
-    def _encode(self, mel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The voice layers and the memory."""
+    def _encode(self, mel: np.ndarray) -> np.ndarray:
+        """The voice layers."""
 
     def _encode_silence(self) -> np.ndarray:
-        return self._encode(log_mel(np.zeros(0, np.float32), FULL_WINDOW))[1]
+        return self._encode(log_mel(np.zeros(0, np.float32), FULL_WINDOW))[-1:]
+
+    def _tensors(self) -> Tensors:
+        tensors, _ = load_tensors(model_file(self._model, "model.safetensors"))
+        return tensors | (self._adapters.tensors if self._adapters else {})
 
 
 class Whisper(Recogniser):
     """The CPU path, on ONNX Runtime."""
 
-    def __init__(self, cache: Path, threads: int) -> None:
-        weights = model_file(MODEL, "model.safetensors")
-        super().__init__(MODEL)
+    def __init__(
+        self, cache: Path, threads: int, model: str = MODEL, adapters: AdapterWeights | None = None
+    ) -> None:
+        super().__init__(model, adapters)
+        weights = model_file(model, "model.safetensors")
+        # A lab may train its own again, in the same folder.
+        plain = f"{model} {graphs.VERSION} {Path(model).is_dir() and weights.stat().st_mtime_ns}"
+        adapted = f"{plain} {adapters and adapters.identity()}"
 
-        identity = f"{MODEL} {graphs.VERSION}"
-
-        def session(name: str, write: Callable[[Tensors, Path], None]) -> InferenceSession:
-            path = converted(cache, name, identity, lambda to: write(load_tensors(weights)[0], to))
+        def session(name: str, of: str, write: Callable[[Tensors, Path], None]) -> InferenceSession:
+            path = converted(cache, name, of, lambda to: write(self._tensors(), to))
             return open_session(path, threads)
 
-        self._encoder = session("speech-encoder", graphs.write_encoder)
-        self._memory_reader = session("speech-memory", graphs.write_memory_reader)
-        self._decoder = session("speech-decoder", graphs.write_decoder)
-        silence = converted(cache, "speech-silence", identity, self._write_silence, ".npy")
-        self._silence = self._memory_reader.run(None, {"memory": np.load(silence)})
+        self._encoder = session("speech-encoder", plain, graphs.write_encoder)
+        self._memory_reader = session("speech-memory", adapted, graphs.write_memory_reader)
+        self._decoder = session("speech-decoder", adapted, graphs.write_decoder)
+        self._caches = [
+            out.name.removeprefix("audio_") for out in self._memory_reader.get_outputs()
+        ]
+        silence = converted(cache, "speech-silence", plain, self._write_silence, ".npy")
+        self._silence = np.load(silence, mmap_mode="r")
 
     def _write_silence(self, path: Path) -> None:
         with path.open("wb") as file:
-            np.save(file, self._encode_silence())
+            np.save(file, self._read(self._encode_silence(), 0))
 
     @contextmanager
-    def decoder(self, memory: np.ndarray) -> Iterator[Step]:
-        heard, tail = self._memory_reader.run(None, {"memory": memory}), silent_tail(len(memory[0]))
-        feeds = {}
-        for name, sound, silence in zip(_CACHE_NAMES, heard, self._silence, strict=True):
+    def decoder(self, state: np.ndarray, strength: float = 0) -> Iterator[Step]:
+        heard, tail = self._read(state, strength), silent_tail(state.shape[1])
+        feeds = {"strength": np.array([strength], np.float32)}
+        for name, sound, silence in zip(self._caches, heard, self._silence, strict=True):
             feeds[f"audio_{name}"] = np.concatenate([sound, silence[:, :, tail]], axis=2)
             feeds[f"text_{name}"] = sound[:, :, :0]
         yield partial(self._step, feeds)
 
-    def _encode(self, mel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _encode(self, mel: np.ndarray) -> np.ndarray:
         feeds = {"mel": mel[None], "positions": np.arange(mel.shape[1] // 2)}
-        *layers, memory = self._encoder.run(None, feeds)
-        return np.concatenate(layers), memory
+        return np.concatenate(self._encoder.run(None, feeds))
+
+    def _read(self, state: np.ndarray, strength: float) -> list[np.ndarray]:
+        feeds = {"state": state, "strength": np.array([strength], np.float32)}
+        return list(self._memory_reader.run(None, feeds))
 
     def _step(self, feeds: dict[str, np.ndarray], tokens: list[int], position: int) -> np.ndarray:
         """Advances the caches in `feeds`."""
+        names = [f"text_{name}" for name in self._caches]
         feeds |= {"tokens": np.array([tokens]), "positions": position + np.arange(len(tokens))}
-        feeds |= {f"text_{name}": feeds[f"text_{name}"][:, :, :position] for name in _CACHE_NAMES}
+        feeds |= {name: feeds[name][:, :, :position] for name in names}
         logits, *caches = self._decoder.run(None, feeds)
-        feeds |= {f"text_{name}": cache for name, cache in zip(_CACHE_NAMES, caches, strict=True)}
+        feeds |= dict(zip(names, caches, strict=True))
         return np.asarray(log_softmax(logits[0], axis=1))

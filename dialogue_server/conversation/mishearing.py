@@ -1,10 +1,9 @@
 """What the robot says when it heard someone, and has no words of theirs that it can trust."""
 
-from typing import Literal
-
+from audio_affect import listener
 from dialogue_server.conversation.behaviour import Behaviour, behave
 
-Mishearing = Literal["unsure", "language", "wordless"]
+Mishearing = listener.Mishearing
 
 MISHEARD_WORDS: dict[Mishearing, tuple[str, ...]] = {
     "unsure": ("Sorry, I didn't catch that.", "Could you say it again?"),

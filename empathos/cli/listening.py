@@ -48,10 +48,16 @@ def listen_to_files(paths: list[Path], settings: Settings, plot: Path | None = N
 
 def _described(passages: list[Passage]) -> dict[str, object]:
     return {
-        "heard": " ".join(passage.words for passage in passages),
+        "heard": " ".join(passage.words for passage in passages if passage.words),
         "voice": _shown(_overall(passages) if passages else None),
         "passages": [
-            {"start": p.start, "end": p.end, "heard": p.words, "voice": _shown(p.voice)}
+            {
+                "start": p.start,
+                "end": p.end,
+                "heard": p.words,
+                "language": p.language,
+                "voice": _shown(p.voice),
+            }
             for p in passages
         ],
     }

@@ -14,7 +14,16 @@ from model_kit.errors import SetupError
 _WEIGHTS = ("agent_weights", "opinion_weights", "safety_weights", "screen_weights", "cause_weights")
 
 
-@with_flags("settings", Settings, "writer", "writer_model", "writer_weights", *_WEIGHTS)
+@with_flags(
+    "settings",
+    Settings,
+    "writer",
+    "writer_model",
+    "writer_weights",
+    "recogniser",
+    "voice",
+    *_WEIGHTS,
+)
 def models(
     settings: Settings, folder: Annotated[Path, typer.Argument(help="Made if it is not there.")]
 ) -> None:
@@ -37,7 +46,8 @@ def models(
 
 def served_files(settings: Settings) -> list[tuple[str, str]]:
     """Each hub model and file that the server or the simulator reads, on a CPU or a GPU."""
-    from audio_affect import synthesis
+    from audio_affect import language, synthesis
+    from audio_affect.loading import other_whisper
     from audio_affect.whisper import model as whisper
     from dialogue_server.agent.agent import SHIPPED_AGENT, SHIPPED_OPINION
     from dialogue_server.causality.extractor import SHIPPED_EXTRACTOR
@@ -59,15 +69,17 @@ def served_files(settings: Settings) -> list[tuple[str, str]]:
     }
     bases = {AdapterWeights.load(path, part).base_model for part, path in adapters.items()}
     bases.add(embedder.MODEL)
-    both, voice = ("model.safetensors", "tokenizer.json"), synthesis.SPEAKERS[synthesis.SPEAKER]
+    both = ("model.safetensors", "tokenizer.json")
     files: dict[str, tuple[str, ...]] = {
         base: ("config.json", *both) for base in sorted(bases) if not Path(base).is_dir()
     }
-    files[whisper.MODEL] = ("generation_config.json", *both)
+    for model in (whisper.MODEL, language.MODEL, other_whisper(settings.recogniser)):
+        if model and not Path(model).is_dir():
+            files[model] = ("generation_config.json", *both)
     if with_writer_chosen(settings).writer == "default":
         base = writer_weights(settings.writer_weights).base_model
         if not Path(base).is_dir():
             shards = json.loads(downloaded(base, INDEX).read_bytes())["weight_map"].values()
             files[base] = ("config.json", "tokenizer.json", INDEX, *sorted({*shards}))
-    voices = [(synthesis.MODEL, voice), (synthesis.MODEL, f"{voice}.json")]
+    voices = synthesis.hub_files(settings.voice)
     return [(model, name) for model, names in files.items() for name in names] + voices

@@ -55,7 +55,7 @@ Corpora = Annotated[
 Sentences = Annotated[int, typer.Option(min=2, help="Openings of conversations to draw.")]
 
 
-@with_flags("settings", Settings, *_EARS)
+@with_flags("settings", Settings, *_EARS, "voice_weights")
 @with_flags("recipe", VoiceRecipe)
 def train_voice(
     settings: Settings,
@@ -64,7 +64,10 @@ def train_voice(
     corpus: Corpora = None,
     out: Out = Path("runs/voice"),
 ) -> None:
-    """Fit the voice estimator, on the public corpora and any manifest. Run it again to resume."""
+    """Fit the voice estimator, on the public corpora and any manifest. Run it again to resume.
+
+    With --voice-weights, those heads are kept, and only learn which voices to doubt.
+    """
     clips = _clips(settings, manifest, corpus or _PUBLIC)
     fitter = _fitter(settings, recipe, out)
     from dialogue_server.training.voice import trainer
@@ -104,6 +107,18 @@ def evaluate_voice(
     report = evaluation.evaluate_voice(settings, clips, parts, out, comparisons)
     print(*document.tables(report, parts), sep="\n\n")
     print(f"Wrote {out / 'report.html'} and {out / 'report.json'}")
+
+
+@with_flags("settings", Settings, "data", "cache", "threads")
+def train_speakers(settings: Settings, out: Out = Path("runs/speakers")) -> None:
+    """Fit what tells one voice from another, as audio_affect/voiceprints.safetensors was."""
+    from dialogue_server.training.voice import speakers
+    from dialogue_server.training.voice.library import Library
+
+    path, clips = _made(out) / "voiceprints.safetensors", _clips(settings, None, _PUBLIC)
+    voiceprints, figures = speakers.train_speakers(Library(settings), clips, settings.data)
+    voiceprints.save(path)
+    print(f"{json.dumps(figures)}\nWrote {path}")
 
 
 @with_flags("settings", Settings, *_BOTH)

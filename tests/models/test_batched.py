@@ -13,6 +13,7 @@ import pytest
 from audio_affect.clips import speech_clips
 from audio_affect.features import compile_librosa
 from audio_affect.sound import RATE
+from audio_affect.whisper.adaptation import PART, SHIPPED_ADAPTERS
 from audio_affect.whisper.batched import BatchedWhisper
 from audio_affect.whisper.model import Whisper
 from audio_affect.whisper.spectrogram import log_mel
@@ -133,7 +134,7 @@ def test_a_gpu_gets_the_batched_models_unless_exactness_is_asked_for(weights, mo
     monkeypatch.setattr(models, "resolve_device", lambda device: "cuda")
     monkeypatch.setattr(BatchedRuntime, "load", lambda weights, device: f"batched on {device}")
     monkeypatch.setattr("dialogue_server.agent.torch_runtime.TorchRuntime", lambda *_: "exact")
-    monkeypatch.setattr("audio_affect.whisper.batched.BatchedWhisper", lambda device: device)
+    monkeypatch.setattr("audio_affect.whisper.batched.BatchedWhisper", lambda device, *_: device)
     assert models._runtime(weights, Settings(), exact=False) == "batched on cuda"
     assert models._runtime(weights, Settings(), exact=True) == "exact"
     assert models.load_listener(Settings())._whisper == "cuda"
@@ -151,17 +152,21 @@ def test_the_spectrogram_is_librosas():
 def test_batched_whisper_hears_what_onnx_does(speech):
     texts = ["My dog died last night.", "No.", "I won the race."]
     clips = [speech_clips(speech(text))[0].samples for text in texts]
-    int8, batched = Whisper(Settings().cache, 1), BatchedWhisper("cpu", slots=2)
+    adapters = AdapterWeights.load(SHIPPED_ADAPTERS, PART)
+    int8 = Whisper(Settings().cache, 1, adapters=adapters)
+    batched = BatchedWhisper("cpu", adapters=adapters, slots=2)
     with ThreadPoolExecutor(3) as pool:
         encodings = list(pool.map(batched.encode, clips))
         transcripts = list(pool.map(batched.transcribe, encodings))
     for clip, encoding, transcript in zip(clips, encodings, transcripts, strict=True):
         rough = int8.encode(clip)
-        assert encoding.memory.shape == rough.memory.shape
+        assert encoding.state.shape == rough.state.shape
         error = np.linalg.norm(encoding.voice_layers - rough.voice_layers)
         assert error < 0.1 * np.linalg.norm(rough.voice_layers)
         expected = int8.transcribe(rough)
         assert transcript.text.lower().strip(".!") == expected.text.lower().strip(".!")
         assert transcript.no_speech == pytest.approx(expected.no_speech, abs=0.1)
+        assert transcript.log_probability == pytest.approx(expected.log_probability, abs=0.05)
+    assert [transcript.adapted for transcript in transcripts][:2] == [False, True]
     with pytest.raises(ValueError, match="30 s"):
         batched.encode(np.zeros(30 * RATE, np.float32))

@@ -1,5 +1,6 @@
 """Fitting the confidence and the errors to speakers that the heads have not heard."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,11 +8,13 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 
 from audio_affect.estimator import INTERVAL_80, VoiceEstimator, doubts, texture
+from audio_affect.features import VoiceFeatures
 from audio_affect.head import PORTRAYALS
-from dialogue_server.training.voice.degradation import CLEAN, ROOM, ROUGH, SHORT
+from dialogue_server.training.voice.degradation import CLEAN, NEAR, ROOM, ROUGH, SHORT
 from dialogue_server.training.voice.library import Library
-from dialogue_server.training.voice.recordings import Recording
+from dialogue_server.training.voice.recordings import Recording, by_corpus
 from dialogue_server.training.voice.scoring import heard_by
+from dialogue_server.training.voice.strangers import familiarity
 
 # Clean twice, so that the many poor takes do not widen the intervals of good sound.
 _TAKES = [CLEAN, CLEAN, f"{ROUGH}0", ROOM, SHORT]
@@ -51,6 +54,37 @@ def calibrated(
         error_weights=np.array([_quantile_fit(np.array(signs), column) for column in misses.T]),
         hardness_weights=_hardness_fit(textures, misses),
     )
+
+
+def for_new_settings(
+    estimator: VoiceEstimator,
+    library: Library,
+    clips: list[Recording],
+    plain: Sequence[Recording],
+    readings: Sequence[Recording],
+) -> VoiceEstimator:
+    """With intervals that hold in every corpus, and less trust in a voice unlike theirs.
+
+    `plain` is real speech that nobody rated. The synthesised `readings` were trained on.
+    """
+    estimator, weights = replace(estimator, familiarity=None), estimator.error_weights.copy()
+    ratios = [
+        [np.abs(one.point - one.clip.point) / (INTERVAL_80 * one.error) for one in heard]
+        for own in by_corpus(clips).values()
+        if (heard := heard_by(estimator, library, own))
+    ]
+    weights[:, 0] += np.log(np.max([np.quantile(own, _COVERAGE, 0) for own in ratios], 0).clip(1))
+    estimator = replace(estimator, error_weights=weights)
+    if not plain:
+        return estimator
+    rated = _sounds(library, clips, _TAKES[1:]) + _sounds(library, readings, [CLEAN, NEAR])
+    unrated = _sounds(library, plain, [CLEAN, NEAR])
+    return replace(estimator, familiarity=familiarity(estimator, rated, unrated))
+
+
+def _sounds(library: Library, clips: Sequence[Recording], takes: list[str]) -> list[VoiceFeatures]:
+    library.prepare(list(clips), takes)
+    return [found for clip in clips for take in takes if (found := library.features(clip, take))]
 
 
 def _hardness_fit(textures: np.ndarray, misses: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from dialogue_server.training.voice.recordings import manifest, samples_of
 Random = np.random.Generator
 Condition = Callable[[np.ndarray, Random], np.ndarray]
 
-CLEAN, ROUGH, ROOM, SHORT = "clean", "rough", "room", "short"
+CLEAN, ROUGH, ROOM, SHORT, NEAR = "clean", "rough", "room", "short", "near"
 ROOM_SNR_DB = 10
 _TELEPHONE = (300, 3400)  # Hz
 
@@ -32,6 +32,7 @@ class Degrader:
             CLEAN: lambda samples, _: samples,
             ROUGH: self._rough,
             ROOM: self._room,
+            NEAR: self._near,
             "higher": lambda samples, _: shifted(samples, 1.25),
             "telephone": lambda samples, _: narrowed(samples, *_TELEPHONE),
             "quieter": lambda samples, _: from_pcm(to_pcm(samples / 10)),
@@ -44,6 +45,18 @@ class Degrader:
         samples = in_room(_spoken_part(samples), _pick(self._test_rooms, rng))
         noise = fan(len(samples), rng) if rng.random() < 0.25 else _pick(self._test_noises, rng)
         return with_noise(samples, noise, ROOM_SNR_DB, rng)
+
+    def _near(self, samples: np.ndarray, rng: Random) -> np.ndarray:
+        """Milder than `_rough`, and mostly the robot's own fans, so that every word is left."""
+        samples = shifted(np.pad(samples, RATE // 10), rng.uniform(0.92, 1.1))
+        if rng.random() < 0.4:
+            room = _pick(self._rooms, rng) if rng.random() < 0.6 else invented_room(rng)
+            samples = in_room(samples, room)
+        noise = fan(len(samples), rng) if rng.random() < 0.6 else _pick(self._noises, rng)
+        samples = with_noise(samples, noise, rng.uniform(8, 35), rng)
+        if rng.random() < 0.25:
+            return narrowed(samples, rng.uniform(50, 350), rng.uniform(3300, 6000))
+        return _tilted(samples, rng) if rng.random() < 0.4 else samples
 
     def _rough(self, samples: np.ndarray, rng: Random) -> np.ndarray:
         """A draw of everything that training goes through."""

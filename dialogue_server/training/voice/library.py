@@ -14,17 +14,11 @@ from safetensors.numpy import load_file, save_file
 from audio_affect.clips import speech_clips
 from audio_affect.features import PROSODY_SIZE, STEP_SIZE, Register, VoiceFeatures, voice_features
 from audio_affect.sound import AudioTooLongError, NotAudioError
-from audio_affect.whisper import graphs
-from audio_affect.whisper.model import MODEL, PADDING
-from audio_affect.whisper.spectrogram import FRAME, log_mel
+from audio_affect.whisper.model import Whisper
 from dialogue_server.settings import Settings
 from dialogue_server.training.voice.degradation import CLEAN, Degrader
 from dialogue_server.training.voice.recordings import Recording, samples_of
-from model_kit.cache import converted
 from model_kit.errors import SetupError
-from model_kit.hub import model_file
-from model_kit.sessions import open_session
-from model_kit.tensors import load_tensors
 
 log = logging.getLogger(__name__)
 
@@ -39,14 +33,7 @@ class Library:
     def __init__(self, settings: Settings) -> None:
         self._folder, self._workers = settings.cache / "voices", settings.threads or os.cpu_count()
         self._conditions = Degrader(settings.data).conditions
-
-        # The served encoder, less the layers that only recognition needs.
-        def write(path: Path) -> None:
-            tensors, _ = load_tensors(model_file(MODEL, "model.safetensors"))
-            graphs.write_encoder(tensors, path, max(graphs.VOICE_LAYERS))
-
-        graph = converted(settings.cache, "voice-encoder", f"{MODEL} {graphs.VERSION}", write)
-        self._encoder = open_session(graph, threads=1)
+        self._whisper = Whisper(settings.cache, threads=1)
 
     def prepare(self, clips: list[Recording], takes: list[str]) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -85,11 +72,7 @@ class Library:
             clips = speech_clips(condition(original, rng)) if audible else []
             features = _NOTHING
             if clip := max(clips, key=lambda clip: len(clip.samples), default=None):
-                frames = len(clip.samples) // FRAME
-                mel = log_mel(clip.samples, frames + PADDING)
-                feeds = {"mel": mel[None], "positions": np.arange(frames + PADDING)}
-                *layers, _ = self._encoder.run(None, feeds)
-                features = voice_features(clip, np.concatenate(layers)[:, :frames])
+                features = voice_features(clip, self._whisper.encode(clip.samples).voice_layers)
             tensors = {
                 "steps": features.steps.astype(np.float16),
                 "prosody": features.prosody,

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 from dialogue_server.training.report.statistics import Figures
 
-_PERCENT = ("accuracy", "coverage", "near_neutral", "mismatch", "calibration_error")
+_PERCENT = (
+    *("accuracy", "coverage", "near_neutral", "mismatch", "calibration_error", "right"),
+    *("word_errors", "unhappy", "asked_again", "not_english", "named_german", "given_words"),
+)
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ from pathlib import Path
 from audio_affect.estimator import VoiceEstimator
 from audio_affect.head import Design, Head
 from dialogue_server.settings import Settings
-from dialogue_server.training.voice.calibration import calibrated
+from dialogue_server.training.voice.calibration import calibrated, for_new_settings
 from dialogue_server.training.voice.fitting import SERVED_DESIGNS, Fitter
-from dialogue_server.training.voice.plain_speech import plain_readings
+from dialogue_server.training.voice.plain_speech import PLAIN, plain_readings
 from dialogue_server.training.voice.recipe import VoiceRecipe
-from dialogue_server.training.voice.recordings import VALID_FOLD, Recording, drawn
+from dialogue_server.training.voice.recordings import OWN, VALID_FOLD, Recording, drawn
+from dialogue_server.training.voice.strangers import plain_recordings
 from model_kit.errors import SetupError
 
 log = logging.getLogger(__name__)
@@ -41,10 +42,17 @@ def heads_by_fold(clips: list[Recording], fitter: Fitter, designs: Sequence[Desi
 
 
 def train_voice(settings: Settings, clips: list[Recording], fitter: Fitter) -> Path:
-    clips = training_clips(settings, clips, fitter.recipe)
-    estimator = VoiceEstimator.uncalibrated(*heads_by_fold(clips, fitter, SERVED_DESIGNS))
-    log.info("Calibrating")
+    """With `settings.voice_weights`, those are kept, and only made ready for new settings."""
+    clips, library = training_clips(settings, clips, fitter.recipe), fitter.library
     valid = [clip for clip in clips if clip.fold == VALID_FOLD]
+    if settings.voice_weights:
+        estimator = VoiceEstimator.load(settings.voice_weights)
+    else:
+        estimator = VoiceEstimator.uncalibrated(*heads_by_fold(clips, fitter, SERVED_DESIGNS))
+        log.info("Calibrating")
+        estimator = calibrated(estimator, library, valid)
+    readings = [clip for clip in clips if clip.corpus == PLAIN]
+    plain = plain_recordings(settings.data) if any(clip.corpus != OWN for clip in valid) else []
     path = fitter.folder / "voice.safetensors"
-    calibrated(estimator, fitter.library, valid).save(path)
+    for_new_settings(estimator, library, valid, plain, readings).save(path)
     return path

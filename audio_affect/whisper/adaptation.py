@@ -1,0 +1,27 @@
+"""Which clips Whisper's adapters are for: the short ones, and children's.
+
+An adult's sentence is heard by Whisper as published, which knows far more words than the adapters
+were shown.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+from model_kit.adapters import AdapterWeights
+
+SHIPPED_ADAPTERS = Path(__file__).with_name("adapters.safetensors")
+PART = "recogniser"
+SHORT_FRAMES = 75  # about a second of sound, and a clip's margins
+
+
+def timbre(voice_layers: np.ndarray) -> np.ndarray:
+    """What the `child` head reads, from [layer, frame, width]."""
+    return np.asarray(voice_layers.mean(1, np.float32).ravel())
+
+
+def strength_for(adapters: AdapterWeights | None, voice_layers: np.ndarray) -> float:
+    if not adapters:
+        return 0
+    short = voice_layers.shape[1] <= SHORT_FRAMES
+    return float(short or adapters.head("child", timbre(voice_layers)).item() > 0)

@@ -1,0 +1,1 @@
+"""Adapting Whisper to children, lone words and fans."""
