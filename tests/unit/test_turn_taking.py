@@ -145,7 +145,24 @@ def test_a_robot_that_never_reports_an_end_is_not_talking_for_ever(talk):
     talk.start_robot_talking()
     talk.hears("Yeah.")
     talk.play(silence(8), vowel(0.3), silence(1))
-    assert kinds(talk.events) == ["speech_started", *ANSWER]
+    assert kinds(talk.events) == ["turn", "speech_started", *ANSWER]
+    assert talk.history()[0] == ("Hello", "First.", True)
+
+
+def test_clauses_that_are_begun_late_are_put_back_on_record(talk):
+    talk.start_robot_talking()
+    talk.play(silence(8))
+    talk.send(Speaking(turn=1, clause=2, state="started"))
+    assert talk.history() == [("Hello", WHOLE, False)]
+
+
+def test_a_reply_is_not_overdue_while_it_waits_behind_another(talk):
+    talk.start_robot_talking()
+    talk.send(Text(text="Again"))
+    for clause in (1, 2):
+        talk.engine.clock.now += 5
+        talk.send(Speaking(turn=1, clause=clause, state="started"))
+    assert talk.history() == [("Hello", WHOLE, False), ("Again", WHOLE, False)]
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,9 @@ class BargeIn:
         turn, playbacks = self._inputs.microphone.turn, self._playbacks
         if turn and (playback := playbacks.active):
             turn.talk_over(playback)
-            playback.held |= turn.overlap is Overlap.UNDECIDED and turn.progress.open_ms >= _HOLD_MS
+            speaks = turn.overlap is Overlap.UNDECIDED and turn.progress.open_ms >= _HOLD_MS
+            # A television would hold it for ever. A faint voice waits until it has been heard.
+            playback.held = playback.held or (speaks and not self._inputs.microphone.is_faint)
         undecided = any(other.overlap is Overlap.UNDECIDED for other in self._inputs.pending())
         if playbacks.current and playbacks.held and not undecided:
             playbacks.current.resume()
@@ -69,6 +71,8 @@ class BargeIn:
             return []
         words, alarming = hearing
         robot_said = over.said_from(turn.progress.over_clause)
+        if turn.progress.notes.is_distant and not alarming:
+            words = ""
         kind = interjection(words, turn.progress.open_ms, robot_said, alarming)
         whole = said is not None and said is turn.utterance
         answers = kind == "backchannel" and over.asking and (over.held or not over.talking)
@@ -76,10 +80,15 @@ class BargeIn:
             whole and answers
         ):
             turn.confirm()
-            return self.interrupt() if over is self._playbacks.active else []
+            turn.follows = turn.follows if kind == "speech" else None
+            # A client that reports nothing may still be saying a reply that is now withdrawn.
+            withdraws = turn.follows and over is self._playbacks.current
+            return self.interrupt() if withdraws or over is self._playbacks.active else []
         if whole:
+            self._inputs.microphone.learn_from(turn)
             self._inputs.drop(turn)
             return [Heard(text="")]
-        if kind == "echo" or (not words and turn.progress.heard_to >= _WORDLESS_HOLD):
+        wordless = not words and turn.progress.heard_to >= _WORDLESS_HOLD
+        if kind == "echo" or wordless or turn.progress.notes.is_distant:
             turn.ignore_for_now()
         return []

@@ -1,7 +1,6 @@
 """Connecting the parts of turn-taking, and choosing the next job for the models."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from dialogue_server.conversation.engine import Engine
@@ -15,6 +14,7 @@ from dialogue_server.conversation.events import (
     Text,
 )
 from dialogue_server.conversation.pipeline.reply import Reply
+from dialogue_server.conversation.turn_taking import rejoining
 from dialogue_server.conversation.turn_taking.barge_in import BargeIn
 from dialogue_server.conversation.turn_taking.cues import nod, thinking
 from dialogue_server.conversation.turn_taking.endpointing import Microphone
@@ -47,7 +47,7 @@ class TurnManager:
         self._barge_in = BargeIn(engine, self._inputs, self._playbacks)
         self._screening = Screening(engine, self._inputs, self._playbacks, self._barge_in)
         self._idle = IdleWork(engine, session_id, self._inputs, lambda: not self._left)
-        self._answered = PendingTurn()
+        self._answered = self._learned_from = PendingTurn()
         self._task: Task | None = None
         self._left = False
 
@@ -69,7 +69,11 @@ class TurnManager:
         events: list[Down] = []
         match message:
             case bytes():
+                earlier = self.microphone.turn
                 begun, ended = self.microphone.take(message)
+                for turn in [*ended, self.microphone.turn]:
+                    if turn and turn is not earlier:
+                        self._place(turn)
                 events = [SpeechStarted() for _ in range(begun)] + self._inputs.add(ended)
             case Text():
                 events = self._inputs.add_text(message)
@@ -136,8 +140,21 @@ class TurnManager:
             events = [Heard(text="")]
         return events + self._review()
 
+    def _place(self, turn: PendingTurn) -> None:
+        """A sound that may be the rest of the last turn is judged as any over the robot is."""
+        last, limit = self._answered, self._engine.settings.max_seconds
+        if last.answer and rejoining.resumes(turn, last, self._clock(), limit):
+            turn.talk_over(last.answer)
+        else:
+            turn.follows = None
+
     def _review(self) -> list[Down]:
         """Whatever follows from the state of things, however that came about."""
+        last = self._answered
+        was_heard = last.answer and (last.answer.reply.turn or last.answer.failure)
+        if was_heard and last is not self._learned_from:
+            self._learned_from = last
+            self.microphone.learn_from(last)
         microphone, playback = self.microphone, self._playbacks.active
         events = self._barge_in.review() + self._inputs.add(microphone.take_finished())
         unanswered = [self._answered] if playback and not playback.sent else []
@@ -153,8 +170,8 @@ class TurnManager:
     def _for_reply(self) -> Task | None:
         if overstated := self._playbacks.next_to_correct():
             self._change_history()
-            cut = partial(overstated.reply.cut_short, overstated.clauses_begun)
-            return Task(Job(cut, self._clock(), runs_models=False), lambda done: [done])
+            job = Job(overstated.correction(), self._clock(), runs_models=False)
+            return Task(job, lambda done: [done])
         if task := self._barge_in.next_task():
             return task
         playback = self._playbacks.current
@@ -198,8 +215,15 @@ class TurnManager:
         return Task(job, playback.send, of_reply=True)
 
     def _reply_to(self, turn: PendingTurn) -> Reply:
-        assert turn.utterance
-        return Reply(self._engine, self._session_id, turn.utterance, turn.last_sound_at)
+        said, last = turn.utterance, self._answered
+        assert said
+        if turn.follows is last and last.whole_utterance and rejoining.may_be_replaced(last):
+            said, turn.words_before = (
+                rejoining.joined(last.whole_utterance, said),
+                len(last.heard.split()),
+            )
+        turn.whole_utterance = said
+        return Reply(self._engine, self._session_id, said, turn.last_sound_at)
 
     def _change_history(self) -> None:
         self._idle.behind = True

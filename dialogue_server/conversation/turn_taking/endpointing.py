@@ -12,14 +12,19 @@ from audio_affect.endpointing import (
     SpeechResumed,
     SpeechStarted,
 )
+from audio_affect.listener import Notes
 from audio_affect.sound import RATE
+from audio_affect.speaker import KnownVoice, loudness_db
 from dialogue_server.conversation.turn_end import MOST_EXTRA_WAIT_MS
+from dialogue_server.conversation.turn_taking.pauses import Pauses
 from dialogue_server.conversation.turn_taking.pending_turn import PendingTurn
 from dialogue_server.conversation.utterance import Utterance
 
 # A long turn is heard in parts, cut at pauses, so that its end costs no more than a short one's.
-_PART_SECONDS, _PARTING_MS = 6, 200
+PART_SECONDS, _PARTING_MS = 6, 200
 _STALL_SECONDS = 1.0  # audio that is this late is taken for silence
+# So that a quiet newcomer is not shut out for good, nor a soft voice cut when the room is quiet.
+_VOICE_KEPT_SECONDS, _BACKGROUND_KEPT_SECONDS = 300, 30
 
 
 class Microphone:
@@ -28,7 +33,10 @@ class Microphone:
         self.turn: PendingTurn | None = None  # that is being spoken
         self.speech_heard_at = -math.inf
         self._shortest_ms, self._clock = silence_ms, clock
-        self._audio_at = self._silence_to = -math.inf
+        self._audio_at = self._silence_to = self._answered_at = self._overheard_at = -math.inf
+        self._last: PendingTurn | None = None
+        self._hole_seconds, self._names = 0.0, tuple[str, ...]()
+        self._pauses, self.voice = Pauses(), KnownVoice()
 
     def set_silence(self, silence_ms: int) -> None:
         self._shortest_ms = silence_ms
@@ -36,8 +44,38 @@ class Microphone:
 
     def take(self, pcm: bytes) -> tuple[int, list[PendingTurn]]:
         """How many turns began, and those that a long silence or the limit on length ended."""
-        self._audio_at = self._silence_to = self._clock()
+        now = self._clock()
+        self._hole_seconds = max(self._hole_seconds, now - self._audio_at)
+        self._audio_at = self._silence_to = now
+        if now - self._answered_at > _VOICE_KEPT_SECONDS:
+            self.voice.forget()
+        elif now - self._overheard_at > _BACKGROUND_KEPT_SECONDS:
+            self.voice.forget_background()
+        self.endpointer.talk_over(self.voice.background_db)
         return self._feed(pcm)
+
+    def learn_from(self, turn: PendingTurn) -> None:
+        """Once it has been heard, and given a reply or none."""
+        said = turn.whole_utterance or turn.utterance
+        if not said or not (notes := said.notes) or notes.known is not self.voice:
+            return
+        self._names = notes.names
+        if notes.distant_db is not None:
+            self.voice.overhear(notes.distant_db)
+            self._overheard_at = self._clock()
+        if not turn.heard:
+            return
+        progress = turn.progress
+        self._pauses.note(max(progress.misleading_ms, progress.gap_ms * said.rejoins), said.rejoins)
+        if notes.voiceprint:
+            self.voice.learn(notes.voiceprint)
+            self._answered_at = self._clock()
+
+    @property
+    def is_faint(self) -> bool:
+        """Whether what is being said is far below the person's level."""
+        known = self.voice.level_db is not None
+        return known and self.voice.is_faint(loudness_db(self.endpointer.samples()[-RATE:]))
 
     def take_stall(self) -> list[PendingTurn]:
         now = self._clock()
@@ -54,7 +92,7 @@ class Microphone:
         return [self.end()] if turn and ready and self.silent_for(self.wait_ms(turn)) else []
 
     def wait_ms(self, turn: PendingTurn) -> int:
-        return self._shortest_ms + (turn.head_start.extra_wait_ms if turn.head_start else 0)
+        return max(self._judged_ms(turn), self._pauses.wait_ms)
 
     def silent_for(self, milliseconds: int) -> bool:
         return self.endpointer.silence_ms >= milliseconds and not self.endpointer.stirring
@@ -66,12 +104,20 @@ class Microphone:
         if self.turn:
             self.end().discard_head_start()
 
+    def _judged_ms(self, turn: PendingTurn) -> int:
+        return self._shortest_ms + (turn.head_start.extra_wait_ms if turn.head_start else 0)
+
+    def _begin(self, after_ms: int) -> PendingTurn:
+        self.turn = turn = PendingTurn()
+        turn.follows, turn.progress.notes = self._last, Notes(names=self._names, known=self.voice)
+        turn.progress.gap_ms, turn.progress.hole_seconds = after_ms, self._hole_seconds
+        return turn
+
     def _feed(self, pcm: bytes) -> tuple[int, list[PendingTurn]]:
         begun, ended, turn = 0, [], self.turn
         for change in self.endpointer.feed(pcm):
             if isinstance(change, SpeechStarted):
-                begun, turn = begun + 1, PendingTurn()
-                self.turn = turn
+                begun, turn = begun + 1, self._begin(change.after_ms)
             assert turn
             match change:
                 case SpeechPaused():
@@ -95,8 +141,10 @@ class Microphone:
         assert turn.utterance
         assert turn.utterance.samples is not None
         end, cuts = len(turn.utterance.samples), turn.progress.notes.cuts
-        if after_ms >= _PARTING_MS and end - max(cuts, default=0) >= _PART_SECONDS * RATE:
+        if after_ms >= _PARTING_MS and end - max(cuts, default=0) >= PART_SECONDS * RATE:
             cuts.append(end)
+        if turn.head_start and turn.head_start.reply.turn and after_ms >= self._judged_ms(turn):
+            turn.progress.misleading_ms = max(turn.progress.misleading_ms, after_ms)
         turn.go_on()
 
     def _close(self, samples: np.ndarray) -> PendingTurn:
@@ -105,4 +153,5 @@ class Microphone:
         if not turn.utterance or turn.utterance.samples is not samples:
             self._pause(turn, samples)
         turn.end()
+        self._last, self._hole_seconds = turn, 0
         return turn

@@ -10,6 +10,8 @@ from model_kit.jobs import AbandonedError
 log = logging.getLogger(__name__)
 
 _WORDLESS_WAIT_MS = 400  # a cough or an "er" may be the start of something
+# Bad news often comes in two breaths. The words' valence, from which it counts as that.
+_GRAVE, _GRAVE_WAIT_MS = -0.65, 700
 
 
 class HeadStart:
@@ -23,7 +25,12 @@ class HeadStart:
     @property
     def extra_wait_ms(self) -> int:
         """Beyond the shortest silence that ends a turn. None is needed until the words are read."""
-        return _WORDLESS_WAIT_MS if self.failed else self.reply.extra_wait_ms
+        turn = self.reply.turn
+        if self.failed or (turn and not turn.heard):
+            return _WORDLESS_WAIT_MS
+        text = turn and not turn.safety and not turn.heard.endswith("?") and turn.affect.text
+        grave = text and text.valence <= _GRAVE and text.arousal < 0
+        return max(self.reply.extra_wait_ms, _GRAVE_WAIT_MS if grave else 0)
 
     def advance(self) -> list[Down]:
         """One more step towards the first clause. There is nothing to send."""

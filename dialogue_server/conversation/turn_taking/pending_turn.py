@@ -45,6 +45,9 @@ class Progress:
     nodded_at: int = 0  # samples
     over_clause: int = 0  # the robot's, when this began
     shown_thinking: bool = False
+    gap_ms: int = 0  # of audio, from the last turn's last sound to this one's first
+    hole_seconds: float = 0  # the longest that no audio arrived in that gap
+    misleading_ms: int = 0  # its longest pause that was taken for its end
 
 
 class PendingTurn:
@@ -58,6 +61,9 @@ class PendingTurn:
         self.head_start: HeadStart | None = None
         self.over: Playback | None = None  # while the overlap is UNDECIDED or IGNORED
         self.answer: Playback | None = None  # once it is ANSWERED
+        self.follows: PendingTurn | None = None  # the microphone's last, while this may be its rest
+        self.whole_utterance: Utterance | None = None  # that its reply is to, with any such start
+        self.words_before = 0  # how many were heard in that start
 
     @classmethod
     def whole(cls, utterance: Utterance, at: float) -> Self:
@@ -67,6 +73,11 @@ class PendingTurn:
         turn.pause(utterance, at)
         turn.end()
         return turn
+
+    @property
+    def heard(self) -> str:
+        """Once it has been answered."""
+        return self.answer.reply.turn.heard if self.answer and self.answer.reply.turn else ""
 
     def pause(self, utterance: Utterance, last_sound_at: float) -> None:
         self.discard_head_start()
@@ -87,7 +98,7 @@ class PendingTurn:
     def answer_with(self, playback: Playback) -> None:
         if self.stage is Stage.WITHDRAWN:
             playback.interrupt()
-        self.stage, self.answer = Stage.ANSWERED, playback
+        self.stage, self.answer, self.follows = Stage.ANSWERED, playback, None
 
     def talk_over(self, playback: Playback) -> None:
         if self.overlap is not Overlap.TURN:

@@ -21,12 +21,25 @@ class Playback:
         self.failure: type[Exception] | None = None
         self._begun = self._finished = 0
         self._news_at = clock()
+        self.spoke_at: float | None = None
 
     @property
     def talking(self) -> bool:
         seconds = _SLOWEST * self._seconds_left() + _SLACK_SECONDS
         overdue = not self.held and self._clock() > self._news_at + seconds
         return self.reported and self._finished < len(self.sent) and not overdue
+
+    @property
+    def heard_out(self) -> bool:
+        return self.reported and not self.writing and self._finished >= len(self.sent) > 0
+
+    @property
+    def misrecorded(self) -> bool:
+        """The robot is overdue with clauses that it never began, or has begun them after all."""
+        if self.writing or self.interrupted or not self.reported:
+            return False
+        begun, recorded = self.clauses_begun, len(self.reply.clauses)
+        return begun > recorded or (begun < recorded and not self.talking)
 
     @property
     def active(self) -> bool:
@@ -76,9 +89,24 @@ class Playback:
     def resume(self) -> None:
         self.held, self._news_at = False, self._clock()
 
+    def wait_on(self) -> None:
+        """The robot is still busy with an earlier reply."""
+        self._news_at = self._clock()
+
+    def correction(self) -> Callable[[], TurnDone]:
+        """The work that puts on record only what the robot began."""
+        reply, begun = self.reply, self.clauses_begun
+        whole = not self.interrupted and begun == len(self.sent)
+        reply.clauses[:] = (
+            self.sent[:begun] if begun > len(reply.clauses) else reply.clauses[:begun]
+        )
+        return lambda: TurnDone(turn=reply.complete()) if whole else reply.cut_short(begun)
+
     def report(self, message: Speaking) -> None:
         self.reported = True
         if self.reply.turn and message.turn in (None, self.reply.turn.index):
+            if not self._begun and message.state == "started":
+                self.spoke_at = self._clock()
             self._begun = max(self._begun, message.clause + 1)
             if message.state == "finished":
                 self._finished = max(self._finished, message.clause + 1)
@@ -92,6 +120,7 @@ class Playback:
             if isinstance(event, Say):
                 self.sent.append(event.text)
                 self._news_at = self._clock()
+                self.spoke_at = self._news_at if self.spoke_at is None else self.spoke_at
             self.writing &= not isinstance(event, TurnDone)
         return events
 
@@ -128,10 +157,11 @@ class Playbacks:
 
     def report(self, message: Speaking) -> None:
         self._reported = True
-        if self.current:
-            self.current.report(message)
-        for playback in self._still_talking if message.turn else ():
+        earlier = self._still_talking if message.turn else []
+        for playback in [*earlier, *filter(None, [self.current])]:
             playback.report(message)
+            if playback.talking:
+                playback.wait_on()
 
     def interrupt(self) -> None:
         for playback in self._still_talking:
@@ -156,4 +186,7 @@ class Playbacks:
         if self.current and self.current.interrupted and self.current.reply.turn:
             self._overstated.append(self.current)
             self.current = None
-        return self._overstated.popleft() if self._overstated else None
+        if self._overstated:
+            return self._overstated.popleft()
+        playbacks = [*self._still_talking, *filter(None, [self.current])]
+        return next((playback for playback in playbacks if playback.misrecorded), None)
