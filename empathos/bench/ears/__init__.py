@@ -1,0 +1,1 @@
+"""`empathos evaluate ears`: real people, heard as the server hears them."""
