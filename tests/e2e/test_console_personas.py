@@ -54,6 +54,15 @@ def test_a_persona_is_checked_tried_downloaded_and_saved_over_nobodys_work(conso
         button(page, "Download").click()
     assert studies.get("pilot").persona == read_persona(download.value.path()) == read_persona(path)
 
+    page.get_by_role("link", name="Draft").click()
+    expect(shown(page, "h1")).to_have_text("Draft")
+    text.fill("name: Sam")
+    button(page, "Save to a study…").click()
+    page.get_by_label("Study or condition").select_option(label="pilot · neutral")
+    confirm(page, "Save")
+    expect(shown(page, "h1")).to_have_text("pilot · neutral")
+    expect(text).to_have_value("name: Sam\n")
+
 
 def test_staff_keep_a_participants_details_and_memories(console):
     page, store = console.open("studies/pilot"), console.store

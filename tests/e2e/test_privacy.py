@@ -182,7 +182,10 @@ def test_deleting_a_conversation_takes_its_words_out_of_a_later_greeting(lab, on
 
 
 @pytest.mark.parametrize(
-    "how", ["delete", "correct", "memory", "take_part", "participant", "study", "retention"]
+    ("database", "how"),
+    [("sqlite", how) for how in ("correct", "memory", "take_part", "participant", "retention")]
+    + [(kind, how) for kind in ("sqlite", "postgresql") for how in ("delete", "study")],
+    indirect=["database"],
 )
 def test_a_memory_goes_without_trace_and_so_do_its_quotations(lab, on_disk, set_clock, how):
     store, person = lab.store, lab.enrol(memory=True)
