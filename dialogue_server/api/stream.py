@@ -145,8 +145,9 @@ class Stream:
     async def greet(self) -> None:
         """A client that resumes says the persona's greeting itself, when somebody comes."""
         session = self._session
-        introduces = bool(session and session.persona and session.persona.greeting)
-        if (introduces := introduces and not self._resumes) or (session and session.participant):
+        has_words = bool(session and session.persona and session.persona.greeting)
+        introduces = has_words and not self._resumes
+        if introduces or (session and session.participant):
             self._greeting = asyncio.create_task(self._greet(introduces))
             await asyncio.wait([self._greeting], timeout=_GREETING_SECONDS)
 
@@ -195,10 +196,7 @@ class Stream:
         return await run_in_threadpool(promptly, partial(work, self.session_id, *arguments))
 
     async def _accept(self) -> None:
-        await self._socket.accept(headers=self._headers())
-
-    def _headers(self) -> list[tuple[bytes, bytes]]:
-        return []
+        await self._socket.accept()
 
     def _helpers(self) -> list[Coroutine[None, None, None]]:
         return [self._read(), self._tick(), self._keep_time()]

@@ -88,6 +88,10 @@ def test_an_answer_is_a_crisis_if_its_question_makes_it_one():
     for calm in ({"ask": grim, "alarm": "never"}, {"ask": grim, "alarm": "at least 2"}, {}):
         assert turn_after("Sometimes.", **calm).safety is None
     assert turn_after("Never.", ask=grim).safety is None
+    assert [turn_after(said, ask=grim, choices=[]).safety for said in ("Yes.", "No.")] == [
+        "crisis",
+        None,
+    ]
 
 
 @pytest.mark.parametrize(("condition", "kind"), [("fused", True), ("neutral", False)])

@@ -49,7 +49,12 @@ class Remembering:
         everything = memories.undrawn(timedelta(0)) if wanted else []
         first = [each for each in everything if wanted & {each.session, each.participant}]
         for undrawn in dict.fromkeys([*first, *memories.undrawn(_ABANDONED)]):
-            self._draw(undrawn, _DUE_SECONDS)
+            try:
+                self._draw(undrawn, _DUE_SECONDS)
+            except StorageError:
+                raise
+            except Exception:  # which must not cost anyone else theirs
+                log.exception("Memories could not be drawn from %s", undrawn.session)
             if self._wanted and undrawn not in first:  # a backlog, as after an upgrade, can wait
                 return
 
@@ -86,6 +91,4 @@ class Remembering:
                 self.sweep()
             except StorageError as error:
                 log.debug("Memories will be drawn later. %s", error)
-            except Exception:
-                log.exception("Memories could not be drawn")
             self._stirred.wait(_SWEEP_SECONDS)

@@ -148,5 +148,5 @@ async def speak(service: LoadedService, body: SpeechBody) -> Response:
 def _view(service: Service, session: Session) -> SessionView:
     """Under the name that it answers to, whichever persona gives that."""
     whole = service.engine.with_persona(session)
-    fields = dict(session) | {"robot_name": whole.robot_name}
-    return SessionView(**fields, introduction=introduction(whole))
+    shown = {"robot_name": whole.robot_name, "introduction": introduction(whole)}
+    return SessionView.model_validate(dict(session) | shown)

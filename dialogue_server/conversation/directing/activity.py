@@ -111,12 +111,12 @@ class Run:
             answer if isinstance(answer, str) else step.labels.get(-1 if answer is None else answer)
         )
         score = self._score("unclear" if value is None else "answered", value, label)
-        if (value is not None or self._reasked) and self._is_crisis(score):
-            return replace(self._settled((), score), is_crisis=True)
         if value is not None:
             return self._acknowledged(score)
         if not self._reasked:
             return self._asked_again(NOT_UNDERSTOOD, reasked=True)
+        if moment.heard and self._is_crisis(score):
+            return self._alarmed(score)
         left = self._settled((SORRY, LEFT) if self._is_grave() else (LEFT,), score)
         return self._kindly(left) if self._is_grave() else left
 
@@ -140,11 +140,16 @@ class Run:
         return self._kindly(again) if self._is_grave() else again
 
     def _acknowledged(self, score: Score) -> Direction:
+        if self._is_crisis(score):
+            return self._alarmed(score)
         test = self.step.grave
         grave = test != NEVER and test and comparison(test, self.step.scores)(score.value)
         if (grave and self._moment.session.switches.empathy) or self._is_grave():
             return self._kindly(self._settled((SORRY,), score))
         return self._settled((_THANKS[len(self.at.values) % len(_THANKS)],), score)
+
+    def _alarmed(self, score: Score) -> Direction:
+        return Direction(is_crisis=True, activity=self.stopped(), score=score)
 
     def _settled(self, words: tuple[str, ...], score: Score | None) -> Direction:
         values = self.at.values | ({score.item: score.value} if score else {})

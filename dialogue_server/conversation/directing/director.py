@@ -12,13 +12,18 @@ from dialogue_server.conversation.directing.activity import (
 )
 from dialogue_server.conversation.directing.commands import ALWAYS_OBEYED, obeyed
 from dialogue_server.conversation.directing.direction import UNDIRECTED, Direction, Moment
-from dialogue_server.conversation.directing.leave import TIME_IS_UP, closing_time, goodbye
+from dialogue_server.conversation.directing.leave import (
+    TIME_IS_UP,
+    closing_time,
+    goodbye,
+    limit_so_far,
+)
 from dialogue_server.conversation.directing.pace import asked_so_far
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.errors import ConflictError
 from dialogue_server.conversation.pipeline.analyse import Analysis
 from dialogue_server.conversation.records import Session
-from dialogue_server.conversation.utterance import Utterance
+from dialogue_server.conversation.utterance import Line, Utterance
 from dialogue_server.persona.activities.matching import named
 from dialogue_server.persona.activities.numbers import tokens_of
 from dialogue_server.persona.activities.script import Activity, Step
@@ -41,14 +46,12 @@ def direct(engine: Engine, session: Session, analysis: Analysis, utterance: Utte
     if utterance.activity:
         direction = _unprompted(engine, moment, run, utterance, care, is_late)
     elif care.safety:
-        direction = Direction(activity=run and run.stopped())
+        direction = Direction(activity=run.stopped() if run else None)
     elif utterance.answer or not (analysis.heard or analysis.misheard):
         direction, is_late = UNDIRECTED, False
     else:
         direction = _prompted(engine, moment, run, care)
     if direction.is_crisis:
-        ended = direction.activity and direction.activity.model_copy(update={"state": "stopped"})
-        direction = Direction(is_crisis=True, activity=ended, score=direction.score)
         closes_at = closing_time(moment, careful=True)
     elif is_late and not (direction.command in (*ALWAYS_OBEYED, "goodbye") or safety_words(care)):
         direction = _closing(moment, run, direction)
@@ -58,6 +61,12 @@ def direct(engine: Engine, session: Session, analysis: Analysis, utterance: Utte
         asked_for=direction.asked_for or asked_so_far(earlier),
         closes_at=closes_at,
     )
+
+
+def announcing(session: Session, line: Line) -> Direction:
+    """Words that are put in the robot's mouth keep the person's pace, and the time limit."""
+    asked_for, closes_at = asked_so_far(session.turns), limit_so_far(session.turns)
+    return Direction(memories=line.memories, asked_for=asked_for, closes_at=closes_at)
 
 
 def _unprompted(
@@ -138,7 +147,7 @@ def _closing(moment: Moment, run: Run | None, direction: Direction) -> Direction
         (*words, TIME_IS_UP, *goodbye(moment.session)),
         writer_leads=bool(moment.heard) and not (scored or direction.command or moment.misheard),
         expression="gentle" if direction.expression == "gentle" or moment.low else "warm",
-        activity=at if finished else run and run.stopped(),
+        activity=at if finished else run.stopped() if run else None,
         score=direction.score,
         farewell="time",
     )

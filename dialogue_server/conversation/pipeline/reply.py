@@ -11,10 +11,10 @@ from dialogue_server.affect.estimates import Affect
 from dialogue_server.causality.explanation import Explanation
 from dialogue_server.conversation.care import SAFETY_OF
 from dialogue_server.conversation.directing.commands import take_effect
-from dialogue_server.conversation.directing.direction import UNDIRECTED, Direction
-from dialogue_server.conversation.directing.director import direct
+from dialogue_server.conversation.directing.direction import UNDIRECTED
+from dialogue_server.conversation.directing.director import announcing, direct
 from dialogue_server.conversation.directing.interlude import before
-from dialogue_server.conversation.directing.pace import asked_so_far, paced
+from dialogue_server.conversation.directing.pace import paced
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.errors import ConflictError
 from dialogue_server.conversation.events import Down, Express, Felt, Heard, Proposed, Say, TurnDone
@@ -113,9 +113,7 @@ class Reply:
         if utterance.line:
             plan = plan_announcement(utterance.line, session.switches)
             index = session.turns[-1].index + 1 if session.turns else 1
-            self._direction = Direction(
-                memories=utterance.line.memories, asked_for=asked_so_far(session.turns)
-            )
+            self._direction = announcing(session, utterance.line)
             yield from self._say(self._begin(session, plan, index), plan.clauses or ())
             return
 
