@@ -36,7 +36,7 @@ class Student:
         base, self._device = BaseModel.named(weights.base_model), device
         self._first, self._prefix = first_adapted(base), self._moved(prefix)
         self.adapters = {n: nn.Parameter(self._moved(t)) for n, t in weights.tensors.items()}
-        output = self._rounded(base.output_layer(ChatFormat(base.name).writable))
+        output = self._moved(base.output_layer(ChatFormat(base.name).writable))
         layers = {
             number: {name: self._rounded(tensor) for name, tensor in base.layer(number).items()}
             for number in range(self._first, base.layers)

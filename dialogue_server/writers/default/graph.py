@@ -10,7 +10,8 @@ from dialogue_server.writers.default.base import ADAPTED, CAPACITY, BaseModel
 from model_kit.graph import FUSED, Graph
 from model_kit.tensors import Tensors
 
-VERSION = 1  # raise when the graph changes, so that cached ones are made again
+VERSION = 2  # raise when the graph changes, so that cached ones are made again
+_OUTPUT_PARTS = 8  # so that rounding them takes little memory
 
 
 def first_adapted(base: BaseModel) -> int:
@@ -66,5 +67,7 @@ def write_graph(base: BaseModel, writable: np.ndarray, path: Path) -> None:
         state = graph.op("Add", state, project(graph.op("Mul", gate, up), number, weights, "down"))
     scored = graph.op("Gather", state, graph.input("scored", np.int64, ["scored"]), axis=1)
     scored = normalise(scored, base.tensor("norm").astype(np.float32))
-    graph.output("logits", graph.int4_linear(scored, base.output_layer(writable)))
+    # In int8: a few of the last state's channels are large, and int4 here changes a token in five.
+    parts = np.array_split(base.output_layer(writable), _OUTPUT_PARTS)
+    graph.output("logits", graph.op("Concat", *(graph.linear(scored, p) for p in parts), axis=2))
     graph.save(path)

@@ -27,8 +27,10 @@ Reasoning Mode: /no_think
 """
 _USER, _END = "<|im_start|>user\n", "<|im_end|>"
 _ASSISTANT = "<|im_start|>assistant\n<think>\n\n</think>\n"
-# Speakable, in the Latin alphabet. The output layer holds no other token, and is a third smaller.
-_WRITABLE = re.compile(r"[A-Za-z0-9\u00c0-\u024f .,!?'\u2019-]+|[.!?]?\n|<\|im_end\|>")
+CALL = "<tool_call>"
+_SPOKEN = r"[A-Za-z0-9\u00c0-\u024f .,!?'\u2019-]+|[.!?]?\n|<\|im_end\|>"  # the Latin alphabet
+# The output layer holds no other token, and is a quarter smaller.
+_WRITABLE = re.compile(rf"{_SPOKEN}|[ -;=?-~]+\n?|{CALL}")
 _MAX_LINE_TOKENS = 160  # each adds to the wait for the reply, so a longer line loses its middle
 
 
@@ -40,6 +42,7 @@ class ChatFormat:
         self.writable = np.flatnonzero([bool(_WRITABLE.fullmatch(text)) for text in texts])
         # A reply ends with its message or its line, whichever comes first.
         self.texts = [texts[token].replace(_END, "\n") for token in self.writable]
+        self.unspoken = np.flatnonzero([not re.fullmatch(_SPOKEN, text) for text in self.texts])
         self.prefix = self._encode(_PREFIX)
 
     def header(self, robot_name: str, knowledge: Sequence[str] = ()) -> Tokens:
