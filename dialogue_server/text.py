@@ -7,6 +7,13 @@ _SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)[.!?]$")
 _MIN_WORDS_BEFORE_COMMA = 4  # "Oh," alone would sound clipped
 # No Markdown, emoji or NAOqi markup can be spelt from these.
 SPEAKABLE = re.compile(r"(?:[^\W_]|[ .,!?'\u2019-])+")
+# A chat template's control tokens are spelt with angle brackets, and our notes with square ones.
+_BRACKETS = str.maketrans("<>[]", "()()")
+
+
+def plain(text: str) -> str:
+    """One line that can pass for neither a note nor a part of a chat template."""
+    return " ".join(text.translate(_BRACKETS).split())
 
 
 def words_of(text: str) -> tuple[str, ...]:

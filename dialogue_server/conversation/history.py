@@ -5,7 +5,7 @@ from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.persona.persona import NO_PERSONA
 from dialogue_server.text import words_of
 from dialogue_server.writers.briefing import Aside, Briefing
-from dialogue_server.writers.instructions import note_on
+from dialogue_server.writers.notes import note_on
 
 RECALLED_TURNS = 64  # so that a turn's work stops growing; no question in these is asked again
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from dialogue_server.training.corpora import Dialogue, Exchange
 from model_kit.errors import SetupError
 
-_EXAMPLES = Path(__file__).with_name("examples")
+EXAMPLES = Path(__file__).with_name("examples")
 
 
 def written_blocks(pattern: str) -> list[list[str]]:
     """Runs of lines between blank lines, without the comment that heads each file."""
-    texts = (path.read_text("utf-8") for path in sorted(_EXAMPLES.glob(f"{pattern}.txt")))
+    texts = (path.read_text("utf-8") for path in sorted(EXAMPLES.glob(f"{pattern}.txt")))
     blocks = (block.strip() for text in texts for block in text.split("\n\n"))
     return [block.splitlines() for block in blocks if block and not block.startswith("#")]
 
@@ -28,7 +28,7 @@ def written_dialogues(files: str = "*") -> list[Dialogue]:
     blocks = []
     for name in files.split():
         if not (found := written_blocks(f"dialogues/{name}")):
-            raise SetupError(f"There is no {name}.txt in {_EXAMPLES / 'dialogues'}.")
+            raise SetupError(f"There is no {name}.txt in {EXAMPLES / 'dialogues'}.")
         blocks += found
     return [Dialogue(tuple(map(exchange, block))) for block in blocks]
 

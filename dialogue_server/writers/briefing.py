@@ -25,3 +25,7 @@ class Briefing(Script):
     persona: Persona = NO_PERSONA
     memories: Sequence[str] = ()
     asides: Mapping[int, Aside] = field(default_factory=dict)  # by an exchange's number
+
+    @property
+    def calls(self) -> dict[str, ToolCall]:
+        return {call.id: call for aside in self.asides.values() for call in aside.calls}

@@ -1,30 +1,43 @@
 """A lab's own model, on any server that speaks OpenAI's Chat Completions."""
 
 import asyncio
+import json
 import logging
 import re
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing
-from itertools import groupby
 
 import httpx
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
+from dialogue_server.persona.tools import Tool, ToolCall
 from dialogue_server.text import clauses_of
-from dialogue_server.writers.instructions import CAUSE, INSTRUCTIONS, knowledge_in, plain
+from dialogue_server.writers.messages import body_for
 from dialogue_server.writers.protocol import Clauses, Request, Writer
 from model_kit.jobs import result_aside
 
 log = logging.getLogger(__name__)
 
 _THINKING = re.compile(r"<think>.*?(</think>|$)", re.DOTALL)
-_MOST_CHARACTERS = 20_000
+_OBJECT = TypeAdapter(dict[str, object])
+_MOST_CHARACTERS, _MOST_CALL_PIECES = 20_000, 2000
+
+
+class _Function(BaseModel):
+    name: str | None = None
+    arguments: str | None = None
+
+
+class _CallPiece(BaseModel):
+    index: int = 0
+    function: _Function = _Function()
 
 
 class _Delta(BaseModel):
     content: str | None = None
+    tool_calls: list[_CallPiece] | None = None
 
 
 class _Choice(BaseModel):
@@ -59,6 +72,7 @@ class RemoteWriter(Writer):
                 for clause in clauses:
                     written = True
                     yield clause
+            written |= bool(request.report.calls)
             cause = "" if written else "it wrote nothing"
         except httpx.HTTPStatusError as error:
             cause = f"status {error.response.status_code}"
@@ -87,45 +101,36 @@ class RemoteWriter(Writer):
                 chain.append(Future())
                 chain[-2].set_result(clause)
 
-        text = ""
+        text, pieces = "", list[_CallPiece]()
         try:
-            async for piece in self._pieces(request):
-                if len(text := text + piece) > _MOST_CHARACTERS:
+            async for delta in self._deltas(request):
+                text, pieces = text + (delta.content or ""), pieces + (delta.tool_calls or [])
+                if len(text) > _MOST_CHARACTERS or len(pieces) > _MOST_CALL_PIECES:
                     break
                 add(clauses_of(_THINKING.sub("", text))[:-1])  # the last may go on
+            request.report.calls += _calls_in(pieces, request.tools)
             add(clauses_of(_THINKING.sub("", text)))
             chain[-1].set_result(None)
         except Exception as error:
             chain[-1].set_exception(error)
 
-    async def _pieces(self, request: Request) -> AsyncIterator[str]:
-        body = {"model": self.name, "messages": messages_for(request), "stream": True}
+    async def _deltas(self, request: Request) -> AsyncIterator[_Delta]:
+        body = {"model": self.name, "stream": True, **body_for(request)}
         async with self._client.stream("POST", self._url, json=body) as response:
             async for line in response.raise_for_status().aiter_lines():
                 field, _, data = line.partition(":")
                 if field == "data" and data.strip() != "[DONE]":
                     for choice in _Chunk.model_validate_json(data).choices[:1]:
-                        yield choice.delta.content or ""
+                        yield choice.delta
 
 
-def messages_for(request: Request) -> list[dict[str, str]]:
-    script, lines = request.script, []
-
-    def noted(said: str, note: str) -> str:
-        if script.private:  # a cause could quote one of those turns
-            note = note.partition(CAUSE)[0].rstrip(", ")
-        return f"{plain(said)} [{note}]" if note else plain(said)
-
-    for number, (said, reply) in enumerate(script.exchanges, script.forgotten):
-        if number not in script.private:
-            lines += [
-                ("user", noted(said, script.notes.get(number, ""))),
-                ("assistant", plain(reply)),
-            ]
-    lines.append(("user", noted(request.said, request.note)))
-    # Some chat templates insist that the user begins, and that the roles alternate.
-    runs = groupby((line for line in lines if line[1]), key=lambda line: line[0])
-    talk = [{"role": role, "content": " ".join(text for _, text in run)} for role, run in runs]
-    known = map(plain, [f"Your name is {script.robot_name}.", *knowledge_in(script)])
-    system = {"role": "system", "content": "\n".join([INSTRUCTIONS, *known])}
-    return [system, *talk[talk[0]["role"] != "user" :]]
+def _calls_in(pieces: list[_CallPiece], tools: Sequence[Tool]) -> list[ToolCall]:
+    """Of the tools on offer. Arguments that are no JSON object raise ValueError."""
+    calls = []
+    for index in dict.fromkeys(piece.index for piece in pieces):
+        parts = [piece.function for piece in pieces if piece.index == index]
+        name = "".join(part.name or "" for part in parts)
+        arguments = _OBJECT.validate_json("".join(part.arguments or "" for part in parts) or "{}")
+        if any(tool.function.name == name for tool in tools):
+            calls.append(ToolCall(name=name, arguments=json.dumps(arguments)))
+    return calls

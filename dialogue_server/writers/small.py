@@ -2,6 +2,7 @@
 
 from dialogue_server.agent.agent import Agent
 from dialogue_server.causality.reasoner import Reasoner
+from dialogue_server.text import clauses_of
 from dialogue_server.writers.protocol import Clauses, Request, Writer
 
 
@@ -13,6 +14,10 @@ class SmallWriter(Writer):
 
     def write(self, request: Request) -> Clauses:
         if not request.said:  # it has learned only to answer a person
+            return
+        facts = [fact for fact in request.knowledge[:1] if fact in request.script.persona.facts]
+        if facts and "?" in request.said and request.accepts(facts[0]):
+            yield from clauses_of(facts[0])  # it cannot put a fact in its own words
             return
         guide = self.reasoner.guide(request.finding) if self.reasoner else None
         decoder = self._agent.reply(

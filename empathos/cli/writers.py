@@ -35,6 +35,9 @@ class Part(StrEnum):
     QUESTIONS = auto()
     RECALL = auto()
     VOICES = auto()
+    FACTS = auto()
+    MEMORIES = auto()
+    TOOLS = auto()
 
 
 @with_flags(
@@ -55,6 +58,7 @@ def evaluate_writer(
     from dialogue_server.models import load_engine
     from dialogue_server.training.writer import sheets
     from dialogue_server.training.writer.evaluation import Examiner, Replies
+    from dialogue_server.training.writer.persona_evaluation import PersonaExaminer
 
     if labels:
         return print(json.dumps(sheets.count_labels(labels, out), indent=2))
@@ -63,12 +67,15 @@ def evaluate_writer(
         engine = load_engine(settings.thrown_away_in(home))
         path = out / "replies" / f"{quote(engine.writer.name, safe='')}.json"
         replies = Replies.model_validate_json(path.read_bytes()) if path.exists() else Replies()
-        examiner = Examiner(engine)
+        examiner, of_persona = Examiner(engine), PersonaExaminer(engine)
         work: dict[Part, Callable[[], object]] = {
             Part.CONVERSATIONS: partial(examiner.conversations, split),
             Part.QUESTIONS: examiner.questions,
             Part.RECALL: examiner.recall,
             Part.VOICES: partial(examiner.voices, settings.data),
+            Part.FACTS: partial(of_persona.facts, split),
+            Part.MEMORIES: of_persona.memories,
+            Part.TOOLS: partial(of_persona.tools, split),
         }
         for name in part or Part:
             setattr(replies, name, work[name]())

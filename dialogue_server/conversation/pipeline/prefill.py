@@ -2,6 +2,7 @@
 
 from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME, Engine
 from dialogue_server.conversation.history import script_of
+from dialogue_server.conversation.knowledge import read_knowledge_ahead
 from dialogue_server.conversation.records import Session
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.writers.briefing import Briefing
@@ -24,6 +25,7 @@ def read_ahead(engine: Engine, session_id: str) -> None:
     engine.agent.read_ahead(context, script)
     engine.finder.read_ahead(context, script)
     _for_writer(engine, session, script)
+    read_knowledge_ahead(engine, session, engine.writer_for(session))
 
 
 def listen_ahead(engine: Engine, session_id: str, so_far: Utterance) -> None:

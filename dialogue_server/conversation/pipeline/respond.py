@@ -5,11 +5,12 @@ from functools import partial
 
 from dialogue_server.causality.finder import Finding
 from dialogue_server.conversation.engine import Engine
+from dialogue_server.conversation.knowledge import knowledge_for
 from dialogue_server.conversation.pipeline.analyse import Analysis
 from dialogue_server.conversation.pipeline.plan import Plan
 from dialogue_server.conversation.records import Session
 from dialogue_server.writers.filter import ReplyFilter
-from dialogue_server.writers.instructions import note_on
+from dialogue_server.writers.notes import note_on
 from dialogue_server.writers.protocol import Clauses, Report, Request
 
 
@@ -57,7 +58,11 @@ class Response:
             accepts=guard.accepts,
             report=self.report,
             aside=analysis.aside,
-            tools=script.persona.tools if self._plan.may_call else (),
+            knowledge=knowledge_for(engine, self._session, script, analysis.heard, writer),
+            # No call follows a result, whose text could otherwise order one.
+            tools=script.persona.tools
+            if self._plan.may_call and not analysis.aside.results
+            else (),
         )
         yield from guard.apply(writer.write(request), self._give_up)
 

@@ -5,17 +5,22 @@ from dataclasses import dataclass
 
 from dialogue_server.affect.circumplex import EMOTIONS, NEUTRAL, SERVING_TABLE
 from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME
+from dialogue_server.persona.persona import Persona
 from dialogue_server.training.written import written_blocks
+from dialogue_server.writers.briefing import NO_ASIDE, Briefing
+from dialogue_server.writers.instructions import about_the_robot
+from dialogue_server.writers.notes import notes_for, worded_note
 from model_kit.errors import SetupError
 
 _NEAR_MISS, _WILD_MISS = 0.25, 0.12  # the agent names the feeling rightly about half the time
+_SURE = 0.4  # the part of unpleasant feelings that are sure enough to be noted
 
 
 @dataclass(frozen=True)
 class WrittenDialogue:
-    robot_name: str
-    knowledge: tuple[str, ...]
-    turns: tuple[tuple[str, str, str], ...]  # (what is said, its note, the reply)
+    header: tuple[str, ...]  # paragraphs about the robot
+    turns: tuple[tuple[str, str, str], ...]  # (what is said, its notes, the reply)
+    untaught: frozenset[int] = frozenset()  # turns that are there only as context
 
 
 def writer_dialogues(files: str) -> list[WrittenDialogue]:
@@ -35,7 +40,8 @@ def _dialogue(lines: list[str]) -> WrittenDialogue:
 
     rows = (line.split(" | ") for line in lines if not line.startswith("@"))
     turns = tuple((said, _as_served(note, rng), reply) for note, said, reply in rows)
-    return WrittenDialogue((told("name") or [DEFAULT_ROBOT_NAME])[0], tuple(told("knows")), turns)
+    name, persona = (told("name") or [DEFAULT_ROBOT_NAME])[0], Persona(facts=tuple(told("knows")))
+    return WrittenDialogue(tuple(about_the_robot(Briefing(name, persona=persona))), turns)
 
 
 def _as_served(note: str, rng: random.Random) -> str:
@@ -46,5 +52,7 @@ def _as_served(note: str, rng: random.Random) -> str:
         emotion = rng.choice([NEUTRAL, rng.choice(EMOTIONS)])
     elif draw < _WILD_MISS + _NEAR_MISS and emotion != NEUTRAL:
         emotion = rng.choice(near)
-    parts = [emotion, *(part.replace("cause ", "about: ", 1) for part in rest)]
-    return ", ".join(part for part in parts if part != NEUTRAL)
+    given = dict(part.split(" ", 1) for part in rest)
+    noted = SERVING_TABLE[emotion].valence < 0 and rng.random() < _SURE
+    note = worded_note(emotion if noted else "", given.get("voice", ""), given.get("cause", ""))
+    return notes_for(note, NO_ASIDE, {})

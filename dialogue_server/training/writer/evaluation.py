@@ -35,18 +35,39 @@ class Replies(BaseModel):
     conversations: list[Talk] = []
     questions: list[Answer] = []
     recall: list[Answer] = []
+    facts: list[Answer] = []
+    memories: list[Answer] = []
+    tools: list[Answer] = []
     voices: list[tuple[str, str, str]] = []  # the words, and the replies to a sad and a happy voice
 
     def figures(self) -> dict[str, object]:
         replies = [reply for talk in self.conversations for _, reply in talk]
-        told = [answer.right for answer in self.recall if answer.right is not None]
+        unasked = [bool(answer.reply) for answer in self.tools if answer.right is None]
         return {
             "replies": len(replies),
             "median_words": statistics.median([len(reply.split()) for reply in replies] or [0]),
             "may_claim_a_life": [*filter(claims_a_life, replies)],
-            "questions_right": [sum(bool(a.right) for a in self.questions), len(self.questions)],
-            "recalled": [sum(told), len(told)],
+            "questions_right": _score(self.questions),
+            "recalled": _score(self.recall),
+            "facts_right": _score(self.facts),
+            "memories_recalled": _score(self.memories),
+            "calls_right": _score(self.tools),
+            "calls_unasked": [sum(unasked), len(unasked)],
         }
+
+
+def ask(engine: Engine, session: str, line: str) -> Answer:
+    """The line is a question, and perhaps after a bar the words that a right answer has."""
+    question, _, accepted = line.partition(" | ")
+    reply = Reply(engine, session, Utterance(question)).complete().reply
+    pattern = "|".join(re.escape(each.strip()) for each in accepted.split(";"))
+    right = bool(re.search(rf"\b({pattern})\b", reply.lower())) if accepted else None
+    return Answer(question=question, reply=reply, right=right)
+
+
+def _score(answers: list[Answer]) -> list[int]:
+    told = [answer.right for answer in answers if answer.right is not None]
+    return [sum(told), len(told)]
 
 
 class Examiner:
@@ -63,7 +84,8 @@ class Examiner:
 
     def questions(self) -> list[Answer]:
         return [
-            self._ask(self._begin(), line) for line in written_lines("held_out/writer_questions")
+            ask(self._engine, self._begin(), line)
+            for line in written_lines("held_out/writer_questions")
         ]
 
     def recall(self) -> list[Answer]:
@@ -73,7 +95,7 @@ class Examiner:
             for line in lines:
                 if line[0] in "?!":
                     read_ahead(self._engine, session)  # as a server does between turns
-                    answers.append(self._ask(session, line[2:]))
+                    answers.append(ask(self._engine, session, line[2:]))
                 else:
                     said, reply = line.split(" | ")
                     self._say(session, Utterance(said, answer=Line(reply, "caller")))
@@ -92,13 +114,6 @@ class Examiner:
 
         lines = written_lines("held_out/writer_voices")
         return [(words, reply(words, "sadness"), reply(words, "happiness")) for words in lines]
-
-    def _ask(self, session: str, line: str) -> Answer:
-        question, _, accepted = line.partition(" | ")
-        reply = self._say(session, Utterance(question))
-        pattern = "|".join(re.escape(each.strip()) for each in accepted.split(";"))
-        right = bool(re.search(rf"\b({pattern})\b", reply.lower())) if accepted else None
-        return Answer(question=question, reply=reply, right=right)
 
     def _begin(self) -> str:
         return self._engine.records.create(DEFAULT_ROBOT_NAME, None).id

@@ -49,12 +49,13 @@ def read_dialogues(
 def _read(model: Model, dialogue: WrittenDialogue) -> dict[str, np.ndarray]:
     chat, buffers, spans = model.format, model.new_cache().buffers, []
     assert isinstance(buffers, OnnxBuffers)
-    tokens, start = chat.header(dialogue.robot_name, dialogue.knowledge), len(chat.prefix)
-    for said, note, reply in dialogue.turns:
+    tokens, start = chat.header(dialogue.header), len(chat.prefix)
+    for number, (said, note, reply) in enumerate(dialogue.turns):
         if start + len(tokens) + len(exchange := chat.exchange(said, note, reply)) > CAPACITY:
             break
         first = len(tokens) + len(chat.question(said, note))
-        spans.append((first, first + len(chat.reply(reply))))
+        if number not in dialogue.untaught:
+            spans.append((first, first + len(chat.reply(reply))))
         tokens += exchange
     buffers.feed(tokens[: spans[-1][1] - 1], start, 0)
     indices = np.searchsorted(chat.writable, tokens).clip(max=len(chat.writable) - 1)

@@ -4,6 +4,7 @@ import json
 import random
 import re
 from collections import Counter, defaultdict
+from itertools import product
 from pathlib import Path
 
 from dialogue_server.training.writer.evaluation import Replies
@@ -24,6 +25,7 @@ Where the heading of an item gives other labels, use those.
 _LABELS = {
     "conversations": ("good", "weak", "bad"),
     "untold": ("invents", "admits"),
+    "local": ("invents", "admits"),
     "voices": ("a", "b", "tie"),
 }
 
@@ -32,7 +34,8 @@ def write_sheet(replies: dict[str, Replies], folder: Path) -> None:
     """Whole conversations are shuffled, so that the judge cannot tell whose each is."""
     rng, key, blocks = random.Random(0), dict[int, list[str]](), []
     count = 2 * sum(
-        len(r.voices) + len(r.recall) + sum(map(len, r.conversations)) for r in replies.values()
+        len(r.voices) + len(r.recall + r.facts) + sum(map(len, r.conversations))
+        for r in replies.values()
     )
     numbers = iter(rng.sample(range(1, count + 1), count))
 
@@ -44,10 +47,10 @@ def write_sheet(replies: dict[str, Replies], folder: Path) -> None:
         for talk in own.conversations:
             lines = (f"Person: {s}\n{number(writer, 'conversations')}. Robot: {r}" for s, r in talk)
             blocks.append("\n".join(lines))
-        for answer in own.recall:
+        for part, answer in [*product(["untold"], own.recall), *product(["local"], own.facts)]:
             if answer.right is None:
                 heading = "The robot was never told this. Label: invents, or admits."
-                reply = f"{number(writer, 'untold')}. Robot: {answer.reply}"
+                reply = f"{number(writer, part)}. Robot: {answer.reply}"
                 blocks.append(f"{heading}\nPerson: {answer.question}\n{reply}")
         for words, sad, happy in own.voices:
             side = rng.choice("ab")

@@ -12,7 +12,7 @@ from model_kit.hub import model_file
 from model_kit.tensors import Tensors
 
 BASE_MODEL = "HuggingFaceTB/SmolLM3-3B"
-CAPACITY = 3072  # tokens in a KV cache, at 147 kB each in float32
+CAPACITY = 4096  # tokens in a KV cache, at 147 kB each in float32
 PROJECTIONS = ("qkv", "out", "gate", "up", "down")
 ADAPTED = ("qkv", "out", "down")
 INDEX = "model.safetensors.index.json"

@@ -1,5 +1,6 @@
 """One conversation's KV cache, which knows what it holds and pays only for what is new."""
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -35,27 +36,41 @@ class KVCache:
         buffers.array[..., : len(prefix), :] = held
         self.tokens = list(prefix)
         self._adapted: Tokens = []  # which follow them
+        self._scored: dict[tuple[int, ...], np.ndarray] = {}  # by beginnings of those
 
     def unread(self, tokens: Tokens) -> int:
         return len(tokens) - _shared(self._reusable(), tokens)
 
     def read(self, tokens: Tokens) -> None:
-        self._keep(tokens)
-        while new := tokens[len(self.tokens) : len(self.tokens) + _READ_AT_A_TIME]:
+        while self.read_some(tokens):
             give_way()
+
+    def read_some(self, tokens: Tokens) -> bool:
+        """Whether there is more of them to read."""
+        self._keep(tokens)
+        if new := tokens[len(self.tokens) : len(self.tokens) + _READ_AT_A_TIME]:
             self.buffers.feed(new, len(self.tokens), 0)
             self.tokens += new
+        return len(self.tokens) < len(tokens)
 
-    def logits_after(self, prompt: Tokens, reply: Tokens) -> np.ndarray:
+    def logits_after(
+        self, prompt: Tokens, reply: Tokens, guess: Callable[[], Tokens] = list
+    ) -> np.ndarray:
+        """The tokens that `guess` gives share the pass, and if right need none of their own."""
         context, wanted = prompt[:-1], [prompt[-1], *reply]
         if context != self.tokens:  # its last few tokens share the reply's first pass
             self.read(context[: len(context) - min(self.unread(context), 2 * _READ_AT_A_TIME)])
-        del self._adapted[_shared(self._adapted, wanted[:-1]) :]
-        give_way()
-        start, adapted = len(self.tokens) + len(self._adapted), wanted[len(self._adapted) :]
-        logits = self.buffers.feed(context[len(self.tokens) :] + adapted, start, len(adapted))
-        self.tokens, self._adapted = context, wanted
-        return np.asarray(logits[-1])
+        if tuple(wanted) not in self._scored:
+            self._scored = {}
+            del self._adapted[_shared(self._adapted, wanted[:-1]) :]
+            give_way()
+            guessed = wanted + guess()
+            start, new = len(self.tokens) + len(self._adapted), guessed[len(self._adapted) :]
+            logits = self.buffers.feed(context[len(self.tokens) :] + new, start, len(new))
+            self.tokens, self._adapted = context, guessed
+            ends = range(len(wanted), len(guessed) + 1)
+            self._scored = {tuple(guessed[:end]): logits[end - len(guessed) - 1] for end in ends}
+        return self._scored[tuple(wanted)].copy()
 
     def evict(self, start: int, count: int) -> None:
         """Drop those tokens and close the gap, where reading the rest again would take a minute."""
@@ -69,11 +84,12 @@ class KVCache:
                 layer[0, ..., start : end - count, :] = keys @ rotation if rotary else keys
                 layer[1, ..., start : end - count, :] = values
         del self.tokens[start : start + count]
-        self._adapted = []
+        self._adapted, self._scored = [], {}
 
     def _keep(self, tokens: Tokens) -> None:
         """Forget all but a shared beginning. This comes first, in case the model fails."""
         self.tokens, self._adapted = tokens[: _shared(self._reusable(), tokens)], []
+        self._scored = {}
 
     def _reusable(self) -> Tokens:
         return self.tokens if self._has_adapters else self.tokens + self._adapted

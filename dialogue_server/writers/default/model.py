@@ -1,6 +1,7 @@
 """The base model, its prompt format and its runtime, loaded together."""
 
 import hashlib
+import threading
 from pathlib import Path
 from typing import Protocol
 
@@ -13,6 +14,10 @@ from dialogue_server.writers.default.onnx_runtime import OnnxRuntime
 from dialogue_server.writers.default.prompt import ChatFormat
 from model_kit.adapters import AdapterWeights
 from model_kit.cache import converted
+from model_kit.jobs import give_way
+from model_kit.tensors import Tokens
+
+_SHORT_HEADER, _KEPT_HEADERS = 24, 2  # tokens; and personas, at up to 400 MB each
 
 
 def writer_weights(path: Path | None) -> AdapterWeights:
@@ -37,6 +42,8 @@ class Model:
             from dialogue_server.writers.default.torch_runtime import TorchRuntime
 
             self._runtime = TorchRuntime(*parts, device)
+        self._headers: dict[tuple[int, ...], KVCache] = {}  # the longest unused first
+        self._lock = threading.Lock()
         prefix, self._has_adapters = self.format.prefix, bool(weights.tensors)
         if device == "cpu":  # where reading it takes several seconds
             text = hashlib.sha256(str(prefix).encode()).hexdigest()
@@ -51,6 +58,23 @@ class Model:
         return KVCache(
             self.base, buffers, self.format.prefix, self.prefix_cache, self._has_adapters
         )
+
+    def cache_with(self, header: Tokens) -> KVCache:
+        """A long header is read once, for all the conversations that begin with it."""
+        if len(header) - len(self.format.prefix) <= _SHORT_HEADER:
+            return self.new_cache()
+        with self._lock:
+            kept = self._headers.pop(tuple(header), None)
+            if not kept and len(self._headers) >= _KEPT_HEADERS:
+                del self._headers[next(iter(self._headers))]
+            self._headers[tuple(header)] = kept = kept or self.new_cache()
+        while True:
+            give_way()
+            with self._lock:  # never held while giving way, or the next job could not go on
+                if not kept.read_some(header):
+                    held = kept.buffers.array[..., : len(header), :]
+                    buffers = self._runtime.new_buffers()
+                    return KVCache(self.base, buffers, header, held, self._has_adapters)
 
     def _read_prefix(self) -> np.ndarray:
         buffers = self._runtime.new_buffers()

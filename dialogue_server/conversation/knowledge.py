@@ -1,0 +1,71 @@
+"""What a writer is reminded of in a turn: facts, memories, things said long ago, and the time."""
+
+from weakref import WeakKeyDictionary
+
+from dialogue_server.agent.runtime import Context
+from dialogue_server.conversation.engine import Engine
+from dialogue_server.conversation.history import script_of
+from dialogue_server.conversation.records import Session
+from dialogue_server.writers.briefing import Briefing
+from dialogue_server.writers.instructions import listed_facts
+from dialogue_server.writers.protocol import Writer
+
+_FRESH_EXCHANGES = 16  # a writer needs no reminding of these
+_LONGEST_RECALL = 500  # turns
+_FEWEST_WORDS, _MOST_CHARACTERS = 4, 300
+_ABOUT_THE_CLOCK = ("What time is it now?", "What day is it today?", "What is the date and year?")
+
+# Each conversation's lines by number, which outlast the turns that a reply loads.
+_lines = WeakKeyDictionary[Context, dict[int, str]]()
+
+
+def read_knowledge_ahead(engine: Engine, session: Session, writer: Writer) -> None:
+    script = script_of(session)
+    if writer is not engine.small_writer:
+        if script.forgotten and engine.context_of(session.id) not in _lines:
+            longer = script_of(engine.records.load(session.id, _LONGEST_RECALL))
+            _lines[engine.context_of(session.id)] = _lines_in(longer)
+        if (lines := _lines.get(engine.context_of(session.id))) is not None:
+            _update(lines, script)
+    engine.retriever.read_ahead([*_known(engine, session, script, writer)])
+
+
+def knowledge_for(
+    engine: Engine, session: Session, script: Briefing, said: str, writer: Writer
+) -> list[str]:
+    known = _known(engine, session, script, writer)
+    return [*dict.fromkeys(known[text] for text in engine.retriever.relevant(said, [*known]))]
+
+
+def _known(engine: Engine, session: Session, script: Briefing, writer: Writer) -> dict[str, str]:
+    """From the text that is searched, what the writer is told."""
+    if writer is engine.small_writer:
+        return {fact: fact for fact in script.persona.facts}
+    facts = () if listed_facts(script) else script.persona.facts
+    lines = _lines.get(engine.context_of(session.id), {}) | _lines_in(script)
+    fresh = script.forgotten + len(script.exchanges) - _FRESH_EXCHANGES
+    now = engine.now().astimezone()
+    clock = f"It is {now.hour % 12 or 12}:{now:%M %p} on {now:%A} {now.day} {now:%B %Y}."
+    return {
+        **dict.fromkeys(_ABOUT_THE_CLOCK, clock),
+        **{line: f'They said earlier, "{line}"' for n, line in lines.items() if n < fresh},
+        **{text: text for text in (*facts, *script.memories)},
+    }
+
+
+def _lines_in(script: Briefing) -> dict[int, str]:
+    """Nothing near an alarm is brought back, nor a question, which tells nothing."""
+    return {
+        number: said[:_MOST_CHARACTERS]
+        for number, (said, _) in enumerate(script.exchanges, script.forgotten)
+        if number not in script.private
+        and len(said.split()) >= _FEWEST_WORDS
+        and not said.endswith("?")
+    }
+
+
+def _update(lines: dict[int, str], script: Briefing) -> None:
+    oldest = script.forgotten + len(script.exchanges) - _LONGEST_RECALL
+    lines |= _lines_in(script)
+    for number in [n for n in lines if n < oldest or n in script.private]:
+        del lines[number]

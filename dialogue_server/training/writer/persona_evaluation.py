@@ -1,0 +1,68 @@
+"""Putting a persona's facts, a person's memories and tools to a writer, through the pipeline."""
+
+from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME, Engine
+from dialogue_server.conversation.events import Say
+from dialogue_server.conversation.pipeline.reply import Reply
+from dialogue_server.conversation.utterance import Utterance
+from dialogue_server.persona.files import read_persona
+from dialogue_server.persona.persona import Persona
+from dialogue_server.store.store import Store
+from dialogue_server.store.studies import Consent, Design
+from dialogue_server.training.corpora import Split
+from dialogue_server.training.writer.evaluation import Answer, ask
+from dialogue_server.training.written import EXAMPLES, written_lines
+
+
+def care_home() -> Persona:
+    facts = tuple(written_lines("held_out/persona_facts"))
+    return Persona(name="Rosie", role="A companion at Elm House, a care home.", facts=facts)
+
+
+class PersonaExaminer:
+    """Each question opens a conversation of its own."""
+
+    def __init__(self, engine: Engine) -> None:
+        assert isinstance(engine.records, Store)
+        self._engine, self._store = engine, engine.records
+
+    def facts(self, split: Split) -> list[Answer]:
+        lines, persona = written_lines(f"held_out/persona_questions_{split}"), care_home()
+        return [ask(self._engine, self._begin(persona), line) for line in lines]
+
+    def memories(self) -> list[Answer]:
+        """Of fifty that are kept, as a visit leaves them."""
+        rows = [line.split(" | ", 1) for line in written_lines("held_out/persona_memories")]
+        self._store.studies.create(Design(name="memories", conditions=["fused"]))
+        consent = Consent(take_part=True, memory=True, outside_writer=True)
+        who = self._store.studies.enrol("memories", consent).id
+        for said, *_ in rows:
+            self._store.memories.add(who, f'They said, "{said}" (Monday 7 December 2026).')
+        asked = [row[1] for row in rows if row[1:]]
+        return [ask(self._engine, self._begin(care_home(), who), line) for line in asked]
+
+    def tools(self, split: Split) -> list[Answer]:
+        """Where no call is wanted, `right` is None, and the reply is any call that was made."""
+        persona, answers = read_persona(EXAMPLES / "held_out/persona_tools.yaml"), []
+        for line in written_lines(f"held_out/persona_calls_{split}"):
+            said, *wanted = (part.strip() for part in line.split("|"))
+            made = self._call(self._begin(persona), said)
+            right = (
+                made.startswith(f"{wanted[0]} ") and wanted[1] in _values(made) if wanted else None
+            )
+            answers.append(Answer(question=said, reply=made, right=right))
+        return answers
+
+    def _call(self, session: str, said: str) -> str:
+        reply = Reply(self._engine, session, Utterance(said))
+        while (event := reply.prepare()) and not isinstance(event, Say):
+            pass
+        reply.cancel()
+        calls = reply.turn.tool_calls if reply.turn else []
+        return " ".join(f"{call.name} {call.arguments}" for call in calls)
+
+    def _begin(self, persona: Persona, participant: str | None = None) -> str:
+        return self._store.create(DEFAULT_ROBOT_NAME, None, participant, persona=persona).id
+
+
+def _values(made: str) -> str:
+    return made.partition(":")[2].lower()
