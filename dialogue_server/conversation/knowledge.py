@@ -1,5 +1,6 @@
 """What a writer is reminded of in a turn: facts, memories, things said long ago, and the time."""
 
+from datetime import datetime
 from weakref import WeakKeyDictionary
 
 from dialogue_server.agent.runtime import Context
@@ -13,7 +14,14 @@ from dialogue_server.writers.protocol import Writer
 _FRESH_EXCHANGES = 16  # a writer needs no reminding of these
 _LONGEST_RECALL = 500  # turns
 _FEWEST_WORDS, _MOST_CHARACTERS = 4, 300
-_ABOUT_THE_CLOCK = ("What time is it now?", "What day is it today?", "What is the date and year?")
+# Each line that is found adds to the wait, so a remark must match more closely than a question.
+_NEAR, _TIMELY, _CLOSE = 0.3, 0.5, 0.6
+_ABOUT_THE_CLOCK = (
+    "What time is it now?",
+    "What day is it today?",
+    "What is the date and year?",
+    "What month is it?",
+)
 
 # Each conversation's lines by number, which outlast the turns that a reply loads.
 _lines = WeakKeyDictionary[Context, dict[int, str]]()
@@ -27,14 +35,23 @@ def read_knowledge_ahead(engine: Engine, session: Session, writer: Writer) -> No
             _lines[engine.context_of(session.id)] = _lines_in(longer)
         if (lines := _lines.get(engine.context_of(session.id))) is not None:
             _update(lines, script)
-    engine.retriever.read_ahead([*_known(engine, session, script, writer)])
+    engine.retriever.read_ahead([*_ABOUT_THE_CLOCK, *_known(engine, session, script, writer)])
 
 
 def knowledge_for(
     engine: Engine, session: Session, script: Briefing, said: str, writer: Writer
 ) -> list[str]:
     known = _known(engine, session, script, writer)
-    return [*dict.fromkeys(known[text] for text in engine.retriever.relevant(said, [*known]))]
+    if writer is engine.small_writer:
+        return engine.retriever.relevant(said, [*known], _CLOSE)
+    found = engine.retriever.relevant(said, [*known], _NEAR if "?" in said else _CLOSE)
+    asks_when = engine.retriever.relevant(said, _ABOUT_THE_CLOCK, _TIMELY)
+    return [known[text] for text in found] + ([_clock(engine.now())] if asks_when else [])
+
+
+def _clock(moment: datetime) -> str:
+    now = moment.astimezone()
+    return f"It is {now.hour % 12 or 12}:{now:%M %p} on {now:%A} {now.day} {now:%B %Y}."
 
 
 def _known(engine: Engine, session: Session, script: Briefing, writer: Writer) -> dict[str, str]:
@@ -44,10 +61,7 @@ def _known(engine: Engine, session: Session, script: Briefing, writer: Writer) -
     facts = () if listed_facts(script) else script.persona.facts
     lines = _lines.get(engine.context_of(session.id), {}) | _lines_in(script)
     fresh = script.forgotten + len(script.exchanges) - _FRESH_EXCHANGES
-    now = engine.now().astimezone()
-    clock = f"It is {now.hour % 12 or 12}:{now:%M %p} on {now:%A} {now.day} {now:%B %Y}."
     return {
-        **dict.fromkeys(_ABOUT_THE_CLOCK, clock),
         **{line: f'They said earlier, "{line}"' for n, line in lines.items() if n < fresh},
         **{text: text for text in (*facts, *script.memories)},
     }

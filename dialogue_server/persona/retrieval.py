@@ -16,15 +16,15 @@ from model_kit.jobs import give_way
 _KEPT_VECTORS = 8192  # 3 kB each
 _EMBEDDED_AT_A_TIME = 4  # other robots may have to wait for so many
 _RARE_WORDS_WEIGHT, _STEM_LETTERS = 0.25, 5
-_RELEVANT, _NEARLY_AS_GOOD, _MOST_FOUND = 0.45, 0.08, 3
+_NEARLY_AS_GOOD, _MOST_FOUND = 0.12, 3
 
 
 class Retriever(Protocol):
     def read_ahead(self, texts: Sequence[str]) -> None:
         return
 
-    def relevant(self, said: str, texts: Sequence[str]) -> list[str]:
-        """The best first."""
+    def relevant(self, said: str, texts: Sequence[str], least: float) -> list[str]:
+        """Those that score at `least` so much, which is about a cosine. The best first."""
         return []
 
 
@@ -41,11 +41,11 @@ class HybridRetriever(Retriever):
     def read_ahead(self, texts: Sequence[str]) -> None:
         self._vectors(texts)
 
-    def relevant(self, said: str, texts: Sequence[str]) -> list[str]:
+    def relevant(self, said: str, texts: Sequence[str], least: float) -> list[str]:
         if not (texts and words_of(said)):
             return []
         scores = self.scores(said, texts)
-        least = max(_RELEVANT, scores.max() - _NEARLY_AS_GOOD)
+        least = max(least, scores.max() - _NEARLY_AS_GOOD)
         return [texts[n] for n in np.argsort(-scores)[:_MOST_FOUND] if scores[n] >= least]
 
     def scores(self, said: str, texts: Sequence[str]) -> np.ndarray:

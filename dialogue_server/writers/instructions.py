@@ -47,6 +47,12 @@ Robot: Rivers wash salt out of rocks and carry it to the sea.
 
 Person: What time does the hairdresser come?
 Robot: I haven't been told that. Someone who works here will know.
+
+Person: What's the driver called? [You know: The driver comes at ten.]
+Robot: I haven't been told his name, only that he comes at ten.
+
+Person: What's for tea? [You know: Tea is at five. Cake is served on birthdays.]
+Robot: I haven't been told what it is, only that tea is at five.
 """
 
 _FEW_FACTS = 800  # characters. More are not listed, but retrieved for each turn.
