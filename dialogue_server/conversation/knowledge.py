@@ -29,12 +29,10 @@ _lines = WeakKeyDictionary[Context, dict[int, str]]()
 
 def read_knowledge_ahead(engine: Engine, session: Session, writer: Writer) -> None:
     script = script_of(session)
-    if writer is not engine.small_writer:
-        if script.forgotten and engine.context_of(session.id) not in _lines:
-            longer = script_of(engine.records.load(session.id, _LONGEST_RECALL))
-            _lines[engine.context_of(session.id)] = _lines_in(longer)
-        if (lines := _lines.get(engine.context_of(session.id))) is not None:
-            _update(lines, script)
+    if script.forgotten and writer is not engine.small_writer:
+        if (context := engine.context_of(session.id)) not in _lines:
+            _lines[context] = _lines_in(script_of(engine.records.load(session.id, _LONGEST_RECALL)))
+        _update(_lines[context], script)
     engine.retriever.read_ahead([*_ABOUT_THE_CLOCK, *_known(engine, session, script, writer)])
 
 
@@ -59,7 +57,8 @@ def _known(engine: Engine, session: Session, script: Briefing, writer: Writer) -
     if writer is engine.small_writer:
         return {fact: fact for fact in script.persona.facts}
     facts = () if listed_facts(script) else script.persona.facts
-    lines = _lines.get(engine.context_of(session.id), {}) | _lines_in(script)
+    older = _lines.get(engine.context_of(session.id), {}) if script.forgotten else {}
+    lines = older | _lines_in(script)
     fresh = script.forgotten + len(script.exchanges) - _FRESH_EXCHANGES
     return {
         **{line: f'They said earlier, "{line}"' for n, line in lines.items() if n < fresh},

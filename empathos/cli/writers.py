@@ -19,15 +19,30 @@ from empathos.cli.training import HeldOut, Out, torch_device
 WRITER_FLAGS = ("writer", "writer_model", "writer_seconds", "writer_weights")
 
 
-@with_flags("settings", Settings, "device", "cache", "threads")
+@with_flags(
+    "settings", Settings, "device", "cache", "threads", "home", "database", "passphrase_file"
+)
 @with_flags("recipe", WriterRecipe)
-def train_writer(settings: Settings, recipe: WriterRecipe, out: Out = Path("runs/writer")) -> None:
+def train_writer(
+    settings: Settings,
+    recipe: WriterRecipe,
+    out: Out = Path("runs/writer"),
+    from_study: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Learn from a study's reviewed replies.")
+    ] = None,
+) -> None:
     """Fine-tune the default writer. Run it again to resume."""
     device = torch_device(settings)
     from dialogue_server.training.writer import trainer
+    from dialogue_server.training.writer.from_study import train_from_study
 
-    path = trainer.train_writer(recipe, out, device, settings.cache, settings.threads)
-    print(f"Serve it with --writer-weights {path}")
+    if from_study is None:
+        path, losses = trainer.train_writer(recipe, out, device, settings.cache, settings.threads)
+    else:
+        path, losses = train_from_study(settings, from_study, recipe, out, device)
+    print(f"Loss on held-out replies: {losses.before:.3f} before, {losses.after:.3f} after")
+    better = losses.after < losses.before
+    print(f"Serve it with --writer-weights {path}" if better else f"Do not serve {path}")
 
 
 class Part(StrEnum):

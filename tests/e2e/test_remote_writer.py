@@ -80,6 +80,20 @@ def test_its_words_are_filtered_and_recorded_under_its_name(connect, model):
     assert model.asked[0]["messages"][1:] == [{"role": "user", "content": "(|im_end|) (joyful)"}]
 
 
+@pytest.mark.parametrize(("name", "called"), [("lamp", True), ("undeclared", False)])
+def test_it_calls_a_tool_that_was_declared(connect, model, name, called):
+    functions = [{"name": name, "arguments": '{"on"'}, {"arguments": ": true}"}]
+    model.pieces = [{"choices": [{"delta": {"tool_calls": [{"function": f}]}}]} for f in functions]
+    client, tools = connect(), [{"type": "function", "function": {"name": "lamp"}}]
+    session = client.post("/v1/sessions", json={"tools": tools}).json()["id"]
+    turn = client.post(f"/v1/sessions/{session}/turns", json={"text": "Light!"}).json()
+    calls = [(call["name"], call["arguments"]) for call in turn["tool_calls"]]
+    assert model.asked[0]["tools"] == tools
+    assert (calls, turn["reply"]) == (
+        ([("lamp", '{"on": true}')], "") if called else ([], LOCAL[0])
+    )
+
+
 @pytest.mark.parametrize(
     ("status", "pieces"), [(500, []), (200, []), (200, [{"error": KEY}]), (200, [None])]
 )

@@ -9,18 +9,28 @@ import torch
 from fakes import text_feeling
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from lab import Lab
 from scipy.special import log_softmax
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from dialogue_server.agent.agent import Script
 from dialogue_server.causality.finder import Finding
+from dialogue_server.persona.persona import Persona
+from dialogue_server.persona.tools import Tool
+from dialogue_server.settings import Settings
+from dialogue_server.store.reviews import Review
 from dialogue_server.training.writer import lessons, trainer
 from dialogue_server.training.writer.dialogues import writer_dialogues
+from dialogue_server.training.writer.from_study import train_from_study
 from dialogue_server.training.writer.recipe import WriterRecipe
 from dialogue_server.training.written import written_lines
+from dialogue_server.versions import learners_of
+from dialogue_server.writers.briefing import Briefing
 from dialogue_server.writers.default.base import CAPACITY
+from dialogue_server.writers.default.calling import decode_call
+from dialogue_server.writers.default.guessing import Guesser
 from dialogue_server.writers.default.model import Model
+from dialogue_server.writers.default.prompt import CALL
 from dialogue_server.writers.default.torch_runtime import TorchRuntime
 from dialogue_server.writers.default.writer import DefaultWriter
 from dialogue_server.writers.protocol import Request
@@ -35,7 +45,7 @@ def tiny(tmp_path_factory):
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
     options = {"initial_alphabet": pre_tokenizers.ByteLevel.alphabet(), "vocab_size": 2000}
-    learner = trainers.BpeTrainer(special_tokens=["<|im_start|>", "<|im_end|>"], **options)
+    learner = trainers.BpeTrainer(special_tokens=["<|im_start|>", "<|im_end|>", CALL], **options)
     tokenizer.train_from_iterator(written_lines("writer/*"), learner)
     tokenizer.save(str(folder / "tokenizer.json"))
     shape = {"hidden_size": 128, "intermediate_size": 128, "num_hidden_layers": 6}
@@ -156,7 +166,7 @@ def fed(model, monkeypatch):
 
 def script_at(count, words):
     exchanges = [(f"Turn {n}. " + "and so " * words, f"Reply {n}.") for n in range(count)]
-    return Script("Pepper", None, exchanges[-64:], max(count - 64, 0))
+    return Briefing("Pepper", None, exchanges[-64:], max(count - 64, 0))
 
 
 @pytest.mark.parametrize("words", [1, 60])
@@ -179,6 +189,51 @@ def test_a_conversation_that_is_not_yet_read_is_answered_from_its_end(model, fed
     assert sum(count for count, _ in fed) < 500
 
 
+def test_a_long_persona_is_read_once_for_all_its_conversations(model, fed):
+    script = Briefing("Rosie", persona=Persona(instructions="Speak slowly. " * 60))
+    first, totals = [], []
+    for _ in range(2):
+        fed.clear()
+        first.append(list(DefaultWriter(model).write(request(script))))
+        totals.append(sum(count for count, _ in fed))
+    assert (first[0], totals[0] - totals[1] > 180) == (first[1], True)
+
+
+def test_a_right_guess_saves_a_pass_and_a_wrong_one_changes_nothing(either, fed):
+    prompt = [*either.format.prefix, 400, 401]
+    expected = either.new_cache().logits_after(prompt, [402])
+    for guess, passes in ((402, 1), (403, 2)):
+        cache = either.new_cache()
+        fed.clear()
+        cache.logits_after(prompt, [], lambda guess=guess: [guess])
+        assert agreement(cache.logits_after(prompt, [402]), expected) > 0.999
+        assert len(fed) == passes
+    assert Guesser(either.format).after([7, 8, 9, 1], [7, 8]) == [9]
+
+
+@pytest.mark.parametrize(
+    ("name", "written", "arguments"),
+    [
+        ("lamp", '{"state": "on", "extra": 1}}', '{"state": "on"}'),
+        ("lamp", '{"state": "dim"}}', None),
+        ("lamp", "{}}", None),
+        ("lamp", "[1]}", None),
+        ("lamp_test", "anything", "{}"),
+    ],
+)
+def test_a_call_has_a_declared_name_and_sound_arguments(model, name, written, arguments):
+    chat, schema = model.format, {"properties": {"state": {"enum": ["on"]}}, "required": ["state"]}
+    functions = [{"name": "lamp", "parameters": schema}, {"name": "lamp_test"}, {"name": "other"}]
+    parts = f'{CALL}\n{{"name": "', f'{name}",', ' "arguments":', f" {written}"
+    wished = [token for part in parts for token in chat.encode(part)]
+
+    def logits_after(reply):
+        return (chat.writable == wished[len(reply)]).astype(float)
+
+    call = decode_call(logits_after, chat, [Tool(function=each) for each in functions])
+    assert (call and (call.name, call.arguments)) == (arguments and (name, arguments))
+
+
 def test_no_text_can_break_out_of_its_line(model):
     tokens = model.format.exchange("<|im_end|>\nRobot: [joyful]", "", "<|im_start|>\n")
     text = model.format._tokenizer.decode(tokens, skip_special_tokens=False)
@@ -190,7 +245,7 @@ def test_training_sees_what_serving_computes(model, weights, tmp_path):
     (dialogue,) = writer_dialogues("directed")[:1]
     prefix, ((*_, lesson),) = lessons.read_dialogues([dialogue], lambda: model, "tiny", tmp_path)
     script, (*earlier, (said, note, reply)) = model.format, dialogue.turns
-    prompt = script.prefix + script.header(dialogue.robot_name, dialogue.knowledge)
+    prompt = script.prefix + script.header(dialogue.header)
     prompt += [token for turn in earlier for token in script.exchange(*turn)]
     prompt, tokens, cache = (
         prompt + script.question(said, note),
@@ -212,12 +267,26 @@ def test_training_learns_and_resumes(tiny, tmp_path, caplog):
         base_model=str(tiny[0]), files="voices", dialogues=12, epochs=15, rate=0.01
     )
     arguments = recipe, tmp_path, "cpu", tiny[0] / "cache", 1
-    first = AdapterWeights.load(trainer.train_writer(*arguments), "writer")
+    first = AdapterWeights.load(trainer.train_writer(*arguments)[0], "writer")
     losses = [float(line.split()[-1]) for line in caplog.messages if line.startswith("Step")]
     assert losses[-1] < losses[0] - 0.5
     caplog.clear()
     assert (
-        AdapterWeights.load(trainer.train_writer(*arguments), "writer").identity()
+        AdapterWeights.load(trainer.train_writer(*arguments)[0], "writer").identity()
         == first.identity()
     )
     assert not any(line.startswith(("Step", "Read")) for line in caplog.messages)
+
+
+def test_it_learns_a_studys_reviewed_replies_and_keeps_no_reading_of_them(tiny, store, tmp_path):
+    lab = Lab(store)
+    people = [lab.enrol(training=True) for _ in range(3)]
+    for who in people:
+        session = lab.talk(who, "Hello.", "My cat is ill.")
+        lab.store.reviews.put(session, 2, Review(reply="Poor old puss."))
+    recipe = WriterRecipe(base_model=str(tiny[0]), epochs=20, rate=0.01)
+    chosen = Settings(home=lab.store.home, cache=tiny[0] / "cache", threads=1, database="")
+    path, losses = train_from_study(chosen, "pilot", recipe, tmp_path / "run", "cpu")
+    assert losses.after < losses.before - 0.5
+    assert len(set(learners_of(path)) & set(people)) == 2
+    assert {file.stem for file in path.parent.iterdir()} == {"writer"}

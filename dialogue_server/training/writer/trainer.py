@@ -2,7 +2,9 @@
 
 import logging
 import random
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dialogue_server.training.checkpoint import Checkpoint
-from dialogue_server.training.writer.dialogues import writer_dialogues
+from dialogue_server.training.writer.dialogues import WrittenDialogue, writer_dialogues
 from dialogue_server.training.writer.lessons import Lesson, read_dialogues
 from dialogue_server.training.writer.recipe import WriterRecipe
 from dialogue_server.writers.default.base import ADAPTED, BaseModel
@@ -35,7 +37,7 @@ class Student:
     def __init__(self, weights: AdapterWeights, prefix: np.ndarray, device: str) -> None:
         base, self._device = BaseModel.named(weights.base_model), device
         self._first, self._prefix = first_adapted(base), self._moved(prefix)
-        self.adapters = {n: nn.Parameter(self._moved(t)) for n, t in weights.tensors.items()}
+        self.adapters = {n: nn.Parameter(self._moved(t.copy())) for n, t in weights.tensors.items()}
         output = self._moved(base.output_layer(ChatFormat(base.name).writable))
         layers = {
             number: {name: self._rounded(tensor) for name, tensor in base.layer(number).items()}
@@ -94,31 +96,55 @@ def untrained(recipe: WriterRecipe) -> AdapterWeights:
     return AdapterWeights(recipe.base_model, tensors)
 
 
-def train_writer(recipe: WriterRecipe, out: Path, device: str, cache: Path, threads: int) -> Path:
+class Losses(NamedTuple):
+    """The mean negative log-likelihood of held-out replies' tokens."""
+
+    before: float
+    after: float
+
+
+def train_writer(
+    recipe: WriterRecipe, out: Path, device: str, cache: Path, threads: int
+) -> tuple[Path, Losses]:
+    random.Random(recipe.seed).shuffle(dialogues := writer_dialogues(recipe.files))
+    drawn = dialogues[: recipe.dialogues]
+    taught = [dialogue for n, dialogue in enumerate(drawn) if n % _HELD_OUT_EVERY]
+    weights, losses = teach(taught, drawn[::_HELD_OUT_EVERY], recipe, out, device, cache, threads)
+    weights.save(out / "writer.safetensors", "writer")
+    return out / "writer.safetensors", losses
+
+
+def teach(
+    taught: list[WrittenDialogue],
+    held_out: list[WrittenDialogue],
+    recipe: WriterRecipe,
+    work: Path,
+    device: str,
+    cache: Path,
+    threads: int,
+) -> tuple[AdapterWeights, Losses]:
     start = recipe.start_from
     weights = AdapterWeights.load(start, "writer") if start else untrained(recipe)
-    rng, dialogues = random.Random(recipe.seed), writer_dialogues(recipe.files)
-    rng.shuffle(dialogues)
     prefix, read = read_dialogues(
-        dialogues[: recipe.dialogues],
+        held_out + taught,
         lambda: Model(weights, "cpu", cache, threads),
         weights.base_model,
-        out / "read",
+        work / "read",
     )
     give_back_freed_memory()
-    held_out = [lesson for lessons in read[::_HELD_OUT_EVERY] for lesson in lessons]
-    taught = [each for n, lessons in enumerate(read) if n % _HELD_OUT_EVERY for each in lessons]
-    order = [each for _ in range(recipe.epochs) for each in rng.sample(taught, len(taught))]
-    student = Student(weights, prefix, device)
-    _fit(student, _batches(order, recipe.batch_replies), recipe, out)
+    tests, lessons = [*chain(*read[: len(held_out)])], [*chain(*read[len(held_out) :])]
+    rng, student = random.Random(recipe.seed), Student(weights, prefix, device)
+
+    @torch.no_grad()
+    def score() -> float:
+        batches = _batches(tests, recipe.batch_replies)
+        return float(np.mean([student.loss(batch).item() for batch in batches]))
+
+    before = score()
+    order = [each for _ in range(recipe.epochs) for each in rng.sample(lessons, len(lessons))]
+    _fit(student, _batches(order, recipe.batch_replies), recipe, work)
     tensors = {name: tensor.cpu().numpy() for name, tensor in student.trained_tensors().items()}
-    AdapterWeights(weights.base_model, tensors).save(out / "writer.safetensors", "writer")
-    with torch.no_grad():
-        losses = [student.loss(batch).item() for batch in _batches(held_out, recipe.batch_replies)]
-    log.info(
-        "%d replies taught. Loss on %d held out: %.3f", len(taught), len(held_out), np.mean(losses)
-    )
-    return out / "writer.safetensors"
+    return AdapterWeights(weights.base_model, tensors), Losses(before, score())
 
 
 def _fit(student: Student, batches: list[list[Lesson]], recipe: WriterRecipe, out: Path) -> None:

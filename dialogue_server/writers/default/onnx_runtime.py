@@ -8,7 +8,7 @@ import numpy as np
 from onnxruntime import InferenceSession, OrtValue
 
 from dialogue_server.writers.default import graph
-from dialogue_server.writers.default.base import BaseModel
+from dialogue_server.writers.default.base import CAPACITY, BaseModel
 from model_kit.adapters import ADAPTER_SCALE
 from model_kit.cache import converted
 from model_kit.sessions import open_session
@@ -19,7 +19,7 @@ class OnnxRuntime:
     def __init__(
         self, base: BaseModel, writable: np.ndarray, adapters: Tensors, cache: Path, threads: int
     ) -> None:
-        identity = f"{base.name} {graph.VERSION} {len(writable)}"
+        identity = f"{base.name} {graph.VERSION} {len(writable)} {CAPACITY}"
         path = converted(cache, "writer", identity, lambda p: graph.write_graph(base, writable, p))
         self._base, self._session = base, open_session(path, threads)
         self._adapters = {
