@@ -1,4 +1,4 @@
-"""What a writer is reminded of in a turn: facts, memories, things said long ago, and the time."""
+"""What a writer is reminded of in a turn: facts, memories, tools, earlier words and the time."""
 
 from datetime import datetime
 from weakref import WeakKeyDictionary
@@ -62,6 +62,10 @@ def _known(engine: Engine, session: Session, script: Briefing, writer: Writer) -
     fresh = script.forgotten + len(script.exchanges) - _FRESH_EXCHANGES
     return {
         **{line: f'They said earlier, "{line}"' for n, line in lines.items() if n < fresh},
+        **{
+            f.description or f.name.replace("_", " "): f"You can call {f.name}."
+            for f in (tool.function for tool in script.persona.tools)
+        },
         **{text: text for text in (*facts, *script.memories)},
     }
 

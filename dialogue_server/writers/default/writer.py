@@ -19,7 +19,7 @@ from model_kit.tensors import Tokens
 
 _MAX_TOKENS = 48
 _DRAFTS = 3  # of a first clause, while the filter refuses them
-_CALL_BIAS = 0.0  # added to the logit of beginning a call
+_CALL_BIAS = 10.0  # added to the logit of beginning a call, which a listener's prompt holds down
 # An assistant's fillers and cheering. Denied the last word, the model says something particular.
 _STOCK_PHRASES = (
     *("to hear that", "I see", "I understand", "I'm sure", "At least", "but remember"),
