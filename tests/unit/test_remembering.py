@@ -160,3 +160,15 @@ def test_they_hear_only_what_is_harmless_and_can_have_that_forgotten():
     assert reply.startswith("I remember that you like tea. The staff can show you my other notes")
     visit.say("forget", "forget_all")
     assert forgotten == [("P-1", (tea.id,)), ("P-1", (tea.id, ill.id))]
+
+
+def test_forget_that_reaches_a_memory_that_only_the_writer_spoke_of():
+    tea, rex = said("I like tea."), said("My pet is Rex.")
+    visit, forgotten = Visit(memories=[tea, rex], participant="P-1"), []
+    visit.engine.on_forget = lambda _participant, ids: forgotten.extend(ids)
+    visit.engine.writer.clauses = ["How is Rex?"]
+    visit.engine.retriever.relevant = lambda words, texts, least: [
+        text for text in texts if "Rex" in words and "Rex" in text
+    ]
+    visit.say("Hi.", "forget")
+    assert forgotten == [rex.id]

@@ -13,6 +13,7 @@ from dialogue_server.persona.understanding import Understanding
 from dialogue_server.text import sentences_of
 
 _MOST_READ, _MOST_TOLD = 8, 5
+_SAME_SUBJECT = 0.45  # about a cosine
 
 
 def harmless(
@@ -57,7 +58,7 @@ def forgotten(engine: Engine, moment: Moment, everything: bool) -> Direction:
         meant |= {m.id for m in memories if (m.session, m.turn) == (session.id, last.index)}
         if not last.memories:  # a writer may have used one, or they may have said it before
             texts = [memory.text for memory in memories]
-            near = engine.retriever.relevant(f"{last.heard} {last.reply}", texts)[:1]
+            near = engine.retriever.relevant(f"{last.heard} {last.reply}", texts, _SAME_SUBJECT)[:1]
             meant |= {memory.id for memory in memories if memory.text in near}
     return Direction(("All right, I won't remember that next time.",), forgets=tuple(meant))
 
