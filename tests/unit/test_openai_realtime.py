@@ -147,6 +147,15 @@ def test_a_commit_ends_a_detected_turn_and_gets_one_reply(call):
     assert call.history() == [("I'm fine.", REPLY)]
 
 
+def test_speech_that_rejoins_its_turn_gets_a_transcript_of_its_own_half(call):
+    for words in "I saw", "I saw a big dog.":
+        call.hears(words)
+        call.play(vowel(0.4), silence(0.6))
+    kind = "conversation.item.input_audio_transcription.completed"
+    assert [e.transcript for e in call.events if e.type == kind] == ["I saw", "a big dog."]
+    assert call.history() == [("I saw a big dog.", REPLY)]
+
+
 def test_a_longer_silence_is_waited_for(call):
     detection = {"type": "server_vad", "silence_duration_ms": 1500, "threshold": 0.5}
     call.update(tracing="auto", audio={"input": {"turn_detection": detection}})

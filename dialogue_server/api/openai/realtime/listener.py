@@ -99,6 +99,7 @@ class Listener:
             return
         assert speech.pending.utterance
         words = turn.heard.removeprefix(speech.pending.utterance.preface).strip() if turn else ""
+        words = " ".join(words.split()[speech.pending.words_before :])  # if it rejoined a turn
         usage = {"type": "duration", "seconds": _length_of(speech.pending) / RATE}
         self._outbox.put(f"{kind}.completed", **address, transcript=words, usage=usage)
         content = [{"type": "input_audio", "transcript": words}]
