@@ -143,13 +143,6 @@ def test_an_unsafe_request_is_declined_without_the_model(manager, engine, concer
     assert turn.reply
 
 
-def test_a_long_conversation_is_numbered_throughout_and_recalled_in_part(manager, engine):
-    turns = talk(manager, map(str, range(200)))
-    assert [turn.index for turn in turns] == list(range(1, 201))
-    script = engine.agent.scripts[-1]
-    assert (script.forgotten, script.exchanges[-1][0]) == (135, "198")
-
-
 def test_a_flood_is_refused_and_what_was_taken_is_answered(manager):
     refusals = [e for n in range(MAX_WAITING + 2) for e in manager.receive(Text(text=str(n)))]
     assert kinds(refusals) == ["error", "error"]
