@@ -104,13 +104,6 @@ class Memories:
                 session, session.participant and consent_of(connection, session.participant)
             )
 
-    def has_visited(self, session_id: str) -> bool:
-        """Whether its participant has spoken in another conversation."""
-        with self._database.reading() as connection:
-            session, _ = self._keyring.session(connection, session_id)
-            visits = enrolled(connection, session.participant).visits if session.participant else 0
-            return bool(visits > bool(session.visit))
-
     def undrawn(
         self, idle: timedelta, session_id: str | None = None, participant: str | None = None
     ) -> list[Undrawn]:

@@ -15,6 +15,7 @@ from dialogue_server.settings import Settings
 from empathos.cli import (
     causes,
     data,
+    ears,
     keys,
     memories,
     records,
@@ -39,7 +40,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # its tables cut long flags short on a narrow terminal
 )
-_EARS = ("cache", "threads", "voice_weights")
+_EARS = ("cache", "threads", "voice_weights", "recogniser")
 _WEIGHTS = ("agent_weights", "opinion_weights", "safety_weights", "screen_weights")
 _SAFETY = ("region", "helpline", "fixed_words")
 _MIND = ("device", *_WEIGHTS, "cause_weights", "conceptnet", *_SAFETY)
@@ -141,6 +142,9 @@ training.train.command("turns")(turn_ends.train_turns)
 training.evaluate.command("turns")(turn_ends.evaluate_turns)
 training.train.command("understanding")(understanding.train_understanding)
 training.evaluate.command("understanding")(understanding.evaluate_understanding)
+training.train.command("recogniser")(ears.train_recogniser)
+training.train.command("speakers")(voices.train_speakers)
+training.evaluate.command("ears")(ears.evaluate_ears)
 app.command()(bench)
 app.command()(models)
 app.add_typer(keys.keys, name="keys")

@@ -121,9 +121,7 @@ def test_a_reply_that_outlasts_its_memory_is_stored_without_it(lab):
 def test_a_visit_keeps_its_number_when_an_earlier_one_is_deleted(lab):
     prepared = lab.begin(person := lab.enrol())
     first = lab.talk(person, "One", "Two")
-    assert not lab.store.memories.has_visited(first)
     lab.store.erase.session(first)
-    assert lab.store.memories.has_visited(prepared)
     lab.say(prepared, "Three")
     assert (lab.store.load(prepared).visit, lab.store.load(lab.begin(person)).visit) == (2, None)
 
