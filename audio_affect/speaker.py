@@ -20,6 +20,7 @@ SHIPPED_VOICEPRINTS = Path(__file__).with_name("voiceprints.safetensors")
 # Below the person's level. From the first a voice may be distant, if it is clearly another's. By
 # the second it must be clearly theirs not to be.
 FAINT_DB, _FAR_DB = 10, 15
+_BESIDE_A_TELEVISION = 0.15  # more likeness is needed, as a faint voice is then likelier to be that
 _KEPT_TURNS = 5
 _LEAD_IN, _SHORTEST_PART = RATE // 4, RATE  # samples
 
@@ -108,6 +109,7 @@ class KnownVoice:
         own = [one.direction for one in prints if usual - one.level_db < FAINT_DB]
         below = usual - voiceprint.level_db
         needed = np.interp(below, (FAINT_DB, _FAR_DB), voiceprints.tensors["likeness"])
+        needed += _BESIDE_A_TELEVISION * bool(self._background)
         return bool(own and likeness(voiceprint.direction, own) < needed)
 
     def steps_in(self, samples: np.ndarray) -> int | None:

@@ -9,6 +9,7 @@ import pytest
 from audio_affect.estimator import SHIPPED_VOICE, VoiceEstimator
 from audio_affect.listener import Notes
 from audio_affect.loading import open_listener
+from audio_affect.sound import RATE
 from audio_affect.speaker import KnownVoice
 from dialogue_server.models import load_listener
 from dialogue_server.settings import Settings
@@ -37,9 +38,15 @@ def test_lone_words_are_heard(listener, corpora):
     assert np.mean(right) >= 0.85
 
 
-@pytest.mark.parametrize("word", ["Yeah.", "Help!", "Bad.", "Pardon?", "Hello there."])
+@pytest.mark.parametrize("word", ["Yes.", "Bad.", "Tennis.", "Hello there."])
 def test_a_short_turn_is_heard_once(listener, speech, word):
     assert words_of(listener.hear(np.pad(speech(word), 4000)).words) == words_of(word)
+
+
+@pytest.mark.parametrize(("said", "heard"), [("Yeah.", "yeah"), ("No.", "no"), ("Wait.", "wait")])
+def test_expecting_a_yeah_finds_a_mumbled_one_and_no_other_word(listener, speech, said, heard):
+    words = listener.words(np.pad(speech(said), 4000), Notes(names=("Yeah",)))
+    assert words_of(words) == (heard,)
 
 
 def test_children_are_understood_and_are_neither_foreign_nor_unhappy(listener, corpora):
@@ -71,15 +78,22 @@ def test_crying_is_noticed_and_other_sounds_are_not(listener, corpora, category,
 
 
 def test_a_distant_voice_is_set_aside_but_not_the_persons_own_or_a_newcomers(listener, corpora):
-    rows = [row for row in manifest(corpora, "librispeech-sample") if float(row["seconds"]) < 5.5]
-    first, again, other = (levelled(samples_of(row["path"])) for row in (*rows[:2], rows[-1]))
-    assert rows[0]["speaker"] == rows[1]["speaker"] != rows[-1]["speaker"]
-    listener.hear(first, notes=(notes := Notes(known=KnownVoice())))
+    rows = manifest(corpora, "librispeech-sample")
+    person, *others = (
+        [levelled(samples_of(r["path"])[: 3 * RATE]) for r in rows if int(r["speaker"]) == reader]
+        for reader in sorted({int(row["speaker"]) for row in rows})[1:10:2]
+    )
+    listener.hear(person[0], notes=(notes := Notes(known=KnownVoice())))
     notes.known.learn(notes.voiceprint)
-    heard = [
-        listener.hear(s, notes=Notes(known=notes.known)) for s in (other / 8, again / 8, other)
-    ]
-    assert [(bool(h.words), bool(h.set_aside)) for h in heard] == [(0, 1), (1, 0), (1, 0)]
+
+    def answered(sound):
+        hearing = listener.hear(sound, notes=Notes(known=notes.known))
+        assert bool(hearing.words) != bool(hearing.set_aside)
+        return bool(hearing.words)
+
+    assert sum(answered(other[0] / 8) for other in others) <= 1
+    assert answered(person[1] / 8)
+    assert answered(others[0][0])
 
 
 def test_a_known_name_is_spelt_as_it_is_known_and_is_not_heard_unsaid(listener, speech):

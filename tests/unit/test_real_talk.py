@@ -6,7 +6,7 @@ from fakes import CLAUSES, MemoryStore, text_feeling
 from talk import Talk, kinds, silence, vowel
 
 from audio_affect.listener import Hearing
-from audio_affect.sound import RATE
+from audio_affect.sound import RATE, to_pcm
 from audio_affect.speaker import KnownVoice, Voiceprint, Voiceprints, loudness_db
 from audio_affect.whisper.loops import is_looping, without_loop
 from dialogue_server.agent.agent import Reading
@@ -70,6 +70,13 @@ def test_clips_from_a_client_that_waits_between_them_are_separate_turns():
     talk.play(vowel(0.5), silence(0.3))
     talk.engine.clock.now += 0.7
     talk.play(vowel(0.5), silence(0.5))
+    assert len(talk.history()) == 2
+
+
+def test_clips_that_come_quicker_than_speech_are_separate_turns():
+    talk = Talk(MemoryStore())
+    for _ in range(2):
+        talk.send(to_pcm(np.concatenate([silence(0.3), vowel(0.5), silence(0.5)])))
     assert len(talk.history()) == 2
 
 

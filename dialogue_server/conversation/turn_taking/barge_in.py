@@ -17,6 +17,7 @@ from model_kit.jobs import Job
 
 _HOLD_MS = 80  # of open mouth
 _ASIDE_OVER_MS = 300  # of silence, so that "yeah, but" is judged whole
+_EXPECTED = "Yeah"  # far likelier over the robot than the words that it is mumbled into
 _FIRST_HEARING, _LISTEN_EVERY, _WORDLESS_HOLD = RATE // 4, RATE // 2, 2 * RATE  # samples
 
 
@@ -57,6 +58,8 @@ class BargeIn:
             return None
         samples = said.samples if said and said.samples is not None else endpointer.samples()
         progress.heard_to = len(samples)
+        if _EXPECTED not in progress.notes.names:
+            progress.notes.names += (_EXPECTED,)
 
         def hear() -> tuple[str, bool]:
             words = self._engine.listener.words(samples, progress.notes)

@@ -23,6 +23,7 @@ from dialogue_server.conversation.utterance import Utterance
 # A long turn is heard in parts, cut at pauses, so that its end costs no more than a short one's.
 PART_SECONDS, _PARTING_MS = 6, 200
 _STALL_SECONDS = 1.0  # audio that is this late is taken for silence
+_JITTER_SECONDS = 0.5  # by which live audio may be late or early
 # So that a quiet newcomer is not shut out for good, nor a soft voice cut when the room is quiet.
 _VOICE_KEPT_SECONDS, _BACKGROUND_KEPT_SECONDS = 300, 30
 
@@ -35,7 +36,8 @@ class Microphone:
         self._shortest_ms, self._clock = silence_ms, clock
         self._audio_at = self._silence_to = self._answered_at = self._overheard_at = -math.inf
         self._last: PendingTurn | None = None
-        self._hole_seconds, self._names = 0.0, tuple[str, ...]()
+        self._names: tuple[str, ...] = ()
+        self._live, self._ahead_seconds = False, 0.0  # the audio, since the last turn ended
         self._pauses, self.voice = Pauses(), KnownVoice()
 
     def set_silence(self, silence_ms: int) -> None:
@@ -45,7 +47,8 @@ class Microphone:
     def take(self, pcm: bytes) -> tuple[int, list[PendingTurn]]:
         """How many turns began, and those that a long silence or the limit on length ended."""
         now = self._clock()
-        self._hole_seconds = max(self._hole_seconds, now - self._audio_at)
+        self._ahead_seconds += len(pcm) / 2 / RATE - (now - self._audio_at)
+        self._live &= max(now - self._audio_at, self._ahead_seconds) <= _JITTER_SECONDS
         self._audio_at = self._silence_to = now
         if now - self._answered_at > _VOICE_KEPT_SECONDS:
             self.voice.forget()
@@ -59,13 +62,12 @@ class Microphone:
         said = turn.whole_utterance or turn.utterance
         if not said or not (notes := said.notes) or notes.known is not self.voice:
             return
-        self._names = notes.names
         if notes.distant_db is not None:
             self.voice.overhear(notes.distant_db)
             self._overheard_at = self._clock()
         if not turn.heard:
             return
-        progress = turn.progress
+        progress, self._names = turn.progress, notes.names
         self._pauses.note(max(progress.misleading_ms, progress.gap_ms * said.rejoins), said.rejoins)
         if notes.voiceprint:
             self.voice.learn(notes.voiceprint)
@@ -110,7 +112,7 @@ class Microphone:
     def _begin(self, after_ms: int) -> PendingTurn:
         self.turn = turn = PendingTurn()
         turn.follows, turn.progress.notes = self._last, Notes(names=self._names, known=self.voice)
-        turn.progress.gap_ms, turn.progress.hole_seconds = after_ms, self._hole_seconds
+        turn.progress.gap_ms, turn.progress.live = after_ms, self._live
         return turn
 
     def _feed(self, pcm: bytes) -> tuple[int, list[PendingTurn]]:
@@ -153,5 +155,5 @@ class Microphone:
         if not turn.utterance or turn.utterance.samples is not samples:
             self._pause(turn, samples)
         turn.end()
-        self._last, self._hole_seconds = turn, 0
+        self._last, self._live, self._ahead_seconds = turn, True, 0
         return turn

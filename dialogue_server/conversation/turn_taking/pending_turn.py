@@ -46,7 +46,7 @@ class Progress:
     over_clause: int = 0  # the robot's, when this began
     shown_thinking: bool = False
     gap_ms: int = 0  # of audio, from the last turn's last sound to this one's first
-    hole_seconds: float = 0  # the longest that no audio arrived in that gap
+    live: bool = False  # whether that gap's audio came steadily, and at its own pace
     misleading_ms: int = 0  # its longest pause that was taken for its end
 
 

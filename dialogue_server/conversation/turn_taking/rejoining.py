@@ -10,7 +10,6 @@ from dialogue_server.conversation.utterance import Utterance
 
 _WITHIN_SECONDS = 1.15  # of the reply's start, with the time that it takes to notice a voice
 _LONGEST_PAUSE_MS = 4000
-_LONGEST_HOLE_SECONDS = 0.5
 
 
 def resumes(turn: PendingTurn, last: PendingTurn, now: float, max_seconds: float) -> bool:
@@ -23,7 +22,7 @@ def resumes(turn: PendingTurn, last: PendingTurn, now: float, max_seconds: float
     if playback.reply.turn and not may_be_replaced(last):
         return False
     # A client that sends a clip and then waits for its reply has judged the end for itself.
-    waited = turn.progress.hole_seconds > _LONGEST_HOLE_SECONDS and not playback.active
+    waited = not (turn.progress.live or playback.active)
     soon = playback.spoke_at is None or now - playback.spoke_at <= _WITHIN_SECONDS
     fits = len(said.samples) < max_seconds * RATE / 2
     return soon and fits and not waited and turn.progress.gap_ms <= _LONGEST_PAUSE_MS

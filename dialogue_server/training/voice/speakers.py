@@ -18,7 +18,7 @@ from dialogue_server.training.voice.strangers import plain_recordings
 
 _EACH_SPEAKER, _COMPONENTS, _DISCRIMINANTS, _SHRINKAGE = 5, 300, 48, 0.05
 # Of other people's voices: how many may pass for the person's when faint, and when far.
-_PASSING = (0.25, 0.08)
+_PASSING = (0.25, 0.12)
 _ENROLLED, _TRIALS = 2, 4000
 
 People = dict[str, list[VoiceFeatures]]

@@ -58,7 +58,8 @@ def television(engine: Engine, data: Path, count: int) -> Figures:
     by_reader = defaultdict(list)
     for row in manifest(data, "librispeech-sample"):
         by_reader[row["speaker"]].append(row)
-    readers = [sorted(own, key=lambda row: float(row["seconds"])) for own in by_reader.values()]
+    held_out = [by_reader[reader] for reader in sorted(by_reader, key=int)[::2]]
+    readers = [sorted(own, key=lambda row: float(row["seconds"])) for own in held_out]
     rng, tried, answered = random.Random(0), Counter[str](), Counter[str]()
 
     def speech(row: dict[str, str]) -> np.ndarray:
