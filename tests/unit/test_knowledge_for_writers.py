@@ -57,10 +57,8 @@ def request_for(engine, session, text=None, **utterance):
 def test_many_facts_are_retrieved_and_each_is_encoded_once(engine):
     session = begin(engine, facts=FACTS)
     request = request_for(engine, session, "When is lunch served?")
-    assert (request.knowledge, about_the_robot(request.script)) == (
-        [LUNCH],
-        ["Your name is Pepper."],
-    )
+    assert request.knowledge == [LUNCH]
+    assert "towels" not in str(about_the_robot(request.script))
     assert request_for(engine, session, "My knee aches.").knowledge == []
     assert engine.retriever._embedder.read.count(LUNCH) == 1
 

@@ -22,8 +22,8 @@ _DRAFTS = 3  # of a first clause, while the filter refuses them
 _CALL_BIAS = 10.0  # added to the logit of beginning a call, which a listener's prompt holds down
 # An assistant's fillers and cheering. Denied the last word, the model says something particular.
 _STOCK_PHRASES = (
-    *("to hear that", "I see", "I understand", "I'm sure", "At least", "but remember"),
-    *("Remember", "It's important", "I apologize"),
+    *("sorry to", "I see", "I understand", "I'm sure", "At least", "but remember", "Remember"),
+    *("It's important", "it's important", "I apologize", "I'm here", "I'm always"),
 )
 
 
