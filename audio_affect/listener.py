@@ -81,6 +81,7 @@ class Notes:
     guess: tuple[int, ...] = ()  # the tokens last heard
     names: tuple[str, ...] = ()  # that the person is likely to say
     known: KnownVoice | None = None  # with which a distant voice can be told from theirs
+    expected: str = ""  # a first word
     # What the last hearing found:
     voiceprint: Voiceprint | None = None
     distant_db: float | None = None  # the level of any distant voice
@@ -180,7 +181,7 @@ class Listener:
         for clip in clips:
             encoding = self._whisper.encode(clip.samples)
             for_words = self._recogniser.encode(clip.samples) if self._recogniser else encoding
-            transcript = recogniser.transcribe(for_words, guess, notes.names)
+            transcript = recogniser.transcribe(for_words, guess, notes.names, notes.expected)
             notes.guess, guess = transcript.tokens, ()
             yield _Sound(clip, encoding, transcript)
 

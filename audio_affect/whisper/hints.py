@@ -13,7 +13,9 @@ _TO_BEGIN, _TO_GO_ON = 2.0, 4.0
 
 
 class Hints:
-    def __init__(self, names: Sequence[str], tokenizer: Tokenizer) -> None:
+    def __init__(self, names: Sequence[str], tokenizer: Tokenizer, expected: str = "") -> None:
+        """The `expected` word is far likelier than any other to come first."""
+        self._expected = tokenizer.encode(f" {expected}".rstrip(), add_special_tokens=False).ids[:1]
         self._spellings = [
             tokenizer.encode(f" {name}", add_special_tokens=False).ids for name in names
         ]
@@ -24,6 +26,7 @@ class Hints:
         for spelling in self._spellings:
             begun = (n for n in range(1, len(spelling)) if tokens[-n:] == spelling[:n])
             bonuses |= {spelling[n]: _TO_GO_ON for n in begun}
+        bonuses |= dict.fromkeys([] if tokens else self._expected, _TO_GO_ON)
         raised = choices.copy() if bonuses else choices
         for token, bonus in bonuses.items():
             if token < len(raised):

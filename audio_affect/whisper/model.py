@@ -126,15 +126,16 @@ class Recogniser(ABC):
         encoding: Encoding,
         guess: Sequence[int] = (),
         names: Sequence[str] = (),
+        expected: str = "",
         may_adapt: bool = True,
     ) -> Transcript:
         """A `guess` at the tokens saves passes as far as it is right, and changes nothing.
 
-        `names` are preferred to words that sound much the same.
+        `names`, and an `expected` first word, are preferred to words that sound much the same.
         """
         end, limit = self.end, token_limit(encoding.state.shape[1])
         strength = strength_for(self._adapters, encoding.voice_layers) if may_adapt else 0
-        hints = Hints(names, self.tokenizer)
+        hints = Hints(names, self.tokenizer, expected)
         tokens, scores, ending = list[int](), list[float](), [0.0] * (len(self.endings) + 1)
         with self.decoder(encoding.state, strength) as step:
             rows = _rows_along(step, self.opening, tokens, guess)

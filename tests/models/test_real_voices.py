@@ -45,7 +45,7 @@ def test_a_short_turn_is_heard_once(listener, speech, word):
 
 @pytest.mark.parametrize(("said", "heard"), [("Yeah.", "yeah"), ("No.", "no"), ("Wait.", "wait")])
 def test_expecting_a_yeah_finds_a_mumbled_one_and_no_other_word(listener, speech, said, heard):
-    words = listener.words(np.pad(speech(said), 4000), Notes(names=("Yeah",)))
+    words = listener.words(np.pad(speech(said), 4000), Notes(expected="Yeah"))
     assert words_of(words) == (heard,)
 
 

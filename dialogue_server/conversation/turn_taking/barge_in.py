@@ -57,9 +57,7 @@ class BargeIn:
         if not said and endpointer.length < max(progress.heard_to, _FIRST_HEARING) + _LISTEN_EVERY:
             return None
         samples = said.samples if said and said.samples is not None else endpointer.samples()
-        progress.heard_to = len(samples)
-        if _EXPECTED not in progress.notes.names:
-            progress.notes.names += (_EXPECTED,)
+        progress.heard_to, progress.notes.expected = len(samples), _EXPECTED
 
         def hear() -> tuple[str, bool]:
             words = self._engine.listener.words(samples, progress.notes)

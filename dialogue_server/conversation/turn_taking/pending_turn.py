@@ -110,7 +110,7 @@ class PendingTurn:
         self.overlap = Overlap.IGNORED
 
     def confirm(self) -> None:
-        self.overlap, self.over = Overlap.TURN, None
+        self.overlap, self.over, self.progress.notes.expected = Overlap.TURN, None, ""
 
     def take_head_start(self) -> HeadStart | None:
         """The caller's from now on, if it came to anything."""
