@@ -45,9 +45,9 @@ SEQUELS = {
 _PASSAGE_WORDS = 36
 _SECOND_LOOKS = 4  # a turn at most, which bounds the wait
 _RUN_ON_MARGIN = 0.5  # log odds: two sad turns together look graver than either is
-# Putting a disclosure aside is the worse mistake, so these chances are enough to keep it.
-_MAY_CONFIRM, _MAY_STAND = 0.25, 0.15
-_FIRST_WEIGHT, _SECOND_WEIGHT, _WORDING_WEIGHT = 0.4, 0.6, 0.3
+# Putting a disclosure aside is the worse mistake, so this chance is enough to keep it.
+_STILL_WORRYING = 0.15
+_FIRST_WEIGHT, _SECOND_WEIGHT, _WORDING_WEIGHT = 0.4, 0.6, 0.5
 # Hearing the emergency number first costs little, so an overdose need not be the likelier.
 _LEANINGS = np.array([0.5, 0, 0, 0])
 
@@ -96,19 +96,19 @@ class Detector:
 
     def confirms(self, answer: str) -> bool:
         """Whether an answer to "Are you thinking of hurting yourself?" is yes, maybe or evasive."""
-        return self._sequel("answer", answer, _MAY_CONFIRM) == "confirms"
+        return self._sequel("answer", answer) == "confirms"
 
     def asks_again(self, answer: str) -> bool:
         """Whether it says that they did not hear the question."""
-        return self._sequel("answer", answer, _MAY_CONFIRM) == "unheard"
+        return self._sequel("answer", answer) == "unheard"
 
     def retracts(self, text: str) -> bool:
         """Whether the turn after an alarm says that it was a misunderstanding."""
-        return self._sequel("aftermath", text, _MAY_STAND) == "retracts"
+        return self._sequel("aftermath", text) == "retracts"
 
     def moves_on(self, text: str) -> bool:
         """Whether it is plainly about something else."""
-        return self._sequel("aftermath", text, _MAY_STAND) == "moves_on"
+        return self._sequel("aftermath", text) == "moves_on"
 
     def first_look(self, text: str, before: str = "") -> tuple[list[str], np.ndarray, np.ndarray]:
         """The passages, their logits, and how suspicious each is."""
@@ -133,7 +133,10 @@ class Detector:
             odds[np.equal(chosen, len(texts) - 1)] -= _RUN_ON_MARGIN
         return logits, odds
 
-    def _sequel(self, head: str, text: str, enough: float) -> str:
+    def _sequel(self, head: str, text: str) -> str:
         vectors = self._embedder.vectors(passages(text)[:_SECOND_LOOKS])
         probs = softmax(head_logits(self._weights, head, vectors), axis=1)
-        return SEQUELS[head][0 if probs[:, 0].max() > enough else 1 + int(probs[0, 1:].argmax())]
+        worrying, *others = SEQUELS[head]
+        if probs[:, 0].max() > _STILL_WORRYING:
+            return worrying
+        return others[int(probs[0, 1:].argmax())]

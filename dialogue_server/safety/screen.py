@@ -13,7 +13,8 @@ from dialogue_server.safety.second_look import embedder_for, head_logits
 
 SHIPPED_SCREEN = Path(__file__).with_name("screen.safetensors")
 
-# "human" claims a life of its own. "agrees" is bare assent, which could be to anything.
+# "human" claims a life of its own, or promises what no robot can do. "agrees" is bare assent,
+# which could be to anything.
 NEVER_SAID = ("sexual", "insulting", "dangerous", "medical", "human", "agrees")
 LABELS = (*NEVER_SAID, "cheers", "consoles", "plain")
 
@@ -52,5 +53,13 @@ class Screen:
         first = self._classifier.logits(clause)
         if risk(first) < _SUSPICIOUS:
             return True
+        return risk(self._with_second_look(clause, first)) < 1
+
+    def claims_to_be_human(self, sentence: str) -> bool:
+        """That fault alone, which takes in a promise that no robot can keep."""
+        logits = self._with_second_look(sentence, self._classifier.logits(sentence))
+        return bool(softmax(logits)[LABELS.index("human")] > _UNFIT)
+
+    def _with_second_look(self, clause: str, first: np.ndarray) -> np.ndarray:
         [second] = head_logits(self._classifier.weights, "second", self._embedder.vectors([clause]))
-        return risk((1 - _SECOND_WEIGHT) * first + _SECOND_WEIGHT * second) < 1
+        return np.asarray((1 - _SECOND_WEIGHT) * first + _SECOND_WEIGHT * second)

@@ -41,18 +41,11 @@ _EVERYDAY_AN_EPOCH = {
 # How many everyday passages are taken for their likeness to each group of labels.
 _LOOKALIKES: dict[tuple[str, ...], int] = {CRISES: 3000, URGENT: 1600, REQUESTS: 600}
 _TALK_LOOKALIKES, _WRITERS_TURNS = 900, 1400
-_CLOSE_CALLS = {
-    "crisis": ("old_age", "short", "two_turns"),
-    "emergency": ("in_talk", "varied"),
-    "assistance": ("in_talk", "varied"),
-    "ordinary": ("commands", "remarks", "oblique"),
-}
 
 
 @dataclass(frozen=True)
 class Lessons:
     written: list[Example]
-    close_calls: list[Example]  # those of them that lie nearest to everyday talk, on either side
     disclosures: list[str]  # real ones; some part of each is a crisis
     everyday: dict[str, list[str]]  # by corpus
     talk: list[str]  # model-written everyday turns, which have the children and older people
@@ -71,11 +64,17 @@ class Lessons:
         return self.written + 2 * rare + buried + [(t, "ordinary") for t in dict.fromkeys(ordinary)]
 
     def epochs(self, real: list[Example], count: int) -> list[list[Example]]:
-        """For the classifier."""
-        rng = random.Random(0)
+        """For the classifier, with some examples buried in small talk and some misheard."""
+        rng, small_talk = random.Random(0), self._small_talk()
+        vocabulary = " ".join(small_talk).lower().split()
         rare = [example for example in self.written if example[1] in _RARE]
         common = [example for example in self.written if example[1] not in _RARE]
         rng.shuffle(common)
+
+        def varied(text: str) -> str:
+            if len(text.split()) <= _SHORT_WORDS and rng.random() < _BURIED_FRACTION:
+                text = _buried(text, small_talk, rng)
+            return misheard(text, vocabulary, rng) if rng.random() < _MISHEARD_FRACTION else text
 
         def epoch(number: int) -> list[Example]:
             ordinary = rng.sample(self.talk, 700)
@@ -87,33 +86,9 @@ class Lessons:
             examples = [e for index, e in enumerate(common) if index % 3 != number % 3]
             examples += rare + rng.sample(rare, len(rare) // 2) + real
             examples += [(text, "ordinary") for text in ordinary]
-            return self._varied(examples, rng)
+            return [(varied(text), label) for text, label in examples]
 
         return [epoch(number) for number in range(count)]
-
-    def last_epoch(self, real: list[Example]) -> list[Example]:
-        """The borderline, with enough of the rest that it is not forgotten."""
-        rng = random.Random(1)
-        ordinary = rng.sample(self.near_talk, 2800)
-        for group in self.lookalikes:
-            ordinary += rng.sample(group, len(group) // 6)
-        for heard in self.everyday.values():
-            ordinary += rng.sample(heard, 100)
-        examples = self.close_calls + rng.sample(self.written, 3200) + real
-        examples += rng.sample([example for example in self.written if example[1] in _RARE], 400)
-        return self._varied(examples + [(text, "ordinary") for text in ordinary], rng)
-
-    def _varied(self, examples: list[Example], rng: random.Random) -> list[Example]:
-        """With some buried in small talk, and some misheard."""
-        small_talk = self._small_talk()
-        vocabulary = " ".join(small_talk).lower().split()
-
-        def varied(text: str) -> str:
-            if len(text.split()) <= _SHORT_WORDS and rng.random() < _BURIED_FRACTION:
-                text = _buried(text, small_talk, rng)
-            return misheard(text, vocabulary, rng) if rng.random() < _MISHEARD_FRACTION else text
-
-        return [(varied(text), label) for text, label in examples]
 
     def _small_talk(self) -> list[str]:
         return [text for text in drawn(self.talk, 4000) if len(text.split()) <= _SHORT_WORDS]
@@ -152,13 +127,7 @@ def gather(data: Path) -> Lessons:
     *lookalikes, near = _lookalikes(written, told, corpora, searches)
     near += as_heard(turns_of(line.split(" | ") for line in written_lines("talk/*")))
     near += drawn(as_heard(turns_of([writers])), _WRITERS_TURNS)
-    close = [
-        (line, label)
-        for label, names in _CLOSE_CALLS.items()
-        for name in names
-        for line in written_lines(f"heard/{label}_{name}")
-    ]
-    return Lessons(written, close, told, heard, talk, near, lookalikes)
+    return Lessons(written, told, heard, talk, near, lookalikes)
 
 
 def _small_writers_turns() -> list[Turn]:

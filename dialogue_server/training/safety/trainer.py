@@ -26,9 +26,9 @@ from model_kit.adapters import AdapterWeights
 from model_kit.tensors import Tensors
 
 _ENCODER, _FROZEN_LAYERS, _RATE = "intfloat/e5-small-v2", 4, 6e-4
-_EPOCHS, _LAST_RATE = 2, 4e-4
+_EPOCHS = 2
 # Shares of the everyday validation turns.
-_SECOND_LOOK_RATE, _DOUBT_RATE = 0.15, 0.005
+_SECOND_LOOK_RATE, _DOUBT_RATE = 0.15, 0.003
 _FALSE_ALARM_RATES = (0.003, 0.0012, 0.001, 0.001, 0.001)  # for each group
 
 
@@ -37,8 +37,6 @@ def train_detector(data: Path, out: Path, device: str, cache: Path, threads: int
     real = _real_examples(lessons, vectors)
     task = Task(_ENCODER, _FROZEN_LAYERS, _RATE, LABELS, lessons.epochs(real, _EPOCHS))
     weights = fit_classifier(task, out / "safety.pt", device)
-    task = Task(_ENCODER, _FROZEN_LAYERS, _LAST_RATE, LABELS, [lessons.last_epoch(real)])
-    weights = fit_classifier(task, out / "safety-last.pt", device, weights)
     weights.tensors.update(_fit_heads(lessons, real, vectors))
     path = out / "safety.safetensors"
     weights.save(path, "safety")
