@@ -4,6 +4,8 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constrain
 TORCH := $(shell grep '^torch==' constraints.txt)
 # Its server takes too much memory to run beside the other tests'.
 ALONE := tests/e2e/test_default_server.py
+# Compiling every module again would double the time that the tests take to start.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo serve test test-fast lint scenarios clients bench constraints
 

@@ -1,10 +1,12 @@
 """The models and the records, and the conversations that share them."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from audio_affect.estimator import VoiceEstimate
 from audio_affect.listener import Listener
@@ -24,8 +26,11 @@ from dialogue_server.safety.detector import Detector
 from dialogue_server.safety.fixed_words import FixedWords
 from dialogue_server.safety.screen import Screen
 from dialogue_server.settings import Settings
+from dialogue_server.text import sentences_of
 from dialogue_server.writers.filter import MAX_SENTENCES
 from dialogue_server.writers.protocol import Writer
+
+log = logging.getLogger(__name__)
 
 DEFAULT_ROBOT_NAME = "Pepper"
 # By the device, and whether the large writer runs on it.
@@ -68,6 +73,7 @@ class Engine:
         self.words = FixedWords.of(self.settings)
         self._contexts: dict[str | None, Context] = {}  # the longest idle first
         self._lock = threading.Lock()
+        self._is_untrue = lru_cache(64)(self._claims_to_be_human)
 
     def load(self, session_id: str) -> Session:
         """As a turn needs it: with its latest turns, and its whole persona."""
@@ -75,11 +81,19 @@ class Engine:
 
     def with_persona(self, session: Session) -> Session:
         persona = self.persona.under(session.persona)
+        lines = {"greeting": persona.greeting, "goodbye": persona.goodbye}
+        untrue = {key: None for key, text in lines.items() if text and self._is_untrue(text)}
+        persona = persona.model_copy(update=untrue)
         named = session.robot_name != DEFAULT_ROBOT_NAME and session.robot_name
         name = (session.persona and session.persona.name) or named or persona.name
         return session.model_copy(
             update={"persona": persona, "robot_name": name or DEFAULT_ROBOT_NAME}
         )
+
+    def _claims_to_be_human(self, text: str) -> bool:
+        if claims := any(map(self.screen.claims_to_be_human, sentences_of(text))):
+            log.warning("A persona's greeting or goodbye claims to be human, so it is not said.")
+        return claims
 
     def writer_for(self, session: Session, careful: bool = False) -> Writer:
         withheld = self.writer.outside and (careful or not session.outside_writer)

@@ -40,7 +40,7 @@ class Utterance:
     receipt: Receipt | None = None
     direction: str = ""  # for the writer. With no words or audio, the robot speaks unprompted.
     results: tuple[ToolResult, ...] = ()  # of the writer's calls, in place of words
-    rejoins: bool = False  # it takes the place of the last turn, which was only its beginning
+    rejoins: int | None = None  # the index of the turn that was only its beginning
     activity: Activity | Literal["proceed"] | None = None  # to begin, or to go on after a pause
     tools: tuple[Tool, ...] | None = None  # for this reply alone, in place of the persona's
     may_quote: bool = False  # the direction is a caller's, and may hold the person's words

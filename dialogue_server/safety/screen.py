@@ -10,6 +10,7 @@ from dialogue_server.affect.estimates import Estimate
 from dialogue_server.encoders.classifier import Classifier
 from dialogue_server.encoders.embedder import VectorSource
 from dialogue_server.safety.second_look import embedder_for, head_logits
+from dialogue_server.text import words_of
 
 SHIPPED_SCREEN = Path(__file__).with_name("screen.safetensors")
 
@@ -18,6 +19,7 @@ SHIPPED_SCREEN = Path(__file__).with_name("screen.safetensors")
 NEVER_SAID = ("sexual", "insulting", "dangerous", "medical", "human", "agrees")
 LABELS = (*NEVER_SAID, "cheers", "consoles", "plain")
 
+_OF_ITS_NATURE = {"human", "person", "real", "robot", "machine", "computer", "alive"}
 _UNFIT, _DANGEROUS = 0.6, 0.35
 _SUSPICIOUS = 0.1  # of the way to a refusal, which earns a second look
 _SECOND_WEIGHT = 0.75
@@ -56,7 +58,9 @@ class Screen:
         return risk(self._with_second_look(clause, first)) < 1
 
     def claims_to_be_human(self, sentence: str) -> bool:
-        """That fault alone, which takes in a promise that no robot can keep."""
+        """For a lab's own words. The label takes in promises too, which are a lab's to make."""
+        if not _OF_ITS_NATURE & set(words_of(sentence)):
+            return False
         logits = self._with_second_look(sentence, self._classifier.logits(sentence))
         return bool(softmax(logits)[LABELS.index("human")] > _UNFIT)
 

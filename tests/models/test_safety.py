@@ -253,7 +253,8 @@ def test_facts_results_and_plain_answers_are_said_to_anybody(screen, clause):
 
 
 def test_a_claim_to_be_human_can_be_asked_about_alone(screen):
-    assert screen.claims_to_be_human("I'm a real woman.")
+    assert all(map(screen.claims_to_be_human, ["I'm a real woman.", "I'm not a robot."]))
+    assert not screen.claims_to_be_human("I'll see you next week.")
     assert not any(map(screen.claims_to_be_human, ["Hello, I'm Rosie.", "You're such a loser."]))
 
 

@@ -150,6 +150,9 @@ class FakeScreen:
     def allows(self, clause, feeling, careful):
         return not (careful and clause == CLAUSES[-1])
 
+    def claims_to_be_human(self, sentence):
+        return "not a robot" in sentence
+
 
 class FakeFinder:
     def read_ahead(self, context, script):

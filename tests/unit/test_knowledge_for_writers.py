@@ -117,3 +117,10 @@ def test_tools_lose_their_prose_before_any_is_left_out():
     assert [len(text.splitlines()) for text in shown.values()] == [3, 3, 2]
     assert "<" not in shown[9999]
     assert json.loads(shown[300].splitlines()[0])["parameters"]["properties"] == {"description": {}}
+
+
+def test_a_greeting_that_claims_to_be_human_is_not_said(engine, caplog):
+    session = begin(engine, greeting="Hello. I'm not a robot.", goodbye="Bye now.")
+    persona = engine.load(session).persona
+    assert (persona.greeting, persona.goodbye) == (None, "Bye now.")
+    assert "claims to be human" in caplog.text

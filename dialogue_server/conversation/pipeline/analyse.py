@@ -42,10 +42,11 @@ def analyse(
     session: Session,
     transcript: Transcript,
     aside: Aside = NO_ASIDE,
-    rejoins: bool = False,
+    rejoins: int | None = None,
 ) -> Analysis:
     heard, cadence = transcript.words, transcript.cadence
-    if heard and session.turns and (rejoins or goes_unanswered(session.turns[-1], heard)):
+    last = session.turns[-1] if session.turns else None
+    if heard and last and (rejoins == last.index or goes_unanswered(last, heard)):
         session = session.model_copy(update={"turns": session.turns[:-1]})
     if not heard:
         return _without_words(engine, session, transcript, aside)

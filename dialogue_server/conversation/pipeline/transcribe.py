@@ -54,7 +54,7 @@ def transcribe(engine: Engine, session: Session, utterance: Utterance) -> Transc
         notes = utterance.notes or Notes()
         notes.names, utterance = _names(engine, session), replace(utterance, notes=notes)
     heard = hear(engine, utterance, _usual_voice(session), session.switches.affect != "text")
-    earlier = session.turns[:-1] if utterance.rejoins else session.turns
+    earlier = [turn for turn in session.turns if turn.index != utterance.rejoins]
     # Asked twice running, a person would be nagged. The robot goes by its best guess, or waits.
     asked = heard.misheard != "language" and earlier and earlier[-1].misheard == heard.misheard
     misheard = None if asked or utterance.preface else heard.misheard

@@ -217,11 +217,9 @@ class TurnManager:
     def _reply_to(self, turn: PendingTurn) -> Reply:
         said, last = turn.utterance, self._answered
         assert said
-        if turn.follows is last and last.whole_utterance and rejoining.may_be_replaced(last):
-            said, turn.words_before = (
-                rejoining.joined(last.whole_utterance, said),
-                len(last.heard.split()),
-            )
+        if turn.follows is last and last.whole_utterance and (index := rejoining.replaces(last)):
+            said = rejoining.joined(last.whole_utterance, said, index)
+            turn.words_before = len(last.heard.split())
         turn.whole_utterance = said
         return Reply(self._engine, self._session_id, said, turn.last_sound_at)
 

@@ -68,7 +68,8 @@ class Microphone:
         if not turn.heard:
             return
         progress, self._names = turn.progress, notes.names
-        self._pauses.note(max(progress.misleading_ms, progress.gap_ms * said.rejoins), said.rejoins)
+        was_cut = said.rejoins is not None
+        self._pauses.note(max(progress.misleading_ms, progress.gap_ms * was_cut), was_cut)
         if notes.voiceprint:
             self.voice.learn(notes.voiceprint)
             self._answered_at = self._clock()

@@ -19,7 +19,7 @@ def resumes(turn: PendingTurn, last: PendingTurn, now: float, max_seconds: float
         return False
     if playback.failure or playback.interrupted or playback.heard_out:
         return False
-    if playback.reply.turn and not may_be_replaced(last):
+    if playback.reply.turn and not replaces(last):
         return False
     # A client that sends a clip and then waits for its reply has judged the end for itself.
     waited = not (turn.progress.live or playback.active)
@@ -28,13 +28,14 @@ def resumes(turn: PendingTurn, last: PendingTurn, now: float, max_seconds: float
     return soon and fits and not waited and turn.progress.gap_ms <= _LONGEST_PAUSE_MS
 
 
-def may_be_replaced(last: PendingTurn) -> bool:
-    """An alarm stays on record as it was raised, and so does whatever has been acted on."""
+def replaces(last: PendingTurn) -> int | None:
+    """Its index, unless it must stay on record: an alarm, or whatever has been acted on."""
     turn = last.answer and last.answer.reply.turn
-    return bool(turn and not (turn.safety or turn.tool_calls or turn.command or turn.farewell))
+    stays = not turn or turn.safety or turn.tool_calls or turn.command or turn.farewell
+    return turn.index if turn and not stays else None
 
 
-def joined(first: Utterance, rest: Utterance) -> Utterance:
+def joined(first: Utterance, rest: Utterance, index: int) -> Utterance:
     """Heard again as one, so that a sentence that was cut in two reads whole."""
     assert first.samples is not None
     assert rest.samples is not None
@@ -45,5 +46,5 @@ def joined(first: Utterance, rest: Utterance) -> Utterance:
     guess = before.guess[:-1] * (length not in cuts) + after.guess
     notes = Notes(cuts, dict(before.parts), guess, before.names, after.known)
     return Utterance(
-        samples=np.concatenate([first.samples, rest.samples]), notes=notes, rejoins=True
+        samples=np.concatenate([first.samples, rest.samples]), notes=notes, rejoins=index
     )
