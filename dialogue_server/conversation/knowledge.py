@@ -7,6 +7,9 @@ from dialogue_server.agent.runtime import Context
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.history import script_of
 from dialogue_server.conversation.records import Session
+from dialogue_server.persona.memories import Memory
+from dialogue_server.persona.remembering.notes import quotation_in
+from dialogue_server.persona.remembering.speaking import about_them
 from dialogue_server.writers.briefing import Briefing
 from dialogue_server.writers.instructions import listed_facts
 from dialogue_server.writers.protocol import Writer
@@ -66,8 +69,16 @@ def _known(engine: Engine, session: Session, script: Briefing, writer: Writer) -
             f.description or f.name.replace("_", " "): f"You can call {f.name}."
             for f in (tool.function for tool in script.persona.tools)
         },
-        **{text: text for text in (*facts, *script.memories)},
+        **{fact: fact for fact in facts},
+        **dict(map(_reminder, session.memories)),
     }
+
+
+def _reminder(memory: Memory) -> tuple[str, str]:
+    """Turned round where it can be, or a small model takes "my car" for its own."""
+    quotation, clause = quotation_in(memory.text), about_them(memory)
+    words = f"{quotation.question} {quotation.words}".strip() if quotation else memory.text
+    return words, f'From an earlier visit, you can tell them "{clause}".' if clause else memory.text
 
 
 def _lines_in(script: Briefing) -> dict[int, str]:

@@ -15,7 +15,8 @@ def last_visit(database: Database, session: Heading) -> str | None:
     theirs = (sessions.c.participant == session.participant) & (sessions.c.id != session.id)
     query = select(sessions.c.id).where(theirs, spoke).order_by(sessions.c.created_at.desc())
     with database.reading() as connection:
-        return connection.scalar(query.limit(1))
+        found: str | None = connection.scalar(query.limit(1))
+    return found
 
 
 def days_of(database: Database, session_id: str, first: int, last: int) -> dict[int, date]:

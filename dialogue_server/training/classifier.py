@@ -72,8 +72,8 @@ def fit_classifier(
         sample = torch.cat([network.mean_states([t for t, _ in batch]) for batch in batches[:12]])
         centre, spread = sample.mean(0), sample.std(0).mean()
         if known:  # the same head, for standardised states
-            network.head.bias += network.head.weight @ centre
-            network.head.weight *= spread
+            network.head.bias.add_(network.head.weight @ centre)
+            network.head.weight.mul_(spread)
     adapters = [p for p in network.model.parameters() if p.requires_grad]
     optimiser = torch.optim.AdamW(
         [

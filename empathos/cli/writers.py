@@ -89,7 +89,7 @@ def evaluate_writer(
             Part.RECALL: examiner.recall,
             Part.VOICES: partial(examiner.voices, settings.data),
             Part.FACTS: partial(of_persona.facts, split),
-            Part.MEMORIES: of_persona.memories,
+            Part.MEMORIES: partial(of_persona.memories, split),
             Part.TOOLS: partial(of_persona.tools, split),
         }
         for name in part or Part:

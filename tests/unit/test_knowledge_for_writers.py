@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 from fakes import FakeWriter, fake_engine
+from lab import Lab
 
 from dialogue_server.conversation.pipeline.prefill import read_ahead
 from dialogue_server.conversation.pipeline.reply import Reply
@@ -124,3 +125,11 @@ def test_a_greeting_that_claims_to_be_human_is_not_said(engine, caplog):
     persona = engine.load(session).persona
     assert (persona.greeting, persona.goodbye) == (None, "Bye now.")
     assert "claims to be human" in caplog.text
+
+
+def test_a_memory_reaches_the_writer_turned_round_and_only_for_its_own_person(engine, store):
+    lab = Lab(store)
+    mine, other = lab.enrol(memory=True), lab.enrol(memory=True)
+    store.memories.add(mine, 'They said, "My tortoise is Basil." (Monday 7 December 2026).')
+    told = [request_for(engine, lab.begin(who), "My tortoise?").knowledge for who in (mine, other)]
+    assert told == [['From an earlier visit, you can tell them "your tortoise is Basil".'], []]

@@ -1,11 +1,15 @@
 """Putting a persona's facts, a person's memories and tools to a writer, through the pipeline."""
 
+from datetime import date, timedelta
+
+from dialogue_server.conversation.conditions import EVERYTHING
 from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME, Engine
 from dialogue_server.conversation.events import Say
 from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.persona.files import read_persona
 from dialogue_server.persona.persona import Persona
+from dialogue_server.persona.remembering.notes import Quotation
 from dialogue_server.store.store import Store
 from dialogue_server.store.studies import Consent, Design
 from dialogue_server.training.corpora import Split
@@ -29,15 +33,14 @@ class PersonaExaminer:
         lines, persona = written_lines(f"held_out/persona_questions_{split}"), care_home()
         return [ask(self._engine, self._begin(persona), line) for line in lines]
 
-    def memories(self) -> list[Answer]:
+    def memories(self, split: Split) -> list[Answer]:
         """Of fifty that are kept, as a visit leaves them."""
-        rows = [line.split(" | ", 1) for line in written_lines("held_out/persona_memories")]
-        self._store.studies.create(Design(name="memories", conditions=["fused"]))
+        self._store.studies.create(Design(name=split, conditions=[EVERYTHING]))
         consent = Consent(take_part=True, memory=True, outside_writer=True)
-        who = self._store.studies.enrol("memories", consent).id
-        for said, *_ in rows:
-            self._store.memories.add(who, f'They said, "{said}" (Monday 7 December 2026).')
-        asked = [row[1] for row in rows if row[1:]]
+        who = self._store.studies.enrol(split, consent).id
+        for said in written_lines("held_out/persona_memories"):
+            self._store.memories.add(who, Quotation(said, date.today() - timedelta(7)).text)
+        asked = written_lines(f"held_out/persona_recall_{split}")
         return [ask(self._engine, self._begin(care_home(), who), line) for line in asked]
 
     def tools(self, split: Split) -> list[Answer]:
