@@ -26,7 +26,6 @@ def script_of(session: Session) -> Briefing:
         notes=notes,
         private=private,
         persona=session.persona or NO_PERSONA,
-        memories=[memory.text for memory in session.memories],
         asides={
             n: Aside(turn.direction or "", turn.tool_results, turn.tool_calls)
             for n, turn in numbered.items()

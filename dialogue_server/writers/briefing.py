@@ -23,7 +23,6 @@ NO_ASIDE = Aside()
 @dataclass(frozen=True)
 class Briefing(Script):
     persona: Persona = NO_PERSONA
-    memories: Sequence[str] = ()
     asides: Mapping[int, Aside] = field(default_factory=dict)  # by an exchange's number
 
     @property
