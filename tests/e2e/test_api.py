@@ -64,7 +64,8 @@ def test_given_words_are_used_with_the_recordings_voice(server, wav):
 def test_audio_without_speech_has_no_affect(server, seconds):
     nothing = {"text": None, "voice": None, "fused": None, "mismatch": False}
     answer = server.post("/v1/affect", files={"audio": silence(seconds)})
-    assert answer.json() == {"heard": "", "affect": nothing, "safety": None, "behaviour": None}
+    nulls = dict.fromkeys(["safety", "behaviour", "language", "misheard"])
+    assert answer.json() == {"heard": "", "affect": nothing, **nulls}
 
 
 def test_bad_input_is_refused_by_name_and_the_conversation_goes_on(server, session):

@@ -398,7 +398,7 @@ def test_a_missing_server_or_session_gives_one_line(empathos_venue, pepper, clos
 def test_a_session_that_has_ended_is_not_silently_replaced_by_one_outside_the_study(store, pepper):
     with serving(fake_app(store)) as server:
         ended = store.end(store.create("Pepper", None).id).id
-        assert "has ended session" in failure_of(pepper.url, server.base_url, "--session", ended)
+        assert f"{ended} has ended" in failure_of(pepper.url, server.base_url, "--session", ended)
 
 
 def test_the_bridge_and_the_doctor_use_a_key_or_ask_for_one(store, pepper):

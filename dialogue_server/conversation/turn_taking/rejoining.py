@@ -29,10 +29,11 @@ def resumes(turn: PendingTurn, last: PendingTurn, now: float, max_seconds: float
 
 
 def replaces(last: PendingTurn) -> int | None:
-    """Its index, unless it must stay on record: an alarm, or whatever has been acted on."""
+    """Its index, unless it is an alarm, has been acted on, or may be approved by that index."""
     turn = last.answer and last.answer.reply.turn
-    stays = not turn or turn.safety or turn.tool_calls or turn.command or turn.farewell
-    return turn.index if turn and not stays else None
+    if not turn or turn.safety or turn.tool_calls or turn.command or turn.farewell or turn.draft:
+        return None
+    return turn.index
 
 
 def joined(first: Utterance, rest: Utterance, index: int) -> Utterance:
