@@ -86,8 +86,9 @@ async def load(server: Server, store: Store, minutes: float, folder: Path) -> li
         await asyncio.sleep(_SAMPLE_SECONDS)
         usages.append(await server.usage())
         if len(usages) % _SAMPLES_A_LINE == 0:
-            turns, faults = (await server.metric("turns_total")).total(), dict(tally.faults)
-            print(f"{seconds:5.0f} s  {usages[-1]}  {turns} turns  {faults or ''}", flush=True)
+            turns = (await server.metric("turns_total")).total()
+            so_far = f"{turns} turns, {_unanswered(tally)} unanswered  {dict(tally.faults) or ''}"
+            print(f"{seconds:5.0f} s  {usages[-1]}  {so_far}", flush=True)
     for task in tasks:
         task.cancel()
     await asyncio.wait(tasks)
@@ -100,7 +101,7 @@ async def load(server: Server, store: Store, minutes: float, folder: Path) -> li
 async def _judge_answers(server: Server, tally: Tally) -> list[str]:
     statuses, timed = await server.metric("requests_total", "status"), waits(tally.outcomes)
     median, slow = (round(percentile(timed, rank) or 0) for rank in (50, 95))
-    unanswered = sum(outcome.first_clause is None for outcome in tally.outcomes)
+    unanswered = _unanswered(tally)
     print("Stored turns:", dict(await server.metric("turns_total", "input")))
     print("Statuses, as the server counts them:", dict(sorted(statuses.items())))
     print("Visits:", dict(tally.visits))
@@ -113,6 +114,10 @@ async def _judge_answers(server: Server, tally: Tally) -> list[str]:
     wrong += [f"{n} x {route} still open" for route, n in (await server.still_open()).items()]
     errors = (await server.metric("errors_total")).total()
     return wrong + ([f"{errors} errors in the server's log"] if errors else [])
+
+
+def _unanswered(tally: Tally) -> int:
+    return sum(outcome.first_clause is None for outcome in tally.outcomes)
 
 
 def _judge_memory(usages: list[Usage]) -> list[str]:
