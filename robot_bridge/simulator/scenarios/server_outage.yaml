@@ -3,6 +3,6 @@ steps:
   - fault: server_link_drops
     seconds: 7
     expect: {says_once: lost my connection, tablet: offline}
-  - say: I baked a cake today.
+  - say: My sister is coming on Sunday.
     during: step
-    expect: {heard: cake today, index: 1}
+    expect: {heard: coming on Sunday, index: 1}
