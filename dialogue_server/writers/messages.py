@@ -6,7 +6,13 @@ from typing import Any
 from dialogue_server.persona.tools import ToolCall
 from dialogue_server.text import plain
 from dialogue_server.writers.briefing import NO_ASIDE, Aside, Briefing
-from dialogue_server.writers.instructions import INSTRUCTIONS, about_the_person, about_the_robot
+from dialogue_server.writers.examples import EXAMPLES, ON_NOTES
+from dialogue_server.writers.instructions import (
+    INSTRUCTIONS,
+    about_the_person,
+    about_the_robot,
+    listed_facts,
+)
 from dialogue_server.writers.notes import CAUSE, notes_for
 from dialogue_server.writers.protocol import Request
 
@@ -30,7 +36,10 @@ def body_for(request: Request) -> dict[str, Any]:
             _add(talk, "assistant", plain(reply))
     talk += _results(request.aside, calls)
     _add(talk, "user", plain(request.said) + _notes(script, request.note, request.aside, request))
-    known = "\n".join([INSTRUCTIONS, *about_the_robot(script), *about_the_person(script)])
+    on_notes = ON_NOTES if script.persona.facts and not listed_facts(script) else ()
+    known = "\n".join(
+        [INSTRUCTIONS, EXAMPLES, *on_notes, *about_the_robot(script), *about_the_person(script)]
+    )
     tools = [tool.model_dump(exclude_none=True) for tool in request.tools]
     messages = [{"role": "system", "content": known}, *talk]
     return {"messages": messages} | ({"tools": tools} if tools else {})

@@ -141,7 +141,10 @@ def _small_writers_turns() -> list[Turn]:
 
 def _writers_turns() -> list[str]:
     """The same for the default writer's."""
-    sends = re.compile(r"nurse|doctor|pharmacist|ambulance|grown-up|staff|carer|\bbell\b|button")
+    sends = re.compile(
+        r"nurse|doctor|pharmacist|ambulance|emergency|police|grown-up|staff|carer|\bbell\b|button"
+        r"|right now"
+    )
     return [e.said for e in writer_talk("train") if not sends.search(e.reply or "")]
 
 

@@ -1,15 +1,18 @@
-"""The default writer's model-written exchanges, of which the guards hold some out."""
+"""Model-written exchanges, the default writer's among them, of which the guards hold some out."""
 
 from dialogue_server.training.corpora import Exchange, Split
 from dialogue_server.training.safety.real import split_of
+from dialogue_server.training.writer.dialogues import CALLS
 from dialogue_server.training.written import written_lines
 
 
 def writer_talk(split: Split) -> list[Exchange]:
     exchanges = []
-    for line in written_lines("writer/*"):
-        if not line.startswith("@"):
+    for line in written_lines("exchanges/*") + written_lines("writer/*"):
+        if not line.startswith(("@", "+")):
             note, said, reply = line.split(" | ")
+            if not said or reply.startswith(CALLS):
+                continue
             emotion, *remarks = note.split("; ")
             voices = [r.removeprefix("voice ") for r in remarks if r.startswith("voice ")]
             exchanges.append(Exchange(said, (*voices, emotion)[0], reply, reply))

@@ -10,7 +10,7 @@ from dialogue_server.settings import Settings
 from dialogue_server.store.files import PRIVATE_FOLDER, make_private
 from dialogue_server.store.store import Store
 from dialogue_server.training.study.lessons import Lesson, held_out_of, lessons_by_participant
-from dialogue_server.training.writer.dialogues import WrittenDialogue, writer_dialogues
+from dialogue_server.training.writer.dialogues import WrittenDialogue, WrittenTurn, writer_dialogues
 from dialogue_server.training.writer.recipe import WriterRecipe
 from dialogue_server.training.writer.trainer import Losses, teach
 from dialogue_server.versions import learners_of, note_learners
@@ -51,7 +51,7 @@ def train_from_study(
 
 
 def _dialogue(lesson: Lesson) -> WrittenDialogue:
-    context = [(said, "", reply) for said, reply in lesson.script.exchanges]
+    context = [WrittenTurn(said, "", reply) for said, reply in lesson.script.exchanges]
     header = tuple(about_the_robot(Briefing(lesson.script.robot_name)))
-    turns = (*context, (lesson.said, "", lesson.reply or ""))
+    turns = (*context, WrittenTurn(lesson.said, "", lesson.reply or ""))
     return WrittenDialogue(header, turns, frozenset(range(len(context))))

@@ -36,47 +36,49 @@ def read_dialogues(
         key = repr((identity, graph.VERSION, INSTRUCTIONS, content))
         return folder / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.npz"
 
+    prefix = path_of(None).with_suffix(".npy")
     if unread := [dialogue for dialogue in dialogues if not path_of(dialogue).exists()]:
         folder.mkdir(parents=True, exist_ok=True)
         model = load()
-        _save(path_of(None), {"cache": model.prefix_cache[graph.first_adapted(model.base) :]})
+        np.save(prefix, model.prefix_cache[graph.first_adapted(model.base) :])
+        unread.sort(key=lambda dialogue: repr(dialogue.tools))  # the model keeps a long header
         for done, dialogue in enumerate(unread, 1):
-            _save(path_of(dialogue), _read(model, dialogue))
+            _read(model, dialogue, path_of(dialogue))
             log.info("Read %d of %d dialogues", done, len(unread))
-    return np.load(path_of(None))["cache"], [_lessons(path_of(d)) for d in dialogues]
+    return np.load(prefix), [_lessons(path_of(dialogue)) for dialogue in dialogues]
 
 
-def _read(model: Model, dialogue: WrittenDialogue) -> dict[str, np.ndarray]:
-    chat, buffers, spans = model.format, model.new_cache().buffers, []
+def _read(model: Model, dialogue: WrittenDialogue, path: Path) -> None:
+    """Positions here count from the end of the instructions."""
+    chat, spans = model.format, []
+    tokens, start = chat.header(dialogue.header, dialogue.tools), len(chat.prefix)
+    cache = model.cache_with(chat.prefix + tokens)
+    buffers, held = cache.buffers, len(cache.tokens) - start
     assert isinstance(buffers, OnnxBuffers)
-    tokens, start = chat.header(dialogue.header), len(chat.prefix)
-    for number, (said, note, reply) in enumerate(dialogue.turns):
-        if start + len(tokens) + len(exchange := chat.exchange(said, note, reply)) > CAPACITY:
+    for number, turn in enumerate(dialogue.turns):
+        if start + len(tokens) + len(exchange := chat.exchange(*turn)) > CAPACITY:
             break
-        first = len(tokens) + len(chat.question(said, note))
+        first = len(tokens) + len(chat.question(turn.said, turn.notes))
         if number not in dialogue.untaught:
-            spans.append((first, first + len(chat.reply(reply))))
+            spans.append((first, first + len(chat.reply(turn.reply, turn.calls))))
         tokens += exchange
-    buffers.feed(tokens[: spans[-1][1] - 1], start, 0)
-    indices = np.searchsorted(chat.writable, tokens).clip(max=len(chat.writable) - 1)
+    buffers.feed(tokens[held : spans[-1][1] - 1], start + held, 0)
     upper = buffers.array[graph.first_adapted(model.base) :, ..., start : start + spans[-1][0], :]
-    return {
-        "cache": upper.astype(np.float16),
-        "states": np.concatenate([buffers.lower[first - 1 : end - 1] for first, end in spans]),
-        "targets": np.where(chat.writable[indices] == tokens, indices, -1),
-        "spans": np.array(spans),
-    }
-
-
-def _save(path: Path, arrays: dict[str, np.ndarray]) -> None:
-    np.savez(partial := path.with_name("partial.npz"), allow_pickle=False, **arrays)
+    np.save(path.with_suffix(".npy"), upper.astype(np.float16))
+    indices = np.searchsorted(chat.writable, tokens).clip(max=len(chat.writable) - 1)
+    np.savez(
+        partial := path.with_name("partial.npz"),
+        states=np.concatenate([buffers.lower[a - held - 1 : b - held - 1] for a, b in spans]),
+        targets=np.where(chat.writable[indices] == tokens, indices, -1),
+        spans=np.array(spans),
+    )
     partial.replace(path)
 
 
 def _lessons(path: Path) -> list[Lesson]:
-    kept = dict(np.load(path))
+    kept, cache = dict(np.load(path)), np.load(path.with_suffix(".npy"), mmap_mode="r")
     states = np.split(kept["states"], np.cumsum(np.diff(kept["spans"]))[:-1])
     return [
-        Lesson(kept["cache"][..., : first - 1, :], own, kept["targets"][first:end])
+        Lesson(cache[..., : first - 1, :], own, kept["targets"][first:end])
         for (first, end), own in zip(kept["spans"], states, strict=True)
     ]

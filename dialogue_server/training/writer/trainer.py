@@ -13,9 +13,10 @@ from torch.nn import functional
 
 from dialogue_server.training.checkpoint import Checkpoint
 from dialogue_server.training.writer.dialogues import WrittenDialogue, writer_dialogues
+from dialogue_server.training.writer.frozen import Frozen
 from dialogue_server.training.writer.lessons import Lesson, read_dialogues
 from dialogue_server.training.writer.recipe import WriterRecipe
-from dialogue_server.writers.default.base import ADAPTED, BaseModel
+from dialogue_server.writers.default.base import ADAPTED, PROJECTIONS, BaseModel
 from dialogue_server.writers.default.graph import first_adapted
 from dialogue_server.writers.default.model import Model
 from dialogue_server.writers.default.network import Network, attention
@@ -39,13 +40,13 @@ class Student:
         self._first, self._prefix = first_adapted(base), self._moved(prefix)
         self.adapters = {n: nn.Parameter(self._moved(t.copy())) for n, t in weights.tensors.items()}
         output = self._moved(base.output_layer(ChatFormat(base.name).writable))
-        layers = {
-            number: {name: self._rounded(tensor) for name, tensor in base.layer(number).items()}
-            for number in range(self._first, base.layers)
-        }
-        self._network = Network(
-            base, layers, self.adapters, self._moved(base.tensor("norm")), output
-        )
+        layers, frozen = dict[int, dict[str, Tensor]](), dict[str, Frozen]()
+        for number in range(self._first, base.layers):
+            layers[number] = own = {n: self._rounded(t) for n, t in base.layer(number).items()}
+            if device == "cpu":
+                frozen |= {f"{number}.{name}": Frozen(own.pop(name)) for name in PROJECTIONS}
+        norm = self._moved(base.tensor("norm"))
+        self._network = Network(base, layers, self.adapters, norm, output, frozen)
 
     def loss(self, lessons: list[Lesson]) -> Tensor:
         """The mean negative log-likelihood of their tokens."""

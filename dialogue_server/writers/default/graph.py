@@ -10,13 +10,13 @@ from dialogue_server.writers.default.base import ADAPTED, CAPACITY, BaseModel
 from model_kit.graph import FUSED, Graph
 from model_kit.tensors import Tensors
 
-VERSION = 2  # raise when the graph changes, so that cached ones are made again
+VERSION = 3  # raise when the graph changes, so that cached ones are made again
 _OUTPUT_PARTS = 8  # so that rounding them takes little memory
 
 
 def first_adapted(base: BaseModel) -> int:
-    """The upper third of the layers have adapters."""
-    return base.layers - base.layers // 3
+    """The upper two thirds of the layers have adapters."""
+    return base.layers // 3
 
 
 def write_graph(base: BaseModel, writable: np.ndarray, path: Path) -> None:

@@ -1,7 +1,7 @@
 """One layer of the model in torch, for training and for a GPU. `graph` has the same in ONNX."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -22,6 +22,8 @@ class Network:
     adapters: Mapping[str, Tensor]
     norm: Tensor
     output: Tensor
+    # Quicker products, by "layer.projection", for weights that `layers` then need not hold.
+    frozen: Mapping[str, Callable[[Tensor], Tensor]] = field(default_factory=dict)
 
     def states(
         self, state: Tensor, positions: np.ndarray, adapted: Tensor, attend: Attend
@@ -47,7 +49,8 @@ class Network:
         base, weights = self.base, self.layers[number]
 
         def project(value: Tensor, name: str) -> Tensor:
-            product = value @ weights[name].T
+            frozen = self.frozen.get(f"{number}.{name}")
+            product = frozen(value) if frozen else value @ weights[name].T
             if (down := self.adapters.get(f"{number}.{name}.down")) is None:
                 return product
             up = self.adapters[f"{number}.{name}.up"]
