@@ -1,13 +1,11 @@
 """Bodies of requests and answers. Turns and sessions are in `conversation.records`."""
 
-from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import Path
 from pydantic import (
     BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     StringConstraints,
     model_validator,
@@ -19,6 +17,7 @@ from dialogue_server.persona.activities.library import activity_of
 from dialogue_server.persona.activities.script import Activity
 from dialogue_server.persona.persona import NO_PERSONA, Persona
 from dialogue_server.persona.tools import MOST_TOOLS, Tool, ToolResult
+from dialogue_server.store.body import Body
 
 _Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
 TurnIndex = Annotated[int, Path(ge=1, le=10**9)]
@@ -28,21 +27,6 @@ class Health(BaseModel):
     status: Literal["ready"] = "ready"
     version: str
     device: str
-
-
-class Body(BaseModel):
-    """A misspelt field would otherwise be dropped, and the request seem to succeed."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _has_known_fields(cls, given: object) -> object:
-        for name in given if isinstance(given, dict) else ():
-            if name not in cls.model_fields:
-                nearest = get_close_matches(name[:40], cls.model_fields, 1, 0)[0]
-                raise ValueError(f"{name[:40]!a} is no field here: did you mean `{nearest}`?")
-        return given
 
 
 def _shipped(given: Any) -> Any:

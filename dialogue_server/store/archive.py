@@ -1,6 +1,6 @@
 """Reading the records a page at a time, so that their number costs neither time nor memory."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import get_args
@@ -92,6 +92,13 @@ class Archive:
         due = select(func.count()).where(sessions.c.expires_at <= datetime.now(UTC))
         with self._database.reading() as connection:
             return connection.execute(due).scalar_one()
+
+    def missing(self, session_ids: Collection[str]) -> list[str]:
+        """Those of them that are not kept."""
+        query = select(sessions.c.id).where(sessions.c.id.in_(session_ids))
+        with self._database.reading() as connection:
+            kept = set(connection.scalars(query))
+        return [session_id for session_id in session_ids if session_id not in kept]
 
     def summary(self, session_id: str) -> Summary:
         for summary in self.sessions(Scope(session=session_id)) if session_id else []:

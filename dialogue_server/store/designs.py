@@ -3,13 +3,14 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, computed_field, field_validator
+from pydantic import BaseModel, Field, computed_field, field_validator
 from sqlalchemy import Connection, select
 
 from dialogue_server.conversation.conditions import Condition, Name
 from dialogue_server.conversation.errors import ConflictError, NotFoundError, RefusedError
 from dialogue_server.conversation.records import StudyWriter
 from dialogue_server.persona.persona import Persona, layered
+from dialogue_server.store.body import Body
 from dialogue_server.store.encryption import Keyring, with_key
 from dialogue_server.store.participants import Consent, enrolled
 from dialogue_server.store.retention import expiry
@@ -18,9 +19,7 @@ from dialogue_server.store.tables import AnyRow, studies
 _UNKNOWN = "There is no study of that name: `empathos study list` shows them."
 
 
-class Design(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Design(Body):
     name: Name
     conditions: list[Condition] = Field(min_length=1, max_length=12)
     retention_days: int = Field(default=365, ge=0, le=36_500, description="0 is for ever.")

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, select, update
 from dialogue_server.conversation.errors import NotFoundError
 from dialogue_server.persona.pace import Pace
 from dialogue_server.persona.persona import ONE_LINE
+from dialogue_server.store.body import Body
 from dialogue_server.store.encryption import Keyring, with_key
 from dialogue_server.store.tables import AnyRow, participants
 
@@ -16,9 +17,7 @@ Giver = Literal["self", "guardian"]
 _Code = Annotated[str, StringConstraints(min_length=1, max_length=40), ONE_LINE]
 
 
-class Consent(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Consent(Body):
     take_part: bool = Field(default=False, description="To talk, and have the words kept.")
     audio: bool = Field(default=False, description="To have the voice recorded.")
     training: bool = Field(default=False, description="To have reviewed turns train the model.")
@@ -34,6 +33,10 @@ class Consent(BaseModel):
     @property
     def allows_memory(self) -> bool:
         return self.take_part and self.memory
+
+    @property
+    def allows_outside_writer(self) -> bool:
+        return self.take_part and self.outside_writer
 
 
 class ConsentEntry(BaseModel):

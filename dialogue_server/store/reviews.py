@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, BaseModel, Field, field_validator
 from sqlalchemy import Connection, delete, insert, select, true, update
 from sqlalchemy.exc import IntegrityError
 
 from dialogue_server.affect.circumplex import EMOTIONS
 from dialogue_server.conversation.errors import ConflictError, UnknownSessionError, UnknownTurnError
 from dialogue_server.conversation.records import Safety
+from dialogue_server.store.body import Body
 from dialogue_server.store.contents import turn_at
 from dialogue_server.store.database import Database
 from dialogue_server.store.encryption import Keyring
@@ -25,10 +26,8 @@ Parts = Mapping[str, Any]
 _MOST_ALERTS = 100
 
 
-class Review(BaseModel):
+class Review(Body):
     """It stands beside the turn, which is never changed."""
-
-    model_config = ConfigDict(extra="forbid")
 
     emotion: str | None = Field(default=None, description="The right label, changed or confirmed.")
     reply: Remark = Field(default=None, description="What the robot should have said.")
@@ -42,9 +41,7 @@ class Review(BaseModel):
         return emotion or None
 
 
-class Played(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Played(Body):
     gestures: list[Annotated[str, Field(min_length=1, max_length=200)]] = Field(
         max_length=100, description="Those that the robot really played, in order."
     )

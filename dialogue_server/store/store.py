@@ -212,7 +212,7 @@ class Store:
         try:
             with self.database.writing(durable) as connection:
                 session, key = self._lock_for(connection, session_id, turn)
-                keeps_audio = _keeps_audio(connection, session.participant)
+                keeps_audio = _keeps_audio(connection, session)
                 self._setups.keep(connection, turn.setup)
                 kept = quotations.noted(connection, session, turn)
                 values = turn_values(kept, key) | {"stored_by": self._process}
@@ -303,7 +303,7 @@ class Store:
             fields["condition"] = row.condition | {"activity": assigned["activity"]}
         if row.participant:
             person = participant_in(connection, self.keyring, row.participant)
-            fields |= {"outside_writer": person.consent.outside_writer, "pace": person.pace}
+            fields |= {"outside_writer": person.consent.allows_outside_writer, "pace": person.pace}
             if recalls(row, person.consent):
                 fields["memories"] = memories_in(connection, self.keyring, person.id)
         return Session.model_validate(fields)
@@ -328,14 +328,15 @@ class Store:
         return session, key
 
 
-def _keeps_audio(connection: Connection, pseudonym: str | None) -> bool:
+def _keeps_audio(connection: Connection, session: AnyRow) -> bool:
     """Refuses a turn that its participant's consent does not cover."""
-    if not pseudonym:
+    if not (pseudonym := session.participant):
         return False
     consent = consent_of(connection, pseudonym, lock=True)
     if not consent.take_part:
         raise ConflictError(f"{pseudonym} has withdrawn from the study, so nothing more is kept.")
-    return consent.audio
+    # The robot has told them that it has stopped, and the screens go on saying so.
+    return consent.audio and not session.recording_stopped_at
 
 
 def _check_new(session: AnyRow, turn: Turn) -> None:

@@ -207,25 +207,25 @@ def _checked_learners(settings: Settings, weights: Path, anyway: bool) -> list[s
     from dialogue_server.training.study.verdict import Verdict
     from dialogue_server.versions import learners_of
 
-    if not (path := weights.with_name("verdict.json")).is_file():
-        return []
+    path = weights.with_name("verdict.json")
     try:
-        verdict = Verdict.model_validate_json(path.read_bytes())
+        verdict = Verdict.model_validate_json(path.read_bytes()) if path.is_file() else None
     except (OSError, ValueError) as error:
         raise SetupError(f"{path} cannot be read: run the training again.") from error
-    learners = [*verdict.learned_from, *learners_of(weights)]
-    if _has_records(settings):
+    learners = [*(verdict.learned_from if verdict else []), *learners_of(weights)]
+    if learners and _has_records(settings):
         with opened(settings) as store:
             studies = [study.name for study in store.studies.all()]
             people = {p.id: p for name in studies for p in store.studies.participants(name)}
         gone = {name for name in learners if name in people}
         gone = {name for name in gone if not people[name].consent.allows_training}
-        gone |= set(verdict.learned_from) - set(people) if verdict.study in studies else set()
+        if verdict and verdict.study in studies:
+            gone |= set(verdict.learned_from) - set(people)
         if gone:
             raise SetupError(
                 f"This run learned from {', '.join(sorted(gone))}, who withdrew: delete it, and "
                 "train again."
             )
-    if (objections := verdict.objections()) and not anyway:
+    if verdict and (objections := verdict.objections()) and not anyway:
         raise SetupError(f"Do not switch: {'; '.join(objections)}. To overrule that, add --anyway.")
     return learners

@@ -70,6 +70,18 @@ def test_a_stale_page_neither_undoes_a_withdrawal_nor_erases_recordings(console,
     expect(current.get_by_label(f"Audio, {person}")).to_be_checked()
 
 
+def test_leaving_a_study_asks_first_about_all_that_it_erases_even_from_a_stale_page(console):
+    person, page = console.lab.enrol(), console.open("studies/pilot", stale=True)
+    expect(box := page.get_by_label(f"Takes part, {person}")).to_be_checked()
+    console.store.studies.change_consent(person, {"memory": True, "training": True})
+    memory = console.store.memories.add(person, "Has a dog.")
+    box.click()
+    expect(page.get_by_role("dialog")).to_contain_text(re.compile("remembers.*switched agent"))
+    confirm(page, "Cancel")
+    expect(box).to_be_checked()
+    assert console.store.memories.of(person) == [memory]
+
+
 def test_a_double_click_enrols_one_person_and_opens_one_conversation(console):
     page = console.open("studies/pilot")
     page.get_by_label("Take part, and").check()
@@ -134,16 +146,19 @@ def test_a_correction_stays_with_its_turn_through_play_a_failure_and_a_reload(co
 
 def test_a_deleted_participants_words_leave_every_screen(console):
     talk = console.lab.talk(person := console.lab.enrol(), "aardvark")
+    console.robot(talk).socket.close()
     pages = [console.open(f"{view}/{talk}") for view in ("review", "watch", "participant")]
     away = console.open(f"review/{talk}")
     for page in (*pages, away):
         expect(shown(page, ".person")).to_contain_text("aardvark")
+    expect(listed := shown(pages[1], ".roster")).to_contain_text(person)
     away.get_by_role("link", name="Studies").click()
     console.store.erase.participant(person)  # as a command would, telling no server
     away.go_back()
     for page in (*pages, away):
         expect(shown(page, "h2:text('has been deleted')")).to_be_visible()
         assert not re.search("aardvark|POST", page.content())
+    expect(listed).not_to_contain_text(person)
 
 
 @pytest.mark.parametrize("way", ["signing out elsewhere", "revoked while the link is down"])

@@ -4,16 +4,18 @@ import asyncio
 import io
 import json
 import select
+import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from socket import create_connection, create_server
 
 import pytest
-from fakes import Clock
+from fakes import Clock, local_client
 from fastapi import HTTPException
 from hypothesis import given
 from hypothesis import strategies as st
-from serving import bearer, fake_app, serving
+from serving import bearer, fake_app, serving, wait_until
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
@@ -27,6 +29,7 @@ from dialogue_server.api.middleware.rate_limits import MAX_REQUESTS_AT_ONCE, Buc
 from dialogue_server.api.stream import MAX_FRAME_BYTES
 from dialogue_server.conversation.errors import RefusedError
 from dialogue_server.settings import Settings
+from model_kit.jobs import Job
 
 
 @pytest.fixture
@@ -138,6 +141,21 @@ def test_one_key_past_its_rate_holds_up_no_other(store):
         assert 0 < int(refused.headers["retry-after"]) <= 30
         assert "2 requests a minute" in refused.text
         assert client.post("/v1/sessions", headers=calm).status_code == 201
+
+
+def test_a_server_that_cannot_keep_up_refuses_new_robots_until_it_does(store):
+    app, release = fake_app(store), threading.Event()
+    client, service = local_client(app), app.state.service
+    with ThreadPoolExecutor(2) as threads:
+        for _ in range(2):  # one holds the processor, and the other is long overdue
+            threads.submit(service._scheduler.run, Job(release.wait, service.engine.clock() - 60))
+        try:
+            wait_until(lambda: len(service._scheduler) == 2)
+            refusal = client.post("/v1/sessions")
+        finally:
+            release.set()
+    assert (refusal.status_code, "cannot keep up" in refusal.text) == (503, True)
+    assert client.post("/v1/sessions").status_code == 201
 
 
 def test_a_robot_cannot_take_every_place(store):

@@ -179,6 +179,23 @@ def test_a_spoken_request_stops_the_recording_and_erases_nothing(either_lab, tmp
     assert not store.studies.participant(really).consent.audio
 
 
+def test_a_new_consent_records_the_next_conversation_but_not_the_one_that_was_stopped(
+    lab, tmp_path
+):
+    lab.store.stop_recording(stopped := lab.begin(person := lab.enrol(audio=True)))
+    lab.store.studies.change_consent(person, {"audio": True})
+    lab.say(stopped, "Hello", tone(0.1))
+    later = lab.talk(person, "Hello", samples=tone(0.1))
+    assert [path.parent.name for path in tmp_path.rglob("*.wav")] == [later]
+
+
+def test_no_words_go_to_an_outside_writer_after_a_withdrawal_from_the_study(lab):
+    talk = lab.begin(person := lab.enrol(outside_writer=True))
+    assert lab.store.load(talk).outside_writer
+    lab.store.studies.change_consent(person, {"take_part": False})
+    assert not lab.store.load(talk).outside_writer
+
+
 def test_a_request_to_stop_holds_while_it_cannot_be_stored(lab, monkeypatch, tmp_path):
     def fail(_session_id):
         raise StorageError("It is down.")

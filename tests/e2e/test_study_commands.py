@@ -205,6 +205,15 @@ def test_switch_heeds_the_verdict(empathos, lab):
     assert "0001.safetensors" in empathos("switch run --anyway")
 
 
+def test_switch_heeds_a_withdrawal_even_without_a_verdict(empathos, lab):
+    run_on(who := lab.enrol(training=True), held_out_turns=20)
+    Path("run/agent.learners").write_text(who)
+    Path("run/verdict.json").unlink()
+    empathos(f"study consent {who} --no-training")
+    with pytest.raises(SetupError, match="who withdrew"):
+        empathos("switch run")
+
+
 @pytest.mark.parametrize(
     "undoing", ["study consent WHO --no-training", "forget --participant WHO", "switch --back"]
 )

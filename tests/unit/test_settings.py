@@ -31,8 +31,18 @@ def test_an_unknown_variable_is_named_with_the_nearest():
 
 
 def test_an_unknown_field_is_named_with_the_nearest(store):
-    answer = local_client(fake_app(store)).post("/v1/sessions", json={"participant_id": "P-1"})
-    assert (answer.status_code, "did you mean `participant`" in answer.text) == (422, True)
+    client = local_client(fake_app(store))
+    for route, body, meant in [
+        ("POST /v1/sessions", {"participant_id": "P-1"}, "participant"),
+        ("POST /v1/sessions/a/wizard", {"action": "express", "intensty": 0.2}, "intensity"),
+        ("POST /v1/sessions/a/move", {"participant": None, "from": 2}, "from_turn"),
+        ("PATCH /v1/sessions/a/turns/1/review", {"notes": "Shy"}, "note"),
+        ("POST /v1/studies", {"retention": 7}, "retention_days"),
+        ("POST /v1/studies/a/participants", {"consent": {"takes_part": True}}, "take_part"),
+        ("PATCH /v1/participants/a", {"silence": 900}, "silence_ms"),
+    ]:
+        answer = client.request(*route.split(), json=body)
+        assert (answer.status_code, f"did you mean `{meant}`" in answer.text) == (422, True), route
 
 
 @pytest.mark.parametrize(

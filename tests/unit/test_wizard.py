@@ -81,15 +81,17 @@ def test_a_reply_waits_for_the_operator_and_its_author_is_recorded(
 ):
     room.order("mode", mode="approval")
     assert room.hear("Hello", "proposed")["draft"] == DRAFT
-    assert room.order(action, turn=2, text=text).status_code == 409
-    assert room.order(action, turn=1, text=text).status_code == 204
+    words = {"text": text} if text else {}
+    assert room.order(action, turn=2, **words).status_code == 409
+    assert room.order("approve", turn=1, text="Not the draft.").status_code == 422
+    assert room.order(action, turn=1, **words).status_code == 204
     heard, affect, *says, done = (e for e in until(room.robot, "turn") if e["type"] != "cue")
     assert (heard["type"], affect["type"], [say["text"] for say in says]) == (
         "heard",
         "affect",
         clauses,
     )
-    assert room.order(action, turn=1, text=text).status_code == 409
+    assert room.order(action, turn=1, **words).status_code == 409
     record = room.client.get(f"{room.path}/turns").json()
     assert [(t["reply"], t["author"], t["draft"]) for t in record["turns"]] == [
         (done["turn"]["reply"], author, DRAFT)

@@ -1,7 +1,7 @@
 """Whose conversation it is: saying so beforehand, or putting it right afterwards."""
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from dialogue_server.api.live.roster import Changed
@@ -10,22 +10,19 @@ from dialogue_server.api.routers.wizard import close_streams, streams_of
 from dialogue_server.api.schemas import Assignment
 from dialogue_server.api.service import LoadedService, Service
 from dialogue_server.conversation.records import Session
+from dialogue_server.store.body import Body
 
 router = APIRouter(tags=["studies"])
 
 _REPLACED = 4409
 
 
-class Move(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Move(Body):
     participant: str | None = Field(min_length=1, description="Null takes it out of its study.")
     from_turn: int = Field(default=1, ge=1, le=10**9)
 
 
-class Handover(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Handover(Body):
     from_turn: int = Field(ge=1, le=10**9)
     to: str = Field(description="Another conversation of the same robot.")
 

@@ -4,10 +4,10 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from dialogue_server.api.live.roster import Changed
-from dialogue_server.api.schemas import Body
 from dialogue_server.api.service import LoadedService
 from dialogue_server.persona.memories import Memory
 from dialogue_server.persona.persona import Sentence
+from dialogue_server.store.body import Body
 
 router = APIRouter(prefix="/v1/participants/{pseudonym}/memories", tags=["memories"])
 

@@ -8,13 +8,13 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from dialogue_server.api.live.roster import Changed
-from dialogue_server.api.schemas import Body
 from dialogue_server.api.service import LoadedService
 from dialogue_server.conversation.errors import RefusedError
 from dialogue_server.persona.activities.library import read_activity
 from dialogue_server.persona.activities.script import Activity
 from dialogue_server.persona.files import MOST_BYTES, persona_text, read_persona
 from dialogue_server.persona.persona import NO_PERSONA, Persona, sound
+from dialogue_server.store.body import Body
 from model_kit.errors import SetupError
 
 router = APIRouter(tags=["studies"])

@@ -3,13 +3,14 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from dialogue_server.api.live.roster import Changed
 from dialogue_server.api.schemas import TurnIndex
 from dialogue_server.api.service import LoadedService
 from dialogue_server.conversation.errors import NotFoundError
 from dialogue_server.store.archive import PAGE, KeptTurn, Scope, Summary
+from dialogue_server.store.body import Body
 from dialogue_server.store.reviews import Action, Remark, Review
 
 router = APIRouter(tags=["review"])
@@ -35,9 +36,7 @@ class ReviewChange(Review):
     )
 
 
-class Note(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Note(Body):
     note: Remark
     based_on: Remark = Field(default=None, description="As it was seen. 409 if it has changed.")
 

@@ -1,19 +1,17 @@
 """What a robot tells of its own conversation: what it played, and who is there."""
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, ConfigDict
 
 from dialogue_server.api.live.roster import Presence
 from dialogue_server.api.schemas import TurnIndex
 from dialogue_server.api.service import LoadedService
+from dialogue_server.store.body import Body
 from dialogue_server.store.reviews import Played
 
 router = APIRouter(tags=["robot"])
 
 
-class PresenceReport(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class PresenceReport(Body):
     state: Presence
 
 

@@ -5,6 +5,7 @@ from pydantic import AwareDatetime, Field
 
 from dialogue_server.api.live.roster import Changed
 from dialogue_server.api.service import LoadedService
+from dialogue_server.store.body import Body
 from dialogue_server.store.designs import Design, Study
 from dialogue_server.store.participants import Consent, Details, Giver, Participant
 from dialogue_server.store.stop_requests import StopRequest
@@ -12,13 +13,13 @@ from dialogue_server.store.stop_requests import StopRequest
 router = APIRouter(tags=["studies"])
 
 
-class Enrolment(Details):
+class Enrolment(Body, Details):
     consent: Consent
     given_by: Giver | None = Field(default=None, description="Who gave that consent.")
     condition: str | None = Field(default=None, description="Unless given, drawn in balance.")
 
 
-class DetailsChange(Details):
+class DetailsChange(Body, Details):
     based_on: Details = Field(
         default=Details(), description="The same parts, as they were seen. 409 if one has changed."
     )

@@ -5,15 +5,17 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Response, WebSocket, WebSocketDisconnect
+from starlette.concurrency import run_in_threadpool
 
 from dialogue_server.api.live.roster import Changed, Live
 from dialogue_server.api.schemas import TurnIndex
-from dialogue_server.api.service import LoadedService
+from dialogue_server.api.service import LoadedService, Service
+from dialogue_server.store.database import StorageError
 from dialogue_server.store.reviews import Alert
 
 router = APIRouter(tags=["watch"])
 
-_ROSTER_SECONDS = 1.0
+_ROSTER_SECONDS, _DELETION_SECONDS = 1.0, 2.0
 _FORBIDDEN = 1008
 
 
@@ -25,10 +27,11 @@ async def watch(service: LoadedService, socket: WebSocket) -> None:
         return await socket.close(_FORBIDDEN)
     await socket.accept()
     tasks = [asyncio.create_task(_relay(service.live, socket)), asyncio.create_task(_wait(socket))]
+    noticing = asyncio.create_task(_notice_deletions(service))  # alarms never wait for it
     try:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     finally:
-        for task in tasks:
+        for task in (*tasks, noticing):
             task.cancel()
 
 
@@ -43,6 +46,16 @@ async def _relay(live: Live, socket: WebSocket) -> None:
                     async with asyncio.timeout_at(until):
                         news = await watcher.news.get()
                     await socket.send_text(news.model_dump_json())
+
+
+async def _notice_deletions(service: Service) -> None:
+    """A command tells no server what it has deleted."""
+    while True:
+        await asyncio.sleep(_DELETION_SECONDS)
+        listed = [each.id for each in service.live.roster().conversations]
+        with suppress(StorageError):
+            if listed and (gone := await run_in_threadpool(service.store.archive.missing, listed)):
+                service.forget(gone)
 
 
 async def _wait(socket: WebSocket) -> None:

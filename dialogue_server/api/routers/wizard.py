@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Body, Request, Response
-from pydantic import BaseModel, Field
+import fastapi
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from dialogue_server.api.service import LoadedService, Service
@@ -13,38 +14,39 @@ from dialogue_server.conversation.errors import ConflictError
 from dialogue_server.conversation.events import Express, Interrupt
 from dialogue_server.conversation.records import Author, Mode, Session, Turn
 from dialogue_server.conversation.utterance import Line, checked_text
+from dialogue_server.store.body import Body
 
 router = APIRouter(tags=["wizard"])
 
 
-class SetMode(BaseModel):
+class SetMode(Body):
     action: Literal["mode"]
     mode: Mode
 
 
-class Approve(BaseModel):
+class Approve(Body):
     action: Literal["approve"]
     turn: int
 
 
-class Rewrite(BaseModel):
+class Rewrite(Body):
     action: Literal["edit", "replace"]
     turn: int
     text: str
 
 
-class SayThis(BaseModel):
+class SayThis(Body):
     action: Literal["say"]
     text: str
 
 
-class ShowThis(BaseModel):
+class ShowThis(Body):
     action: Literal["express"]
     expression: Expression
     intensity: float = Field(default=0.9, ge=0, le=1)
 
 
-class Halt(BaseModel):
+class Halt(Body):
     action: Literal["stop", "end"]
 
 
@@ -55,7 +57,7 @@ Order = SetMode | Approve | Rewrite | SayThis | ShowThis | Halt
 async def give_order(
     service: LoadedService,
     session_id: str,
-    order: Annotated[Order, Body(discriminator="action")],
+    order: Annotated[Order, fastapi.Body(discriminator="action")],
     request: Request,
 ) -> None:
     """All but `mode` and `end` need the robot's stream to be open."""

@@ -17,6 +17,13 @@ const SWITCHES = ["causes", "gestures", "empathy", "recall", "wizard"];
 
 const giverChoice = () => h("select", option("", "Not recorded"), Object.entries(GIVERS).map((each) => option(...each)));
 
+/** What withdrawing it erases. A withdrawal always holds, so this page's own view must not decide. */
+async function lossOf(id, part) {
+  if (part !== "take_part") return LOSSES[part];
+  const { consent } = await get(route`participants/${id}`);
+  return ["memory", "training"].filter((each) => consent[each]).map((each) => LOSSES[each]).join(" ");
+}
+
 export function openStudy(study) {
   const giver = giverChoice();
   const [people, conditions] = [h("div"), h("div")];
@@ -81,8 +88,8 @@ export function openStudy(study) {
     const [given, given_by] = [box.checked, giver.value || null];
     const change = async () => {
       try {
-        const { consent, consented_at: seen } = everyone.find((person) => person.id === id);
-        const loss = !given && LOSSES[part === "take_part" && consent.memory ? "memory" : part];
+        const { consented_at: seen } = everyone.find((person) => person.id === id);
+        const loss = !given && (await lossOf(id, part));
         if (loss && !(await confirmed(part === "take_part" ? `Withdraw ${id}?` : `Withdraw ${CONSENTS[part][0].toLowerCase()} for ${id}?`, loss, "Withdraw"))) return;
         const changed = await call("PATCH", route`participants/${id}/consent`, { [part]: given, based_on: seen, given_by });
         fetches += 1;
