@@ -2,6 +2,7 @@
 
 import pytest
 
+from dialogue_server.persona.activities.script import Step
 from dialogue_server.persona.understanding import load_understanding
 from dialogue_server.settings import Settings
 from dialogue_server.training.understanding import evaluation
@@ -15,8 +16,31 @@ def understanding():
 def test_answers_are_scored_rightly_or_asked_again(understanding):
     scored = evaluation.score_answers(understanding, "test")
     answers = scored["right"] + scored["asked_again"] + scored["wrong"]
-    assert scored["right"] >= 0.95 * answers
-    assert scored["wrong"] <= 0.02 * answers
+    assert scored["right"] >= 0.85 * answers
+    assert scored["wrong"] <= 0.01 * answers
+
+
+@pytest.mark.parametrize(
+    ("keys", "said", "answer"),
+    [
+        ({"scale": [1, 5]}, "Three out of five.", 3),
+        ({"scale": [1, 5]}, "Five out of ten.", None),
+        ({"choices": ["never", "some days", "most days"]}, "Number two.", "some days"),
+        ({"choices": ["never", "some days", "most days"]}, "Two.", None),
+        ({"choices": ["yes", "no"]}, "I have trouble walking.", "yes"),
+        ({"choices": ["yes", "no"]}, "I'm not walking.", None),
+    ],
+)
+def test_what_could_mean_another_score_is_asked_again(understanding, keys, said, answer):
+    assert understanding.answer(said, Step(ask="Do you have trouble walking?", **keys)) == answer
+
+
+@pytest.mark.parametrize(
+    "said",
+    ["Turn the gramophone down.", "Ask my son to slow down.", "Bye, Dad.", "Delete that picture."],
+)
+def test_an_order_about_something_else_is_no_command(understanding, said):
+    assert understanding.command(said, "Pepper") is None
 
 
 def test_commands_are_obeyed_and_no_story_ends_a_conversation(understanding):

@@ -110,7 +110,7 @@ def command_beside(
     understanding: Understanding, said: str, robot_name: str, asked: Step | None
 ) -> Command | None:
     """A lab's own label, such as "slower", is an answer."""
-    if asked and named(tokens_of(said), tuple(asked.scores)):
+    if asked and named(tokens_of(said, asked.scores), tuple(asked.scores)):
         return None
     return understanding.command(said, robot_name, bool(asked and asked.kind != "open"))
 

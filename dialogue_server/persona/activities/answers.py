@@ -15,13 +15,16 @@ from dialogue_server.persona.activities.numbers import (
     place_in,
     span_in,
     tokens_of,
+    top_in,
 )
 from dialogue_server.persona.activities.script import Step
 from dialogue_server.persona.heads import Heads
 from dialogue_server.text import words_of
 
 KINDS = ("yes", "no", "unsure", "rating", "other")
-_SURE_OF_KIND, _SURE_OF_RATING, _SURE_OF_LABEL = 0.75, 0.5, 0.7
+_SURE_OF_KIND, _SURE_OF_RATING = 0.75, 0.5
+# The cheapest in cross-validation by question, if a wrong score costs as much as ten re-asks.
+_SURE_OF_LABEL = 0.8
 _KEPT_LABEL_SETS = 256
 _AUXILIARY = re.compile(r"i|i'm|i've|my|am|not|never|(?:do|did|have|had|was)(?:n't)?")
 
@@ -33,7 +36,8 @@ class AnswerReader:
 
     def read(self, said: str, step: Step) -> str | int | None:
         """A choice's label, or a scale's number. None if it is unsure."""
-        tokens, labels = tokens_of(said), tuple(step.scores)
+        labels = tuple(step.scores)
+        tokens = tokens_of(said, labels)
         label = named(tokens, labels)
         if step.scale:
             number = int(step.scores[label]) if label else self._number(said, tokens, step)
@@ -47,19 +51,23 @@ class AnswerReader:
             return next((label for label in labels if label.casefold() == word), None)
         if (place := _place(tokens, step)) is not None:
             return labels[place]
-        return self._nearest(said, labels)
+        return self._nearest(said, step) if bare_number(tokens) is None else None
 
-    def features(self, said: str, labels: tuple[str, ...]) -> np.ndarray:
+    def features(self, said: str, step: Step) -> np.ndarray:
         """A row for each label, and a last one for none of them."""
-        [phrase] = phrases_of(self._heads, [said])
-        kinds = self._heads.probs("answers", phrase.vector)
-        return features(phrase, self._labels(labels), kinds[KINDS.index("unsure")])
+        labels = tuple(step.scores)
+        [phrase] = phrases_of(self._heads, [said], labels)
+        kinds = dict(zip(KINDS, self._heads.probs("answers", phrase.vector), strict=True))
+        doubts = kinds["unsure"], kinds["other"], said.rstrip().endswith("?")
+        return features(phrase, self._labels(labels), step.ask or "", doubts)
 
     def _read_labels(self, labels: tuple[str, ...]) -> list[Phrase]:
-        return phrases_of(self._heads, labels)
+        return phrases_of(self._heads, labels, labels)
 
     def _number(self, said: str, tokens: list[str], step: Step) -> int | None:
         assert step.scale
+        if top_in(tokens) not in (None, step.scale[1]):
+            return None
         if (number := bare_number(tokens)) is not None:
             return number
         if (number := number_among_words(tokens)) is not None:
@@ -67,7 +75,7 @@ class AnswerReader:
         # With labels at its ends alone, "good" could be any of several points.
         whole = len(step.labels) > step.scale[1] - step.scale[0]
         if whole and not any(token.isdecimal() for token in tokens):
-            label = self._nearest(said, tuple(step.scores))
+            label = self._nearest(said, step)
             return int(step.scores[label]) if label else None
         return None
 
@@ -83,9 +91,9 @@ class AnswerReader:
                 return word
         return echo_of(question, said)
 
-    def _nearest(self, said: str, labels: tuple[str, ...]) -> str | None:
-        probs = softmax(self.features(said, labels) @ self._heads.tensors["matching.weight"])
-        return labels[probs[:-1].argmax()] if probs[:-1].max() >= _SURE_OF_LABEL else None
+    def _nearest(self, said: str, step: Step) -> str | None:
+        probs = softmax(self.features(said, step) @ self._heads.tensors["matching.weight"])[:-1]
+        return [*step.scores][probs.argmax()] if probs.max() >= _SURE_OF_LABEL else None
 
     def _kinds(self, said: str) -> dict[str, float]:
         probs = self._heads.probs("answers", self._heads.vectors([said]))[0]
@@ -113,6 +121,9 @@ def echo_of(question: str, said: str) -> str | None:
     """As in "I haven't eaten", which says nothing but the question's words."""
     words, asked = words_of(said), words_of(question)
     own = [word for word in words if word not in asked and not _AUXILIARY.fullmatch(word)]
-    if own or "?" in said or not content_words(said) or not words[0].startswith("i"):
+    echoed = content_words(said)
+    # "I'm not sleeping" is no echo of "Do you have trouble sleeping?".
+    is_its_start = echoed and echoed == content_words(question)[: len(echoed)]
+    if own or "?" in said or not is_its_start or not words[0].startswith("i"):
         return None
     return "no" if any(is_denied(words, n + 1) for n in range(len(words))) else "yes"

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from dialogue_server.causality.concepts import content_words
 from dialogue_server.encoders.embedder import LAYERS
 from dialogue_server.persona.activities.numbers import is_denied, tokens_of
 from dialogue_server.persona.heads import Heads
@@ -19,6 +20,7 @@ from dialogue_server.persona.heads import Heads
 AXES = ("amount", "favour")
 _FRAME = re.compile(r"^(?:it's|it is|it was|i'm|i am|i was|i feel|i felt) | (?:today|now)$")
 _INTENSIFIERS = {"very", "really", "extremely", "strongly", "completely", "totally", "absolutely"}
+_OTHER_PEOPLE = {"my", "he", "she", "they", "we"}
 _STEM_LETTERS = 4
 _NEAR = 0.15  # on an axis that runs from 0 to 1
 
@@ -30,32 +32,35 @@ class Phrase(NamedTuple):
     graded: np.ndarray  # the probability that it has a place on each
 
 
-def phrases_of(heads: Heads, texts: Sequence[str]) -> list[Phrase]:
+def phrases_of(heads: Heads, texts: Sequence[str], labels: Sequence[str]) -> list[Phrase]:
     vectors = heads.vectors(texts)
     degrees = heads.linear("degrees", vectors).clip(0, 1)
     graded = expit(heads.linear("graded", vectors))
-    return [
-        Phrase(*parts)
-        for parts in zip(map(tokens_of, texts), vectors, degrees, graded, strict=True)
-    ]
+    tokens = [tokens_of(text, labels) for text in texts]
+    return [Phrase(*parts) for parts in zip(tokens, vectors, degrees, graded, strict=True)]
 
 
 def named(tokens: Sequence[str], labels: Sequence[str]) -> str | None:
     """The label that was said, with nothing but hedges around it."""
     said = " ".join(_words(tokens))
     for wanted in filter(None, (said, _FRAME.sub("", said))):
-        same = [label for label in labels if " ".join(_words(tokens_of(label))) == wanted]
+        same = [label for label in labels if " ".join(_words(tokens_of(label, labels))) == wanted]
         if len(same) == 1:
             return same[0]
     return None
 
 
-def features(said: Phrase, labels: Sequence[Phrase], unsure: float) -> np.ndarray:
-    """A row for each label, and a last one for none of them."""
+def features(
+    said: Phrase, labels: Sequence[Phrase], question: str, doubts: Sequence[float]
+) -> np.ndarray:
+    """A row for each label, and a last one for none of them, which also has the `doubts`."""
     tokens = _as_stressed(said.tokens, [label.tokens for label in labels])
+    asked = " ".join([question, *(" ".join(label.tokens) for label in labels)])
+    own_words = _content_stems(" ".join(tokens)) - _content_stems(asked)
     quoted, denied = _quoted(tokens, [_words(label.tokens) for label in labels])
     shared, refused = _shared(tokens, [label.tokens for label in labels])
     likeness = np.array([_likeness(said.vector, label.vector) for label in labels])
+    alone = _whole(shared, labels) * (not own_words)
     degrees = np.array([label.degrees for label in labels])
     # An axis counts if the answer lies on it, and the labels are spread along it.
     spread = np.minimum(np.ptp(degrees, axis=0) / 0.5, 1)
@@ -64,14 +69,28 @@ def features(said: Phrase, labels: Sequence[Phrase], unsure: float) -> np.ndarra
     near, far = np.exp(-((gaps / _NEAR) ** 2)) @ counts, gaps @ counts
     ungraded = 1 - np.max(np.mean([label.graded for label in labels], axis=0) * spread)
     lead = likeness[:, -1] - likeness[:, -1].mean()
-    own = np.column_stack([quoted, denied, shared, refused, likeness, ungraded * lead, near, far])
+    own = np.column_stack(
+        [quoted, denied, shared, refused, alone, likeness, ungraded * lead, near, far]
+    )
     torn = max(quoted.sum() - 1, 0)
-    none = np.array([1, unsure, counts.max(), ungraded, torn])
+    elsewhere = np.log1p(len(own_words)), bool(_OTHER_PEOPLE & {*tokens}), likeness[:, -1].max()
+    none = np.array([1, counts.max(), ungraded, torn, denied.max(), *elsewhere, *doubts])
     return np.block([[own, np.zeros((len(own), len(none)))], [np.zeros(own.shape[1]), none]])
 
 
 def _words(tokens: Sequence[str]) -> list[str]:
     return [token for token in tokens if token != ","]
+
+
+def _content_stems(text: str) -> set[str]:
+    return {word[:_STEM_LETTERS] for word in content_words(text)}
+
+
+def _whole(shared: np.ndarray, labels: Sequence[Phrase]) -> np.ndarray:
+    """Marks the one longest label whose words were all said, in any order."""
+    sizes = np.isclose(shared, 1) * [len(_words(label.tokens)) for label in labels]
+    longest = (sizes == sizes.max()) & (sizes > 0)
+    return np.asarray(longest * (longest.sum() == 1))
 
 
 def _as_stressed(tokens: Sequence[str], labels: Sequence[Sequence[str]]) -> list[str]:
@@ -115,7 +134,7 @@ def _shared(tokens: Sequence[str], labels: Sequence[Sequence[str]]) -> np.ndarra
 
 
 def _likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Cosines after the encoder's lowest layer and its highest."""
-    ours, theirs = (vector.reshape(len(LAYERS), -1)[[0, -1]] for vector in (first, second))
+    """A cosine for each of the encoder's layers that we keep."""
+    ours, theirs = (vector.reshape(len(LAYERS), -1) for vector in (first, second))
     norms = np.linalg.norm(ours, axis=1) * np.linalg.norm(theirs, axis=1)
     return np.asarray((ours * theirs).sum(1) / norms)

@@ -2,7 +2,9 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+from dialogue_server.text import words_of
 
 _UNITS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
@@ -21,12 +23,13 @@ _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth el
 _PLACES = {word: n for n, word in enumerate(_ORDINALS.split())} | {"former": 0, "forth": 3}
 _PLACES |= {"last": -1, "final": -1, "latter": -1, "penultimate": -2}
 _HEDGE = re.compile(
-    r"\b(?:(?:i|we)(?:'d| would| should|'ll| will)? (?:have to )?"
+    r"(?<!')\b(?:(?:i|we)(?:'d| would| should|'ll| will)? (?:have to )?"
     r"(?:say|think|guess|suppose|reckon|expect|go (?:with|for)|choose|pick|give it)"
     r"(?! (?:so|not|i|it|that)\b)|let me (?:see|think)|let's (?:say|see)|to be honest|honestly"
-    r"|(?:put|go with) |probably|maybe|perhaps|please|thank you|thanks|dear|love$|u[hm]+|er+m?"
+    r"|(?:put|go with) |please|thank you|thanks|dear|love$|u[hm]+|er+m?"
     r"|h?m+|o+h|a+h|^well(?=,)|^so(?=,))\b"
 )
+_GUESSES = frozenset(("probably", "maybe", "perhaps"))
 _AROUND_A_NUMBER = frozenset(
     [
         "a",
@@ -58,8 +61,12 @@ _SPANS = (
 _THE_SCALE = re.compile(r"(?:out of|/) ?\d+|(?:scale(?: of| from)?|from) \d+ to \d+")
 
 
-def tokens_of(text: str) -> list[str]:
-    """In lower case and without hedges, with numbers in digits and a comma for any break."""
+def tokens_of(text: str, labels: Iterable[str] = ()) -> list[str]:
+    """In lower case and without hedges, with numbers in digits and a comma for any break.
+
+    "Probably" is no hedge where it tells the `labels` apart.
+    """
+    guesses = _GUESSES - {*words_of(" ".join(labels))}
     plain = _HEDGE.sub(" ", text.casefold().replace("\u2019", "'"))
     plain = re.sub(r"(?<=\d) ?- ?(?=\d)", " or ", re.sub(r"(?<![\w-])-(?=\d)", "minus ", plain))
     tokens: list[str] = []
@@ -73,7 +80,7 @@ def tokens_of(text: str) -> list[str]:
             tokens[-1] = "100"
         else:
             tokens.append(str(number))
-    return tokens
+    return [token for token in tokens if token not in guesses]
 
 
 def is_denied(tokens: Sequence[str], position: int) -> bool:
@@ -116,10 +123,19 @@ def place_in(tokens: Sequence[str], count: int) -> int | None:
         and (rest == [word] or words[n + 1 : n + 2] in (["1"], ["option"], ["choice"]))
         and not is_denied(words, n)
     }
-    if number := bare_number([t for t in tokens if t not in ("option", "choice", "answer")]):
+    # The choices are read out unnumbered, so "two" alone may be a count, or a form's own score.
+    unnamed = [token for token in tokens if token not in ("number", "option", "choice", "answer")]
+    if len(unnamed) < len(tokens) and (number := bare_number(unnamed)):
         found = {number - 1}
     place = found.pop() if len(found) == 1 else count
     return place % count if -count <= place < count else None
+
+
+def top_in(tokens: Sequence[str]) -> int | None:
+    """Of the scale that they answer on, as in "three out of five"."""
+    found = _THE_SCALE.search(" ".join(tokens))
+    top = re.split("[ /]", found[0])[-1] if found else ""
+    return int(top) if _is_whole(top) else None
 
 
 def _ordinal(word: str) -> str:

@@ -22,7 +22,7 @@ from model_kit.tensors import Tensors, save_tensors
 _ORDINARY_TURNS, _HARD_TURNS = 40_000, 1500
 _SECOND_LOOKS = 0.05  # of ordinary turns, at most
 _CONFIDENCES, _SMALL_TALK = 400, 200
-_MATCHING_DECAY = 0.003
+_MATCHING_DECAY = 0.02
 
 
 def train_understanding(data: Path, out: Path, embedder: VectorSource) -> Path:
@@ -89,8 +89,7 @@ def _matching(reader: AnswerReader) -> np.ndarray:
     cases = []
     for step, meant, said in examples.ratings("valid"):
         if step.kind == "choice" and not meant.startswith("!"):
-            labels = tuple(step.scores)
-            cases.append((reader.features(said, labels), [*labels, "?"].index(meant)))
+            cases.append((reader.features(said, step), [*step.scores, "?"].index(meant)))
 
     def loss(weight: np.ndarray) -> float:
         surprise = sum(logsumexp(rows @ weight) - rows[right] @ weight for rows, right in cases)
