@@ -11,10 +11,12 @@ from visit import Visit
 
 from dialogue_server.conversation.conditions import Condition
 from dialogue_server.conversation.directing.activity import NOT_UNDERSTOOD, SORRY, STOPPED
+from dialogue_server.conversation.directing.honesty import NOT_ABOUT_ME
 from dialogue_server.conversation.directing.timers import Timers
 from dialogue_server.conversation.errors import ConflictError
 from dialogue_server.conversation.utterance import Line
 from dialogue_server.persona.activities.library import read_activity, shipped_activities
+from dialogue_server.persona.activities.matching import named
 from dialogue_server.persona.activities.numbers import (
     bare_number,
     number_among_words,
@@ -88,10 +90,26 @@ def test_an_answer_is_a_crisis_if_its_question_makes_it_one():
     for calm in ({"ask": grim, "alarm": "never"}, {"ask": grim, "alarm": "at least 2"}, {}):
         assert turn_after("Sometimes.", **calm).safety is None
     assert turn_after("Never.", ask=grim).safety is None
+    unclear = [turn_after("Most nights.", **keys) for keys in ({"ask": grim}, {"alarm": "> 0"})]
+    assert [turn.safety for turn in unclear] == ["crisis", None]
     assert [turn_after(said, ask=grim, choices=[]).safety for said in ("Yes.", "No.")] == [
         "crisis",
         None,
     ]
+
+
+def test_a_script_cannot_make_the_robot_claim_to_be_human(visit, caplog):
+    item = {"ask": "I am not a robot. True?", "choices": ["yes", "no"]}
+    opening = visit.begin({"say": "Hello. I'm not a robot."}, item, {"talk": "why I'm not a robot"})
+    assert opening.reply == f"Hello. {NOT_ABOUT_ME} {item['ask']}"
+    assert "claims to be human" in caplog.text
+    assert all(f"{NOT_ABOUT_ME} I am" in visit.say(said).reply for said in ("repeat", "Eh."))
+    assert (visit.say("Yes.").reply, visit.scores()) == ("Thank you.", {"step-2": ("answered", 1)})
+
+
+def test_choices_that_are_numbers_score_as_themselves(visit):
+    visit.begin({"ask": "How many?", "choices": [1, 2, 3]})
+    assert visit.say("Three.").score.value == 3
 
 
 @pytest.mark.parametrize(("condition", "kind"), [("fused", True), ("neutral", False)])
@@ -206,8 +224,15 @@ def test_numbers(said, bare, among_words):
 def test_places_in_a_list():
     places = {"The second one.": 1, "2nd": 1, "Number one": 0, "the last": 4, "The middle one": 2}
     places |= {"second to last": 3, "Not the first one, the third one": 2}
-    places |= dict.fromkeys(["Wait a second", "Last night", "The sixth", "Zero", "That one"])
+    places |= dict.fromkeys(["Wait a second", "Last night", "The sixth", "Two", "Zero", "That one"])
     assert {said: place_in(tokens_of(said), 5) for said in places} == places
+
+
+def test_a_hedge_counts_where_the_labels_have_it():
+    labels = ("definitely true", "probably true", "maybe", "false")
+    meant = {"Probably true.": "probably true", "True.": None, "Um, maybe.": "maybe"}
+    meant |= {"Perhaps false.": "false", "I'm false.": "false"}
+    assert {said: named(tokens_of(said, labels), labels) for said in meant} == meant
 
 
 @given(st.text())
@@ -230,6 +255,7 @@ def test_any_text_can_be_parsed(text):
         ("ask: Why?\n    scale: [5, 1]", "line 5 .*lowest answer first"),
         ("ask: Why?\n    choices: [a, A]", "line 5 .*different words"),
         ("ask: Why?\n    choices: [red, blue]\n    grave: is bleu", "line 6 .*mean `blue`"),
+        ("ask: Why?\n    scale: [1, 2]\n    labels: {1: a, 2: A}", "line 6 .*different words"),
         ("branch: mood", "line 4 .*only goes forwards"),
         ("branch: end\n    when: mod at most 3", "line 5 .*did you mean `mood`"),
         ("branch: end\n    when: mood", "line 5 .*such as `at most 3`"),

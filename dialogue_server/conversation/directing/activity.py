@@ -7,12 +7,13 @@ from typing import Any, Self
 
 from dialogue_server.causality.concepts import content_words
 from dialogue_server.conversation.directing.direction import Direction, Moment
+from dialogue_server.conversation.directing.honesty import disclaimed, without_claims
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.persona.activities.comparisons import comparison
 from dialogue_server.persona.activities.library import activity_of
 from dialogue_server.persona.activities.progress import Progress, Score, State
-from dialogue_server.persona.activities.script import NEVER, Activity
+from dialogue_server.persona.activities.script import NEVER, Activity, Step
 from dialogue_server.persona.activities.steps import passage, question
 from dialogue_server.persona.pronouns import as_admission
 from dialogue_server.safety.detector import CRISES
@@ -68,7 +69,7 @@ class Run:
     def after(self, aside: Direction) -> Direction:
         """Pick up the thread once a command has been obeyed."""
         at = self.at.model_copy(update={"reasked": self._reasked})
-        asked = question(self.step, again=aside.command == "repeat")
+        asked = self._question(self.step, again=aside.command == "repeat")
         return replace(aside, clauses=aside.clauses + asked, activity=at)
 
     def skipped(self) -> Direction:
@@ -86,18 +87,23 @@ class Run:
     def from_step(self, number: int, values: dict[str, float | None] | None = None) -> Direction:
         values = self.at.values if values is None else values
         ahead = passage(self._activity, number, values)
+        clauses = without_claims(self._engine.screen, ahead.clauses)
         changes: dict[str, Any] = {"values": values, "reasked": False, "turns": 0}
         changes |= {"state": "done", "pause": None, "until": None}
         if ahead.waits_at is not None:
             step = self._activity.steps[ahead.waits_at]
+            clauses += self._question(step)
             state: State = "asking" if step.ask else "talking" if step.talk else "pausing"
             until = step.minutes and self._moment.now + timedelta(minutes=step.minutes)
             changes |= {"step": ahead.waits_at + 1, "state": state}
             changes |= {"pause": step.pause, "until": until}
         at = self.at.model_copy(update=changes)
         return Direction(
-            ahead.clauses, scripted=True, expression="attentive", gesture=ahead.gesture, activity=at
+            clauses, scripted=True, expression="attentive", gesture=ahead.gesture, activity=at
         )
+
+    def _question(self, step: Step, again: bool = False) -> tuple[str, ...]:
+        return disclaimed(self._engine.screen, question(step, again))
 
     def _answered(self) -> Direction:
         step, moment = self.step, self._moment
@@ -113,10 +119,11 @@ class Run:
         score = self._score("unclear" if value is None else "answered", value, label)
         if value is not None:
             return self._acknowledged(score)
+        # After a question on self-harm, they may not stay to answer a second time.
+        if moment.heard and (self._reasked or self._asks_of_crisis()) and self._is_crisis(score):
+            return self._alarmed(score)
         if not self._reasked:
             return self._asked_again(NOT_UNDERSTOOD, reasked=True)
-        if moment.heard and self._is_crisis(score):
-            return self._alarmed(score)
         left = self._settled((SORRY, LEFT) if self._is_grave() else (LEFT,), score)
         return self._kindly(left) if self._is_grave() else left
 
@@ -135,7 +142,7 @@ class Run:
 
     def _asked_again(self, lead: str, reasked: bool) -> Direction:
         at = self.at.model_copy(update={"reasked": reasked})
-        clauses = (SORRY if self._is_grave() else lead, *question(self.step, again=reasked))
+        clauses = (SORRY if self._is_grave() else lead, *self._question(self.step, again=reasked))
         again = Direction(clauses, expression="attentive", activity=at)
         return self._kindly(again) if self._is_grave() else again
 
@@ -185,13 +192,16 @@ class Run:
         step, detector = self.step, self._engine.detector
         if step.alarm and (step.alarm == NEVER or score.value is not None):
             return step.alarm != NEVER and comparison(step.alarm, step.scores)(score.value)
-        if not (step.alarm or detector.concern(as_admission(step.ask or ""), "") in CRISES):
+        if not (step.alarm or self._asks_of_crisis()):
             return False
         if score.value is None:
             return detector.confirms(self._moment.heard)
         if step.kind == "yes_no":
             return (score.label or "").casefold() == "yes"
         return score.value > (step.scale[0] if step.scale else min(step.scores.values()))
+
+    def _asks_of_crisis(self) -> bool:
+        return self._engine.detector.concern(as_admission(self.step.ask or ""), "") in CRISES
 
     def _is_here(self, turn: Turn) -> bool:
         at = turn.activity

@@ -102,6 +102,8 @@ class Step(_Part):
         if any(isinstance(choice, dict | Choice) for choice in given):
             return given
         labels = [_label(label) for label in given]
+        if all(re.fullmatch(r"[0-9]{1,6}", str(label)) for label in labels):
+            return [{"label": label, "score": label} for label in labels]
         yes_first = [str(label).casefold() for label in labels] == ["yes", "no"]
         scores = [1, 0] if yes_first else range(len(labels))
         return [{"label": a, "score": b} for a, b in zip(labels, scores, strict=True)]
@@ -127,6 +129,8 @@ class Step(_Part):
             raise Mistake("put the lowest answer first, as in [0, 10]", "scale")
         if any(not self.scale or not self.scale[0] <= n <= self.scale[1] for n in self.labels):
             raise Mistake("`labels` name the points of a `scale`: give one that has them", "labels")
+        if len({*map(words_of, self.labels.values())}) < len(self.labels):
+            raise Mistake("give each point different words, or none", "labels")
         distinct = {words_of(choice.label) for choice in self.choices}
         if self.choices and len(distinct) < max(len(self.choices), 2):
             raise Mistake("give two or more choices, each in different words", "choices")

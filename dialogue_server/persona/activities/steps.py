@@ -12,7 +12,7 @@ from dialogue_server.text import sentences_of, words_of
 
 @dataclass(frozen=True)
 class Passage:
-    clauses: tuple[str, ...]
+    clauses: tuple[str, ...]  # before any question
     gesture: Gesture | None
     waits_at: int | None  # an `ask`, a `talk` or a `pause`, from 0. None at the end.
 
@@ -27,7 +27,7 @@ def passage(activity: Activity, start: int, values: Mapping[str, float | None]) 
         if step.talk and not clauses:
             clauses.append(f"Let's talk about {step.talk.rstrip('.')}.")
         if step.ask or step.talk or step.pause:
-            return Passage((*clauses, *question(step)), gesture, number)
+            return Passage(tuple(clauses), gesture, number)
         jumps = step.branch and (not step.when or _holds(activity, step.when, values))
         number = _number_of(activity, step.branch or END) if jumps else number + 1
     return Passage(tuple(clauses), gesture, None)
