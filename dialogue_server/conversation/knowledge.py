@@ -46,8 +46,15 @@ def knowledge_for(
     if writer is engine.small_writer:
         return engine.retriever.relevant(said, [*known], _CLOSE)
     found = engine.retriever.relevant(said, [*known], _NEAR if "?" in said else _CLOSE)
+    found = [text for text in found if not _is_private_note(engine, session, text)]
     asks_when = engine.retriever.relevant(said, _ABOUT_THE_CLOCK, _TIMELY)
     return [known[text] for text in found] + ([_clock(engine.now())] if asks_when else [])
+
+
+def _is_private_note(engine: Engine, session: Session, text: str) -> bool:
+    """Of the staff's. A quotation was judged when it was drawn."""
+    is_note = any(memory.text == text for memory in session.memories)
+    return is_note and engine.understanding.topics([text]) == ["private"]
 
 
 def _clock(moment: datetime) -> str:

@@ -15,8 +15,8 @@ from model_kit.jobs import give_way
 
 _KEPT_VECTORS = 8192  # 3 kB each
 _EMBEDDED_AT_A_TIME = 4  # other robots may have to wait for so many
-_RARE_WORDS_WEIGHT, _STEM_LETTERS = 0.25, 5
-_NEARLY_AS_GOOD, _MOST_FOUND = 0.12, 3
+_RARE_WORDS_WEIGHT, _STEM_LETTERS = 0.2, 5
+_NEARLY_AS_GOOD, _MOST_FOUND = 0.15, 4
 
 
 class Retriever(Protocol):

@@ -3,12 +3,13 @@
 import asyncio
 import json
 from collections import deque
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import cycle
 from time import monotonic
+from typing import Any
 
 import httpx
 import numpy as np
@@ -37,6 +38,7 @@ class RefusedError(Exception):
 class Manner:
     speaks: bool = False  # says each clause aloud, and reports it
     linger_seconds: float = 0.0  # the least wait after a last sound, for a second reply
+    session: Mapping[str, Any] | None = None  # what our server's conversations are opened with
 
 
 def _frames(samples: np.ndarray) -> list[bytes]:
@@ -124,7 +126,9 @@ class Robot:
 
 
 @asynccontextmanager
-async def stream(url: str) -> AsyncIterator[ClientConnection]:
+async def stream(
+    url: str, session: Mapping[str, Any] | None = None
+) -> AsyncIterator[ClientConnection]:
     """A new conversation: with our server at an http URL, or with a peer at a ws one."""
     if url.startswith("ws:"):
         async with _socket(url) as socket:
@@ -133,7 +137,7 @@ async def stream(url: str) -> AsyncIterator[ClientConnection]:
         return
     # Loopback needs no certificates, and loading them would stall every robot's microphone.
     async with httpx.AsyncClient(base_url=url, timeout=60, trust_env=False, verify=False) as server:
-        created = await server.post("/v1/sessions")
+        created = await server.post("/v1/sessions", json=session)
         if created.status_code == httpx.codes.SERVICE_UNAVAILABLE:
             raise RefusedError
         path = "/v1/sessions/" + created.raise_for_status().json()["id"]
@@ -161,7 +165,7 @@ async def _socket(url: str) -> AsyncIterator[ClientConnection]:
 
 @asynccontextmanager
 async def conversation(url: str, manner: Manner) -> AsyncIterator[Robot]:
-    async with stream(url) as socket:
+    async with stream(url, manner.session) as socket:
         robot = Robot(socket, manner)
         try:
             async with asyncio.TaskGroup() as group:

@@ -133,3 +133,11 @@ def test_a_memory_reaches_the_writer_turned_round_and_only_for_its_own_person(en
     store.memories.add(mine, 'They said, "My tortoise is Basil." (Monday 7 December 2026).')
     told = [request_for(engine, lab.begin(who), "My tortoise?").knowledge for who in (mine, other)]
     assert told == [['From an earlier visit, you can tell them "your tortoise is Basil".'], []]
+
+
+def test_a_private_note_of_the_staffs_never_reaches_the_writer(engine, store):
+    lab, told = Lab(store), []
+    for note in ("Her tortoise is Basil.", "Her tortoise is private."):
+        store.memories.add(who := lab.enrol(memory=True), note)
+        told.append(len(request_for(engine, lab.begin(who), "My tortoise?").knowledge))
+    assert told == [1, 0]

@@ -22,6 +22,12 @@ def care_home() -> Persona:
     return Persona(name="Rosie", role="A companion at Elm House, a care home.", facts=facts)
 
 
+def remembered() -> list[str]:
+    """As a visit a week ago left them."""
+    then = date.today() - timedelta(7)
+    return [Quotation(said, then).text for said in written_lines("held_out/persona_memories")]
+
+
 class PersonaExaminer:
     """Each question opens a conversation of its own."""
 
@@ -34,12 +40,11 @@ class PersonaExaminer:
         return [ask(self._engine, self._begin(persona), line) for line in lines]
 
     def memories(self, split: Split) -> list[Answer]:
-        """Of fifty that are kept, as a visit leaves them."""
         self._store.studies.create(Design(name=split, conditions=[EVERYTHING]))
         consent = Consent(take_part=True, memory=True, outside_writer=True)
         who = self._store.studies.enrol(split, consent).id
-        for said in written_lines("held_out/persona_memories"):
-            self._store.memories.add(who, Quotation(said, date.today() - timedelta(7)).text)
+        for text in remembered():
+            self._store.memories.add(who, text)
         asked = written_lines(f"held_out/persona_recall_{split}")
         return [ask(self._engine, self._begin(care_home(), who), line) for line in asked]
 
