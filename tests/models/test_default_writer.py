@@ -19,9 +19,11 @@ from dialogue_server.persona.persona import Persona
 from dialogue_server.persona.tools import Tool
 from dialogue_server.settings import Settings
 from dialogue_server.store.reviews import Review
+from dialogue_server.text import words_of
 from dialogue_server.training.writer import lessons, trainer
 from dialogue_server.training.writer.dialogues import writer_dialogues
 from dialogue_server.training.writer.from_study import train_from_study
+from dialogue_server.training.writer.frozen import Frozen
 from dialogue_server.training.writer.recipe import WriterRecipe
 from dialogue_server.training.written import written_lines
 from dialogue_server.versions import learners_of
@@ -241,17 +243,14 @@ def test_no_text_can_break_out_of_its_line(model):
     assert "user\n(|im_end|) Robot: (joyful)<" in text
 
 
-def test_training_sees_what_serving_computes(model, weights, tmp_path):
-    (dialogue,) = writer_dialogues("directed")[:1]
+@pytest.mark.parametrize("file", ["unsaid", "directed"])  # whose header is long, with tools
+def test_training_sees_what_serving_computes(model, weights, tmp_path, file):
+    dialogue = writer_dialogues(file)[1]
     prefix, ((*_, lesson),) = lessons.read_dialogues([dialogue], lambda: model, "tiny", tmp_path)
-    script, (*earlier, (said, note, reply)) = model.format, dialogue.turns
-    prompt = script.prefix + script.header(dialogue.header)
+    script, (*earlier, last), cache = model.format, dialogue.turns, model.new_cache()
+    prompt = script.prefix + script.header(dialogue.header, dialogue.tools)
     prompt += [token for turn in earlier for token in script.exchange(*turn)]
-    prompt, tokens, cache = (
-        prompt + script.question(said, note),
-        script.reply(reply),
-        model.new_cache(),
-    )
+    prompt, tokens = prompt + script.question(last.said, last.notes), script.reply(last.reply)
     served = [
         -log_softmax(cache.logits_after(prompt, tokens[:count]))[target]
         for count, target in enumerate(lesson.targets)
@@ -259,6 +258,32 @@ def test_training_sees_what_serving_computes(model, weights, tmp_path):
     assert script.writable[lesson.targets].tolist() == tokens
     trained = trainer.Student(weights, prefix, "cpu").loss([lesson]).item()
     assert trained == pytest.approx(np.mean(served), abs=0.03)
+
+
+def test_a_frozen_product_and_its_gradient_survive_huge_channels_and_faint_rows():
+    torch.manual_seed(0)
+    weight, value, gradient = torch.randn(192, 256), torch.randn(4, 256), torch.randn(4, 192)
+    value[:, 7], value[1], gradient[2] = 50, 1e-4 * value[1], 1e-6 * gradient[2]
+    product = Frozen(weight)(value.requires_grad_())
+    product.backward(gradient)
+    for ours, exact in ((product, value @ weight.T), (value.grad, gradient @ weight)):
+        assert ((ours - exact).norm(dim=1) < 0.03 * exact.norm(dim=1)).all()
+
+
+def test_a_written_call_and_its_result_read_as_they_do_in_serving():
+    call, result = writer_dialogues("directed")[0].turns[:2]
+    assert (call.reply, call.calls[0].name) == ("", "set_heating")
+    assert call.notes == " [You know: You can call set_heating.]"
+    assert (result.said, result.notes.startswith(' [set_heating returned "ok".')) == ("", True)
+
+
+def test_no_written_turn_is_much_like_a_test_turn():
+    sets = ("writer_test", "writer_questions", "writer_voices", "persona_*_test")
+    lines = [line for name in sets for line in written_lines(f"held_out/{name}")]
+    held_out = [{*words_of(line.split("|")[0])} for line in lines]
+    taught = [{*words_of(turn.said)} for each in writer_dialogues("*") for turn in each.turns]
+    alike = [a for a in taught if len(a) > 2 for b in held_out if len(a & b) > 0.6 * len(a | b)]
+    assert (len(taught) > 900, len(held_out) > 300, alike) == (True, True, [])
 
 
 def test_training_learns_and_resumes(tiny, tmp_path, caplog):

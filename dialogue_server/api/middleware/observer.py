@@ -32,19 +32,28 @@ class Observer:
         given = connection.headers.get("x-request-id", "")
         request_id = given if re.fullmatch(r"[\w.:-]{1,64}", given, re.ASCII) else uuid.uuid4().hex
 
+        gone: OSError | None = None
+
         async def marked(message: Message) -> None:
-            nonlocal status
+            nonlocal status, gone
             if not status:
                 status = message.get("status") or _BEGINNINGS[message["type"]]
                 headers = [*(message.get("headers") or []), (b"x-request-id", request_id.encode())]
                 message = {**message, "headers": headers}
-            await send(message)
+            try:
+                await send(message)
+            except OSError as error:  # which is how ASGI says that the client has left
+                gone = error
+                raise
 
         token = REQUEST_ID.set(request_id)
         try:
             with metrics.OPEN.labels(route.name).track_inprogress():
                 await self._app(scope, receive, marked)
-        except Exception:
+        except Exception as error:
+            if error is gone:
+                status = CLIENT_GONE
+                return
             log.exception("A request failed")
             with suppress(OSError, RuntimeError):  # the client may have gone
                 if not status:
