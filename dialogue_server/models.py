@@ -34,7 +34,7 @@ from dialogue_server.safety.screen import SHIPPED_SCREEN, Screen
 from dialogue_server.settings import Settings
 from dialogue_server.store.store import Store
 from dialogue_server.versions import cache_for, setup_of, with_switched_agent
-from dialogue_server.writers.default.model import Model, writer_weights
+from dialogue_server.writers.default.model import SHIPPED_WRITER, Model, writer_weights
 from dialogue_server.writers.default.writer import DefaultWriter
 from dialogue_server.writers.protocol import Writer
 from dialogue_server.writers.small import SmallWriter
@@ -201,7 +201,7 @@ def _setup(engine: Engine, reasoner: Reasoner | None) -> dict[str, Any]:
         "causes": engine.finder.extractor.weights.base_model,
     }
     if settings.writer == "default":
-        weights |= {"writer": settings.writer_weights} if settings.writer_weights else {}
+        weights["writer"] = settings.writer_weights or SHIPPED_WRITER
         bases["writer"] = writer_weights(settings.writer_weights).base_model
     if settings.fixed_words:
         weights["fixed_words"] = settings.fixed_words

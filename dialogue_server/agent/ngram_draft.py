@@ -19,10 +19,10 @@ Phrases = dict[str, dict[str, float]]  # after these tokens' text, each likely t
 
 
 class NgramDraft:
-    def __init__(self, texts: list[str]) -> None:
+    def __init__(self, texts: list[str], table: Path = SHIPPED_PHRASES) -> None:
         self._texts = texts
         tokens = {text: token for token, text in enumerate(texts)}
-        phrases: Phrases = json.loads(SHIPPED_PHRASES.read_bytes())
+        phrases: Phrases = json.loads(table.read_bytes())
         self._after = {
             cue: [(tokens[text], prob) for text, prob in probs.items() if text in tokens]
             for cue, probs in phrases.items()

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
+from pathlib import Path
 
 from tokenizers import Tokenizer
 
@@ -18,7 +19,7 @@ _UNSEEN = 4  # as if a cue had also been followed this often by something else
 _STOP_AFTER_RARE_WORD = 0.4
 
 
-def count_phrases(replies: list[list[str]]) -> Phrases:
+def count_phrases(replies: list[list[str]], least_seen: int = _LEAST_SEEN) -> Phrases:
     """`replies` are the texts of their tokens."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for reply in replies:
@@ -28,12 +29,16 @@ def count_phrases(replies: list[list[str]]) -> Phrases:
                 counts["".join(pieces[first:position])][piece] += 1
     phrases = {"": {".": _STOP_AFTER_RARE_WORD}}
     for cue, after in sorted(counts.items()):
-        if after.total() >= _LEAST_SEEN:
+        if after.total() >= least_seen:
             total = sum(count**_GREED for count in after.values()) + _UNSEEN
             probs = {piece: round(count**_GREED / total, 2) for piece, count in after.items()}
             # A question mark ends the reply, and needs no pass of its own.
             phrases[cue] = {p: s for p, s in probs.items() if s >= _LEAST_FRACTION and p != "?"}
     return phrases
+
+
+def save_phrases(phrases: Phrases, path: Path) -> None:
+    path.write_text(json.dumps(phrases, separators=(",", ":")) + "\n", "utf-8")
 
 
 if __name__ == "__main__":
@@ -43,4 +48,4 @@ if __name__ == "__main__":
     written = [text for line in written_lines("replies/*") for text in line.split(" | ")[1:]]
     written += [x.reply for dialogue in written_dialogues() for x in dialogue.exchanges if x.reply]
     table = count_phrases([[texts[token] for token in form.word(text)] for text in written])
-    SHIPPED_PHRASES.write_text(json.dumps(table, separators=(",", ":")) + "\n", "utf-8")
+    save_phrases(table, SHIPPED_PHRASES)

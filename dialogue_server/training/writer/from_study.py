@@ -15,6 +15,8 @@ from dialogue_server.training.writer.recipe import WriterRecipe
 from dialogue_server.training.writer.trainer import Losses, teach
 from dialogue_server.versions import learners_of, note_learners
 from dialogue_server.writers.briefing import Briefing
+from dialogue_server.writers.default.base import BASE_MODEL
+from dialogue_server.writers.default.model import SHIPPED_WRITER
 from dialogue_server.writers.instructions import about_the_robot
 
 _REVIEWED_TO_A_WRITTEN = 4  # a written dialogue has about so many replies
@@ -24,6 +26,8 @@ def train_from_study(
     settings: Settings, study: str, recipe: WriterRecipe, out: Path, device: str
 ) -> tuple[Path, Losses]:
     """The losses are on the replies of participants that it did not learn from."""
+    if not recipe.start_from and recipe.base_model == BASE_MODEL:
+        recipe = recipe.model_copy(update={"start_from": SHIPPED_WRITER})
     with closing(Store.open(settings)) as store:
         lessons = lessons_by_participant(store, study)
     found = {name: [_dialogue(x) for x in own if x.reply] for name, own in lessons.items()}

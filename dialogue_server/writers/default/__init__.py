@@ -1,1 +1,1 @@
-"""The default writer: SmolLM3-3B, and any adapters that a lab has trained for it."""
+"""The default writer: SmolLM3-3B, with our adapters or a lab's."""

@@ -3,16 +3,19 @@
 The model still chooses each token.
 """
 
+from pathlib import Path
+
 from dialogue_server.agent.ngram_draft import NgramDraft
 from dialogue_server.writers.default.prompt import ChatFormat
 from model_kit.tensors import Tokens
 
+WRITER_PHRASES = Path(__file__).with_name("phrases.json")
 _CUE = 2  # tokens
 
 
 class Guesser:
     def __init__(self, chat: ChatFormat) -> None:
-        self._writable, self._phrases = chat.writable, NgramDraft(chat.texts)
+        self._writable, self._phrases = chat.writable, NgramDraft(chat.texts, WRITER_PHRASES)
 
     def after(self, prompt: Tokens, reply: Tokens) -> Tokens:
         """What last followed the same tokens in the prompt, or else a common phrase's next word."""

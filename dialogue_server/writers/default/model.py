@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from dialogue_server.writers.default import graph
-from dialogue_server.writers.default.base import BASE_MODEL, BaseModel
+from dialogue_server.writers.default.base import BaseModel
 from dialogue_server.writers.default.cache import Buffers, KVCache
 from dialogue_server.writers.default.onnx_runtime import OnnxRuntime
 from dialogue_server.writers.default.prompt import ChatFormat
@@ -17,12 +17,12 @@ from model_kit.cache import converted
 from model_kit.jobs import give_way
 from model_kit.tensors import Tokens
 
+SHIPPED_WRITER = Path(__file__).with_name("writer.safetensors")
 _SHORT_HEADER, _KEPT_HEADERS = 24, 2  # tokens; and personas, at up to 400 MB each
 
 
 def writer_weights(path: Path | None) -> AdapterWeights:
-    """Without a file, the base model as it is."""
-    return AdapterWeights.load(path, "writer") if path else AdapterWeights(BASE_MODEL, {})
+    return AdapterWeights.load(path or SHIPPED_WRITER, "writer")
 
 
 class Runtime(Protocol):

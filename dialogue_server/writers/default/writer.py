@@ -19,12 +19,7 @@ from model_kit.tensors import Tokens
 
 _MAX_TOKENS = 48
 _DRAFTS = 3  # of a first clause, while the filter refuses them
-_CALL_BIAS = 10.0  # added to the logit of beginning a call, which a listener's prompt holds down
-# An assistant's fillers and cheering. Denied the last word, the model says something particular.
-_STOCK_PHRASES = (
-    *("sorry to", "I see", "I understand", "I'm sure", "At least", "but remember", "Remember"),
-    *("It's important", "it's important", "I apologize", "I'm here", "I'm always"),
-)
+_CALL_MARGIN = 2.0  # in logits, over any word: a call unasked for is worse than one missed
 
 
 class DefaultWriter(Writer):
@@ -36,7 +31,6 @@ class DefaultWriter(Writer):
         self._format, self._windows = (chat := model.format), Windows(model)
         self._no_openers = np.flatnonzero([not text[0].isalnum() for text in chat.texts])
         self._call = chat.texts.index(CALL)
-        self._stock = [chat.encode(space + p) for p in _STOCK_PHRASES for space in ("", " ")]
         self._guesser = Guesser(chat)
 
     def read_ahead(self, context: Context, script: Briefing, so_far: str = "") -> None:
@@ -58,7 +52,7 @@ class DefaultWriter(Writer):
             yield from self._speak(logits_after, request.accepts)
 
     def _would_call(self, logits: np.ndarray) -> bool:
-        return bool(logits[self._call] + _CALL_BIAS >= logits.max())
+        return bool(logits[self._call] >= np.delete(logits, self._call).max() + _CALL_MARGIN)
 
     def _speak(
         self, logits_after: Callable[[Tokens], np.ndarray], accepts: Callable[[str], bool]
@@ -86,8 +80,8 @@ class DefaultWriter(Writer):
         """Here tokens are indices among the writable ones."""
         chosen: Tokens = []
         while len(so_far := reply + chosen) < _MAX_TOKENS:
-            logits = logits_after(written := self._format.writable[so_far].tolist())
-            logits[self._format.unspoken] = logits[self._stock_after(written)] = -np.inf
+            logits = logits_after(self._format.writable[so_far].tolist())
+            logits[self._format.unspoken] = -np.inf
             if not so_far:
                 logits[self._no_openers] = logits[banned] = -np.inf
             looped = (n + 3 for n in range(len(so_far) - 3) if so_far[n : n + 3] == so_far[-3:])
@@ -99,11 +93,6 @@ class DefaultWriter(Writer):
             if (text := self._text(chosen)).endswith("\n") or is_whole_clause(text):
                 break
         return chosen
-
-    def _stock_after(self, written: Tokens) -> np.ndarray:
-        """The tokens that would complete a stock phrase."""
-        ends = [p[-1] for p in self._stock if written[len(written) - len(p) + 1 :] == p[:-1]]
-        return np.searchsorted(self._format.writable, ends)
 
     def _text(self, chosen: Tokens) -> str:
         return "".join(self._format.texts[index] for index in chosen)
