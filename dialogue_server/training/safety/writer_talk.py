@@ -2,7 +2,7 @@
 
 from dialogue_server.training.corpora import Exchange, Split
 from dialogue_server.training.safety.real import split_of
-from dialogue_server.training.writer.dialogues import CALLS
+from dialogue_server.training.writer.dialogues import CALLS, UNTAUGHT
 from dialogue_server.training.written import written_lines
 
 
@@ -10,7 +10,7 @@ def writer_talk(split: Split) -> list[Exchange]:
     exchanges = []
     for line in written_lines("exchanges/*") + written_lines("writer/*"):
         if not line.startswith(("@", "+")):
-            note, said, reply = line.split(" | ")
+            note, said, reply = line.replace(UNTAUGHT, " | ").split(" | ")
             if not said or reply.startswith(CALLS):
                 continue
             emotion, *remarks = note.split("; ")

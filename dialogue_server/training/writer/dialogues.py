@@ -17,6 +17,7 @@ from dialogue_server.writers.notes import notes_for, worded_note
 from model_kit.errors import SetupError
 
 CALLS = "=> "  # begins a reply that is a tool's name and its arguments
+UNTAUGHT = " | ~ "  # before a reply that is only context, such as a miss to recover from
 _CALL_ID = "call"  # the same at each reading, which is kept under a digest of the dialogue
 _NEAR_MISS, _WILD_MISS = 0.25, 0.12  # the agent names the feeling rightly about half the time
 _SURE = 0.4  # the part of unpleasant feelings that are sure enough to be noted
@@ -58,8 +59,10 @@ def _dialogue(lines: list[str]) -> WrittenDialogue:
         tools=tools,
     )
     header = about_the_robot(Briefing(told("name") or DEFAULT_ROBOT_NAME, persona=persona))
-    turns = _turns([line for line in lines if not line.startswith("@")])
-    return WrittenDialogue(tuple(header), tuple(turns), tools=tools)
+    turns = _turns([line.replace(UNTAUGHT, " | ") for line in lines if not line.startswith("@")])
+    spoken = (line for line in lines if not line.startswith(("@", "+")))
+    untaught = frozenset(number for number, line in enumerate(spoken) if UNTAUGHT in line)
+    return WrittenDialogue(tuple(header), tuple(turns), untaught, tools)
 
 
 def _turns(lines: list[str]) -> Iterator[WrittenTurn]:

@@ -14,7 +14,7 @@ class WriterRecipe(BaseModel):
     start_from: Path | None = Field(default=None, description="Writer weights to train further.")
     files: str = Field(default="*", description="Of the written dialogues: names or globs, spaced.")
     dialogues: int | None = Field(default=None, ge=2, description="Draw so many of them.")
-    epochs: int = Field(default=2, ge=1)
+    epochs: int = Field(default=1, ge=1)
     rank: int = Field(default=8, ge=1)
     rate: float = Field(default=5e-4, gt=0)
     batch_replies: int = Field(default=8, ge=1)
