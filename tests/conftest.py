@@ -1,19 +1,24 @@
+import gc
 import io
 import os
+import shutil
 import socket
 import uuid
 from contextlib import ExitStack, closing
 from functools import cache
 from pathlib import Path
 
+import lanes
 import pytest
 from hypothesis import settings as hypothesis_settings
 
 from audio_affect.sound import decode
 from audio_affect.synthesis import Synthesiser
 from dialogue_server.settings import Settings
+from dialogue_server.store.database import FILE_NAME
 from dialogue_server.store.store import Store
 from empathos.demo.rehearsal import own_venue
+from model_kit.heap import give_back_freed_memory
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 hypothesis_settings.load_profile("seeded")
@@ -24,16 +29,19 @@ os.environ |= {"EMPATHOS_DATABASE": "", "EMPATHOS_CRISIS_WEBHOOK": "", "EMPATHOS
 # The default writer takes minutes and gigabytes, so only its own tests ask for it.
 os.environ |= {"EMPATHOS_WRITER": "small", "EMPATHOS_REGION": "GB"}
 
-# Each takes 2 to 4 GB for models of its own, so they run before a worker has its shared server.
-_HUNGRY = ["commands", "fleet", "agent", "walkthrough", "turn_ends"]
-
 
 def pytest_collection_modifyitems(items):
-    """Then come the files that use that server, and last the quick ones, which fill the gaps."""
-    served = [item.path.stem for item in items if "empathos_venue" in item.fixturenames]
-    first = [*(f"test_{name}" for name in _HUNGRY), *dict.fromkeys(served)]
-    positions = {name: position for position, name in enumerate(dict.fromkeys(first))}
-    items.sort(key=lambda item: positions.get(item.path.stem, len(positions)))
+    lanes.arrange(items)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks the objects of every library
+    lanes.give_way_if_patient()  # only now, since every worker waits for the last to collect
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    return lanes.LaneScheduling(config, log) if config.getvalue("dist") == "loadgroup" else None
 
 
 @pytest.fixture(scope="session")
@@ -61,10 +69,14 @@ class _SharedVenue:
 
 @pytest.fixture(scope="module", autouse=True)
 def memory_freed(request, shared_venue):
-    """A file that needs no server may need its 2 GB."""
+    """A file that needs no server may need its 2 GB, and another worker this file's models'."""
     own = (item for item in request.session.items if item.path == request.path)
     if not any({"empathos_venue", "simulate"} & {*item.fixturenames} for item in own):
         shared_venue.close()
+    yield
+    if request.path.parent.name == "models":
+        gc.collect()
+        give_back_freed_memory()
 
 
 @pytest.fixture(scope="module")
@@ -92,8 +104,17 @@ def speech(wav):
     return lambda text: decode(io.BytesIO(wav(text)))
 
 
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory):
+    """An empty database. Copying it takes a tenth of the time of every migration."""
+    home = tmp_path_factory.mktemp("migrated")
+    Store(home).close()
+    return home / FILE_NAME
+
+
 @pytest.fixture
-def store(tmp_path):
+def store(tmp_path, migrated):
+    shutil.copy(migrated, tmp_path)
     with closing(Store(tmp_path)) as opened:
         yield opened
 
@@ -119,8 +140,11 @@ def database(request):
 
 
 @pytest.fixture
-def either_store(tmp_path, database):
-    with closing(Store(tmp_path / "home", database, retention_days=30)) as opened:
+def either_store(tmp_path, database, migrated):
+    (home := tmp_path / "home").mkdir(0o700)
+    if not database:
+        shutil.copy(migrated, home)
+    with closing(Store(home, database, retention_days=30)) as opened:
         yield opened
 
 
