@@ -4,10 +4,15 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constrain
 TORCH := $(shell grep '^torch==' constraints.txt)
 # Its server takes too much memory to run beside the other tests'.
 ALONE := tests/e2e/test_default_server.py
+# Each takes the files of some lanes: see tests/support/lanes.py. Only the first needs both cores.
+WORKERS := --tx popen \
+	--tx popen//env:TEST_LANES=plain//env:OMP_NUM_THREADS=1 \
+	--tx popen//env:TEST_LANES=patient//env:OMP_NUM_THREADS=1//env:EMPATHOS_THREADS=1
 # Compiling every module again would double the time that the tests take to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo serve test test-fast lint scenarios clients bench constraints
+.PHONY: demo serve test test-alone test-together test-fast lint scenarios clients bench constraints
+.NOTPARALLEL:
 
 demo: .venv/serving
 	$(BIN)/empathos demo
@@ -15,11 +20,15 @@ demo: .venv/serving
 serve: .venv/serving
 	$(BIN)/empathos serve
 
-# Two files at a time, since many tests wait for speech in real time. Idle threads must not spin.
-test: .venv/developing
-	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder \
-		--ignore $(ALONE)
+test: test-alone test-together
+
+test-alone: .venv/developing
 	$(BIN)/python -m pytest $(ALONE)
+
+# Idle threads must not spin.
+test-together: .venv/developing
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest $(WORKERS) --dist loadgroup \
+		--no-loadscope-reorder --durations 25 --ignore $(ALONE)
 
 # Those that need no model.
 test-fast: .venv/developing
