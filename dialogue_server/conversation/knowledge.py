@@ -17,7 +17,6 @@ from dialogue_server.writers.protocol import Writer
 _FRESH_EXCHANGES = 16  # a writer needs no reminding of these
 _LONGEST_RECALL = 500  # turns
 _FEWEST_WORDS, _MOST_CHARACTERS = 4, 300
-# Each line that is found adds to the wait, so a remark must match more closely than a question.
 _NEAR, _TIMELY, _CLOSE = 0.3, 0.5, 0.6
 _ABOUT_THE_CLOCK = (
     "What time is it now?",
@@ -45,8 +44,12 @@ def knowledge_for(
     known = _known(engine, session, script, writer)
     if writer is engine.small_writer:
         return engine.retriever.relevant(said, [*known], _CLOSE)
-    found = engine.retriever.relevant(said, [*known], _NEAR if "?" in said else _CLOSE)
+    tools = _tools_in(script)
+    found = engine.retriever.answering(said, [text for text in known if text not in tools])
     found = [text for text in found if not _is_private_note(engine, session, text)]
+    if tools:  # "Can you dance?" asks for no fact, and yet for a tool
+        near = engine.retriever.relevant(said, [*known], _NEAR if "?" in said else _CLOSE)
+        found += [text for text in near if text in tools]
     asks_when = engine.retriever.relevant(said, _ABOUT_THE_CLOCK, _TIMELY)
     return [known[text] for text in found] + ([_clock(engine.now())] if asks_when else [])
 
@@ -72,13 +75,15 @@ def _known(engine: Engine, session: Session, script: Briefing, writer: Writer) -
     fresh = script.forgotten + len(script.exchanges) - _FRESH_EXCHANGES
     return {
         **{line: f'They said earlier, "{line}"' for n, line in lines.items() if n < fresh},
-        **{
-            f.description or f.name.replace("_", " "): f"You can call {f.name}."
-            for f in (tool.function for tool in script.persona.tools)
-        },
+        **_tools_in(script),
         **{fact: fact for fact in facts},
         **dict(map(_reminder, session.memories)),
     }
+
+
+def _tools_in(script: Briefing) -> dict[str, str]:
+    functions = (tool.function for tool in script.persona.tools)
+    return {f.description or f.name.replace("_", " "): f"You can call {f.name}." for f in functions}
 
 
 def _reminder(memory: Memory) -> tuple[str, str]:

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from dialogue_server.encoders.embedder import Embedder
 from dialogue_server.persona.activities.answers import AnswerReader
 from dialogue_server.persona.activities.script import Step
 from dialogue_server.persona.commands.classifier import command_in
 from dialogue_server.persona.commands.names import Command
-from dialogue_server.persona.heads import SHIPPED_HEADS, Heads
+from dialogue_server.persona.heads import Heads, load_heads
 from dialogue_server.persona.remembering.topics import Topic, topics_of
 from dialogue_server.settings import Settings
-from model_kit.tensors import load_tensors
 
 
 class Understanding(Protocol):
@@ -46,5 +44,4 @@ class TrainedUnderstanding(Understanding):
 
 
 def load_understanding(settings: Settings) -> TrainedUnderstanding:
-    tensors, _ = load_tensors(settings.understanding_weights or SHIPPED_HEADS, "understanding")
-    return TrainedUnderstanding(Heads(tensors, Embedder(settings.cache, settings.threads)))
+    return TrainedUnderstanding(load_heads(settings))

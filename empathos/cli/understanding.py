@@ -30,6 +30,7 @@ class Part(StrEnum):
     COMMANDS = auto()
     ANSWERS = auto()
     MEMORIES = auto()
+    RETRIEVAL = auto()
     REAL_TURNS = auto()
     REAL_CONFIDENCES = auto()
 
@@ -45,7 +46,8 @@ def evaluate_understanding(
         ),
     ] = None,
 ) -> None:
-    """Score commands, activities' answers and memories, and list each mistake."""
+    """Score commands, activities' answers, memories and retrieval, and list each mistake."""
+    from dialogue_server.persona.retrieval import load_retriever
     from dialogue_server.persona.understanding import load_understanding
     from dialogue_server.training.understanding import evaluation
 
@@ -54,6 +56,7 @@ def evaluate_understanding(
         Part.COMMANDS: partial(evaluation.score_commands, served, split),
         Part.ANSWERS: partial(evaluation.score_answers, served, split),
         Part.MEMORIES: partial(evaluation.score_memories, served, split),
+        Part.RETRIEVAL: partial(evaluation.score_retrieval, load_retriever(settings)),
         Part.REAL_TURNS: partial(evaluation.score_real_turns, served, data, split),
         Part.REAL_CONFIDENCES: partial(evaluation.score_real_confidences, served, data, split),
     }

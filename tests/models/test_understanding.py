@@ -3,9 +3,11 @@
 import pytest
 
 from dialogue_server.persona.activities.script import Step
+from dialogue_server.persona.retrieval import load_retriever
 from dialogue_server.persona.understanding import load_understanding
 from dialogue_server.settings import Settings
 from dialogue_server.training.understanding import evaluation
+from dialogue_server.training.written import written_blocks
 
 
 @pytest.fixture(scope="module")
@@ -54,3 +56,12 @@ def test_plain_facts_are_kept_and_confidences_are_not(understanding):
     scored = evaluation.score_memories(understanding, "test")
     assert scored["facts_kept"] >= 0.9 * scored["facts"]
     assert (scored["confidences"], scored["confidences_kept"]) == (23, 0)
+
+
+def test_an_enquiry_gets_its_fact_among_few_and_talk_gets_none():
+    retriever = load_retriever(Settings())
+    facts, questions, talk = written_blocks("held_out/retrieval_valid")
+    asked = evaluation.retrieved(retriever, questions, facts)
+    assert len(asked["mistakes"]) <= 0.05 * len(questions)
+    assert asked["texts_a_turn"] <= 2
+    assert len(evaluation.retrieved(retriever, talk, facts)["mistakes"]) <= 0.1 * len(talk)

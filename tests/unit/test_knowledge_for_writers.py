@@ -12,6 +12,8 @@ from lab import Lab
 from dialogue_server.conversation.pipeline.prefill import read_ahead
 from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.utterance import Line, Utterance
+from dialogue_server.persona.enquiries import ASKED, TOLD
+from dialogue_server.persona.heads import Heads
 from dialogue_server.persona.persona import Persona
 from dialogue_server.persona.retrieval import HybridRetriever
 from dialogue_server.persona.tools import Tool, ToolCall, ToolResult
@@ -38,10 +40,19 @@ class BagOfWords:
         return np.tile(bags + 1e-3, 4)
 
 
+def blank_heads():
+    """Which take any turn for an enquiry, of no type in particular."""
+    tensors = {"mean": 0, "spread": 1}
+    for name, labels in {"enquiries": ASKED, "statements": TOLD}.items():
+        tensors[f"{name}.weight"] = np.zeros((2048, len(labels)))
+        tensors[f"{name}.bias"] = np.zeros(len(labels))
+    return Heads(tensors, BagOfWords())
+
+
 @pytest.fixture
 def engine(store):
     engine = fake_engine(store)
-    engine.writer, engine.retriever = FakeWriter(), HybridRetriever(BagOfWords())
+    engine.writer, engine.retriever = FakeWriter(), HybridRetriever(blank_heads())
     engine.agent.new_context = BagOfWords  # anything that can be a weak key
     return engine
 
@@ -61,7 +72,16 @@ def test_many_facts_are_retrieved_and_each_is_encoded_once(engine):
     assert request.knowledge == [LUNCH]
     assert "towels" not in str(about_the_robot(request.script))
     assert request_for(engine, session, "My knee aches.").knowledge == []
-    assert engine.retriever._embedder.read.count(LUNCH) == 1
+    assert engine.retriever._heads._embedder.read.count(LUNCH) == 1
+
+
+def test_a_question_that_wants_no_fact_is_still_reminded_of_a_tool(engine):
+    session, said = begin(engine, facts=FACTS, tools=(LAMP,)), "Would lunch need that lamp?"
+    assert request_for(engine, session, "Does lunch come soon?").knowledge == [LUNCH]
+    engine.retriever = HybridRetriever(heads := blank_heads())
+    heads.tensors["enquiries.bias"][ASKED.index("nothing")] = 9
+    assert request_for(engine, session, "Does lunch come soon?").knowledge == []
+    assert request_for(engine, session, said).knowledge == ["You can call lamp."]
 
 
 def test_a_few_facts_are_listed_and_stay_text(engine):

@@ -1,6 +1,8 @@
 """`empathos evaluate understanding`: commands, answers and memories, as they are served."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +10,11 @@ from dialogue_server.conversation.directing.director import command_beside
 from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME
 from dialogue_server.persona.remembering.choosing import facts_in
 from dialogue_server.persona.remembering.topics import PLAIN
+from dialogue_server.persona.retrieval import Retriever
 from dialogue_server.persona.understanding import Understanding
 from dialogue_server.training.corpora import Split
 from dialogue_server.training.understanding import examples
+from dialogue_server.training.written import written_blocks, written_lines
 
 Figures = dict[str, Any]
 
@@ -70,3 +74,28 @@ def score_real_confidences(understanding: Understanding, data: Path, split: Spli
     told = examples.confidences(data, split, _CONFIDENCES)
     topics = zip(told, understanding.topics(told), strict=True)
     return {"confidences": len(told), "kept": [text for text, topic in topics if topic in PLAIN]}
+
+
+def score_retrieval(retriever: Retriever) -> Figures:
+    """On validation questions. Those for testing are put to a writer."""
+    home = written_lines("held_out/persona_facts") + written_lines("held_out/persona_memories")
+    ward, questions, talk = written_blocks("held_out/retrieval_valid")
+    answerable = [q for q in written_lines("held_out/persona_questions_valid") if " | " in q]
+    return {
+        "care_home": retrieved(retriever, answerable, home),
+        "memories": retrieved(retriever, written_lines("held_out/persona_recall_valid"), home),
+        "ward": retrieved(retriever, questions, ward),
+        "talk": retrieved(retriever, talk, home),
+    }
+
+
+def retrieved(retriever: Retriever, lines: Sequence[str], texts: Sequence[str]) -> Figures:
+    """A line is a turn, and perhaps after a bar the words, of which a right text has some."""
+    passed_on, mistakes = 0, []
+    for said, _, accepted in (line.partition(" | ") for line in lines):
+        found = retriever.answering(said, texts)
+        wanted = "|".join(re.escape(words) for words in accepted.split("; "))
+        right = re.search(rf"(?i)\b(?:{wanted})\b", " ".join(found)) if accepted else not found
+        passed_on += len(found)
+        mistakes += [] if right else [said]
+    return {"turns": len(lines), "texts_a_turn": passed_on / len(lines), "mistakes": mistakes}

@@ -1,6 +1,7 @@
 """`empathos train understanding`: every head is linear, so nearly all the time goes on encoding."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from dialogue_server.encoders.embedder import MODEL, VectorSource
 from dialogue_server.persona.activities.answers import KINDS, AnswerReader
 from dialogue_server.persona.activities.matching import AXES
 from dialogue_server.persona.commands.classifier import LABELS, suspicion, wording
+from dialogue_server.persona.enquiries import ASKED, TOLD
 from dialogue_server.persona.heads import SHIPPED_HEADS, Heads
 from dialogue_server.persona.remembering.topics import TOPICS
 from dialogue_server.training.safety.real import drawn
@@ -21,7 +23,7 @@ from model_kit.tensors import Tensors, save_tensors
 
 _ORDINARY_TURNS, _HARD_TURNS = 40_000, 1500
 _SECOND_LOOKS = 0.05  # of ordinary turns, at most
-_CONFIDENCES, _SMALL_TALK = 400, 200
+_CONFIDENCES, _SMALL_TALK, _REMARKS = 400, 200, 300
 _MATCHING_DECAY = 0.02
 
 
@@ -31,13 +33,15 @@ def train_understanding(data: Path, out: Path, embedder: VectorSource) -> Path:
     vectors = embedder.vectors([text for pairs in written.values() for text, _ in pairs])
     tensors = {"mean": vectors.mean(0), "spread": vectors.std(0).clip(0.01)}  # a few never vary
     heads = Heads(tensors, embedder)
-    _fit_commands(heads, written["commands"], examples.ordinary_turns(data, "train"))
+    ordinary = examples.ordinary_turns(data, "train")
+    _fit_commands(heads, written["commands"], ordinary)
     tensors |= _classifier("answers", heads, written["answers"], KINDS)
     tensors |= _degrees(heads, written["degrees"])
     tensors["matching.weight"] = _matching(AnswerReader(heads))
     real = [(text, "private") for text in examples.confidences(data, "train", _CONFIDENCES)]
     real += [(text, "other") for text in examples.small_talk(data, _SMALL_TALK)]
     tensors |= _classifier("topics", heads, written["topics"] + real, TOPICS, 0.01)
+    tensors |= _answer_types(heads, ordinary)
     halved = {name: np.asarray(tensor, np.float16) for name, tensor in tensors.items()}
     save_tensors(path := out / SHIPPED_HEADS.name, "understanding", halved, {"base_model": MODEL})
     return path
@@ -69,6 +73,16 @@ def _classifier(
     return _of(name, model.fit(heads.vectors(texts), [labels.index(label) for label in named]))
 
 
+def _answer_types(heads: Heads, ordinary: list[str]) -> Tensors:
+    texts, told = zip(*examples.labelled("understanding/statements"), strict=True)
+    vectors = heads.vectors(texts)
+    model = partial(LogisticRegression, C=0.03, class_weight="balanced", max_iter=300)
+    each = [model().fit(vectors, [kind in kinds.split() for kinds in told]) for kind in TOLD]
+    remarks = drawn((turn for turn in ordinary if "?" not in turn), _REMARKS)
+    asked = examples.labelled("understanding/enquiries") + [(text, "nothing") for text in remarks]
+    return _side_by_side("statements", each) | _classifier("enquiries", heads, asked, ASKED)
+
+
 def _degrees(heads: Heads, pairs: Sequence[tuple[str, str]]) -> Tensors:
     vectors = heads.vectors([text for text, _ in pairs])
     places = np.array([label.replace("-", "nan").split() for _, label in pairs], float)
@@ -77,11 +91,7 @@ def _degrees(heads: Heads, pairs: Sequence[tuple[str, str]]) -> Tensors:
         on_it = ~np.isnan(places[:, axis])
         models["degrees"].append(Ridge(300).fit(vectors[on_it], places[on_it, axis]))
         models["graded"].append(LogisticRegression(C=0.02, max_iter=300).fit(vectors, on_it))
-    tensors = {}
-    for name, fitted in models.items():
-        tensors[f"{name}.weight"] = np.column_stack([model.coef_.ravel() for model in fitted])
-        tensors[f"{name}.bias"] = np.hstack([model.intercept_ for model in fitted])
-    return tensors
+    return _side_by_side("degrees", models["degrees"]) | _side_by_side("graded", models["graded"])
 
 
 def _matching(reader: AnswerReader) -> np.ndarray:
@@ -100,6 +110,13 @@ def _matching(reader: AnswerReader) -> np.ndarray:
         return np.asarray(sum(pulls) + 2 * _MATCHING_DECAY * weight)
 
     return np.asarray(minimize(loss, np.zeros(cases[0][0].shape[1]), jac=slope).x)
+
+
+def _side_by_side(name: str, models: Sequence[Any]) -> Tensors:
+    return {
+        f"{name}.weight": np.column_stack([model.coef_.ravel() for model in models]),
+        f"{name}.bias": np.hstack([model.intercept_ for model in models]),
+    }
 
 
 def _of(name: str, model: Any) -> Tensors:

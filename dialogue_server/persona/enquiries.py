@@ -1,0 +1,36 @@
+"""Expected answer types: "Where is the piano?" wants a place, and not the day that it is tuned."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from dialogue_server.persona.heads import Heads
+
+TOLD = ("time", "place", "person", "own")  # `own`: of the speaker's own life
+ASKED = (*TOLD, "fact", "nothing")
+_TYPE_WEIGHT, _OWN_WEIGHT = 0.1, 0.03  # beside a cosine
+# "Nothing" must be so likely. A remark seldom asks for anything.
+_IDLE_QUESTION, _IDLE_REMARK = 0.8, 0.2
+
+
+class Types(NamedTuple):
+    asks: np.ndarray  # the probability of each of `ASKED`
+    tells: np.ndarray  # and of each of `TOLD`, which do not exclude each other
+
+
+def types_of(heads: Heads, standardised: np.ndarray) -> Types:
+    tells = expit(heads.linear("statements", standardised))
+    return Types(heads.probs("enquiries", standardised), tells)
+
+
+def is_enquiry(said: str, asks: np.ndarray) -> bool:
+    return bool(asks[-1] < (_IDLE_QUESTION if "?" in said else _IDLE_REMARK))
+
+
+def aptness(asks: np.ndarray, tells: np.ndarray) -> np.ndarray:
+    """What to add to the score of each text, whose row is in `tells`."""
+    own = TOLD.index("own")
+    local = 1 - asks[own] - asks[-1]
+    fit = _TYPE_WEIGHT * tells[:, :own] @ asks[:own]
+    return np.asarray(fit + _OWN_WEIGHT * tells[:, own] * (asks[own] - local))
