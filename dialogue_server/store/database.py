@@ -1,6 +1,7 @@
 """Transactions on SQLite or PostgreSQL. Opening a database migrates it to the current format."""
 
 import errno
+import logging
 import sqlite3
 import threading
 import time
@@ -14,12 +15,18 @@ from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
+from sqlalchemy.pool import ConnectionPoolEntry
 
+from dialogue_server.store import checkpoints
 from dialogue_server.store.files import PRIVATE_FILE, PRIVATE_FOLDER, make_private
+from dialogue_server.store.slack import database_file
 from dialogue_server.store.tables import data_keys, metadata
 from model_kit.errors import SetupError
 
+log = logging.getLogger(__name__)
+
 FILE_NAME = "empathos.sqlite3"
+_LONGEST_LOG = 4_000_000  # bytes, about as SQLite's own checkpoints would allow
 _PATIENCE_SECONDS = 60  # for another writer, which may be migrating or compacting
 _TRIES, _TRY_SECONDS = 20, 0.01
 _LOCKED = {"55P03", "40P01"}
@@ -47,7 +54,8 @@ class StorageError(SetupError):
 class Database:
     def __init__(self, home: Path, url: str | None = None) -> None:
         self.is_sqlite, self.closed = not url, threading.Event()
-        self._engine = _postgresql(url) if url else _sqlite(home / FILE_NAME)
+        self._path = home.absolute() / FILE_NAME
+        self._engine = _postgresql(url) if url else _sqlite(self._path)
         location = self._engine.url.set(query={}).render_as_string() if url else home / FILE_NAME
         try:
             home.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
@@ -56,12 +64,14 @@ class Database:
             self._migrate()
             make_private(*home.glob(f"{FILE_NAME}*"))
         except CommandError as error:
-            self.close()
+            self._engine.dispose()
             raise SetupError(f"{location} is from a newer Empathos: upgrade to open it.") from error
         except (OSError, DatabaseError) as error:
-            self.close()
+            self._engine.dispose()
             fix = "check --database" if url else "set --home to another folder"
             raise SetupError(f"Cannot open {location} ({_cause(error)}): {fix}.") from error
+        if self.is_sqlite and not checkpoints.is_marked(self._path):
+            self._checkpoint()  # which reads every page: better now than while a robot waits
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -79,11 +89,12 @@ class Database:
         with _explained(), self._engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql(f"PRAGMA synchronous = {2 if durable else 1}")
-                connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint = {1000 if durable else 0}")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             elif not durable:
                 connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
             yield connection
+        if self.is_sqlite and durable and checkpoints.log_size(self._path) > _LONGEST_LOG:
+            self._checkpoint()
 
     @contextmanager
     def own_connection(self) -> Iterator[Any]:
@@ -99,11 +110,14 @@ class Database:
                     connection.invalidate()  # or it would try to roll back
 
     def scrub(self) -> bool:
-        """Clear the old copies of data keys that have been overwritten.
+        """Clear the old copies of data keys that have been overwritten; on SQLite, of any row.
 
         False if another program still reads them. It holds nobody up to wait for that.
         """
-        return self._empty_log() if self.is_sqlite else self._vacuum(data_keys.name)
+        if not self.is_sqlite:
+            return self._vacuum(data_keys.name)
+        with _explained():
+            return _soon(lambda: checkpoints.checkpoint(self._path))
 
     def rewrite(self) -> bool:
         """Write every table afresh, while writers wait. False as for `scrub`."""
@@ -116,6 +130,8 @@ class Database:
 
     def close(self) -> None:
         self.closed.set()
+        if self.is_sqlite and checkpoints.log_size(self._path):
+            self._checkpoint()  # or the last connection would make one of SQLite's own
         self._engine.dispose()
 
     @contextmanager
@@ -123,16 +139,12 @@ class Database:
         with _explained(), self._engine.connect() as connection:
             yield connection.execution_options(isolation_level="AUTOCOMMIT")
 
-    def _empty_log(self) -> bool:
-        with self._outside_transactions() as connection:
-            run = connection.exec_driver_sql
-            run("PRAGMA synchronous = FULL")
-            run("PRAGMA busy_timeout = 0")  # while it waited for a reader, no turn could be stored
-            try:
-                run("PRAGMA wal_checkpoint(PASSIVE)").close()  # most of the work, with no lock
-                return _soon(lambda: not run("PRAGMA wal_checkpoint(TRUNCATE)").scalar())
-            finally:
-                run(f"PRAGMA busy_timeout = {1000 * _PATIENCE_SECONDS}")
+    def _checkpoint(self) -> None:
+        """If it cannot be done now, nothing is lost: the log grows until the next."""
+        try:
+            checkpoints.checkpoint(self._path)
+        except (sqlite3.Error, OSError) as error:
+            log.warning("The database's log cannot be emptied: %s", error)
 
     def _vacuum(self, tables: str) -> bool:
         def tried() -> bool:
@@ -178,7 +190,9 @@ def _soon(succeeds: Callable[[], bool]) -> bool:
 
 
 def _sqlite(path: Path) -> Engine:
-    def configure(connection: sqlite3.Connection, _record: object) -> None:
+    def configure(connection: sqlite3.Connection, record: ConnectionPoolEntry) -> None:
+        record.info["file"] = database_file(path)  # which must stay open as long as this does
+        connection.execute("PRAGMA wal_autocheckpoint = 0")  # see checkpoints.py
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA secure_delete = ON")  # deleted words are overwritten in the file
 
@@ -209,8 +223,10 @@ def _postgresql(address: str) -> Engine:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except (DatabaseError, OSError) as error:
-        if not (isinstance(error, OperationalError | OSError) or error.connection_invalidated):
+    except (DatabaseError, sqlite3.OperationalError, OSError) as error:
+        if isinstance(error, DatabaseError) and not (
+            isinstance(error, OperationalError) or error.connection_invalidated
+        ):
             raise
         source = error.orig if isinstance(error, DatabaseError) else error
         codes = {getattr(source, name, None) for name in ("sqlite_errorname", "sqlstate", "errno")}
@@ -224,6 +240,6 @@ def _explained() -> Iterator[None]:
         ) from error
 
 
-def _cause(error: OSError | DatabaseError) -> str:
-    cause = error.orig if isinstance(error, DatabaseError) else error.strerror
+def _cause(error: Exception) -> str:
+    cause = error.orig if isinstance(error, DatabaseError) else getattr(error, "strerror", error)
     return str(cause).splitlines()[0]
