@@ -1,6 +1,6 @@
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.responses import RedirectResponse
 
 from dialogue_server.api import metrics, stream
@@ -10,6 +10,7 @@ from dialogue_server.api.middleware.rules import RULES, Rule
 from dialogue_server.api.openai import routes as openai
 from dialogue_server.api.openai.chat.threads import Threads
 from dialogue_server.api.problems import answer_problems
+from dialogue_server.api.queries import check_query
 from dialogue_server.api.routers import (
     console,
     direction,
@@ -64,6 +65,7 @@ def create_app(settings: Settings, service: Service | None = None) -> FastAPI:
             503: {"model": Problem, "description": "Loading, full or shutting down."},
             507: {"model": Problem, "description": "The records cannot be used."},
         },
+        dependencies=[Depends(check_query)],
         docs_url=None,  # both viewers would load their scripts from another host
         redoc_url=None,
     )

@@ -1,4 +1,4 @@
-"""Taking a turn once, however often and to whichever server it is sent."""
+"""Taking a turn or an enrolment once, however often and to whichever server it is sent."""
 
 import hashlib
 from contextlib import suppress
@@ -7,6 +7,7 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import Header
+from pydantic import BaseModel
 
 from dialogue_server.api.service import Service
 from dialogue_server.conversation.errors import ConflictError, OvertakenError
@@ -21,7 +22,7 @@ IdempotencyKey = Annotated[
     Header(
         alias="Idempotency-Key",
         pattern=r"^[!-~]{1,255}$",
-        description="New for each turn, such as a UUID. A retry with it gets the stored turn.",
+        description="New for each request, such as a UUID. A retry with it gets what was stored.",
     ),
 ]
 
@@ -36,6 +37,13 @@ def receipt_of(key: str | None, utterance: Utterance) -> Receipt | None:
         content.update(utterance.activity.version.encode())
     if utterance.samples is not None:
         content.update(utterance.samples.tobytes())
+    return Receipt(hashlib.sha256(key.encode()).hexdigest(), content.hexdigest())
+
+
+def receipt_of_body(key: str | None, body: BaseModel) -> Receipt | None:
+    if key is None:
+        return None
+    content = hashlib.sha256(f"{key}\0{body.model_dump_json()}".encode())
     return Receipt(hashlib.sha256(key.encode()).hexdigest(), content.hexdigest())
 
 

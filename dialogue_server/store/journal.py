@@ -231,7 +231,8 @@ class Journal:
         known = self.remembered(session.id)
         first = session.turns[0].index if session.turns else np.inf
         earlier = [turn for turn in known.turns if turn.index < first] if known else []
-        return session.model_copy(update={"turns": [*earlier, *session.turns][-_KNOWN_TURNS:]})
+        turns = [*earlier, *session.turns][-_KNOWN_TURNS:]
+        return _without_consent(session.model_copy(update={"turns": turns}))
 
     def _note(self, key: Hashable, value: object) -> None:
         with self._lock:
@@ -239,6 +240,13 @@ class Journal:
             self._known[key] = value
             if len(self._known) > _KNOWN:
                 del self._known[next(iter(self._known))]
+
+
+def _without_consent(session: Session) -> Session:
+    """Consent is never remembered: a command or another server may withdraw it at any time."""
+    if not session.participant:
+        return session
+    return session.model_copy(update={"outside_writer": False})
 
 
 def _with(turns: list[Turn], later: list[Turn]) -> list[Turn]:

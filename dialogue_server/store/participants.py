@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from sqlalchemy import ColumnElement, Connection, select, update
 
 from dialogue_server.conversation.errors import NotFoundError
+from dialogue_server.conversation.records import Receipt
 from dialogue_server.persona.pace import Pace
 from dialogue_server.persona.persona import ONE_LINE
 from dialogue_server.store.body import Body
@@ -62,6 +63,7 @@ class Participant(Details):
     consent_history: list[ConsentEntry] = Field(description="The oldest first.")
     simulated: bool
     visits: int = Field(default=0, description="Conversations in which they have spoken.")
+    receipt: Receipt | None = Field(default=None, exclude=True)  # of the request that enrolled them
 
     @property
     def pace(self) -> Pace | None:
@@ -105,6 +107,7 @@ def participant_in(
 
 def row_of(connection: Connection, keyring: Keyring, participant: Participant) -> dict[str, Any]:
     content = participant.model_dump(mode="json", include=_SEALED)
+    content |= {"receipt": participant.receipt}
     return participant.model_dump(exclude=_SEALED) | keyring.sealed_apart(connection, content)
 
 

@@ -12,7 +12,7 @@ from sqlalchemy.exc import IntegrityError
 
 from dialogue_server.conversation.conditions import Condition
 from dialogue_server.conversation.errors import ConflictError, RefusedError
-from dialogue_server.conversation.records import StudyWriter
+from dialogue_server.conversation.records import Receipt, StudyWriter
 from dialogue_server.persona.activities.library import activity_of
 from dialogue_server.persona.persona import NO_PERSONA, Persona
 from dialogue_server.store import chores, designs
@@ -120,10 +120,16 @@ class Studies:
         simulated: bool = False,
         given_by: Giver | None = None,
         details: Details | None = None,
+        receipt: Receipt | None = None,
     ) -> Participant:
-        """Unless it is given, the condition is drawn from those with the fewest participants."""
+        """Unless it is given, the condition is drawn from those with the fewest participants.
+
+        A request whose `receipt` is known gets the participant whom it enrolled.
+        """
         with self._database.writing() as connection:
             study = study_in(connection, self._keyring, name, lock=True)
+            if receipt and (earlier := self._enrolled_by(connection, name, receipt)):
+                return earlier
             others = select(participants.c.condition, participants.c.simulated)
             sizes = Counter(dict.fromkeys((each.name for each in study.conditions), 0))
             for other in connection.execute(others.where(participants.c.study == name)).all():
@@ -142,6 +148,7 @@ class Studies:
                 consented_at=now,
                 consent_history=[ConsentEntry(at=now, consent=consent, given_by=given_by)],
                 simulated=simulated,
+                receipt=receipt,
                 **(details or Details()).model_dump(include=set(Details.model_fields)),
             )
             self._check_code(connection, participant)
@@ -211,6 +218,19 @@ class Studies:
                 retire_agents(self._home, before.id)
         self._eraser.clear_traces()
         return after
+
+    def _enrolled_by(
+        self, connection: Connection, study: str, receipt: Receipt
+    ) -> Participant | None:
+        for person in participants_in(connection, self._keyring, participants.c.study == study):
+            if person.receipt == receipt:
+                return person
+            if person.receipt and person.receipt.key == receipt.key:
+                raise RefusedError(
+                    f"An earlier try enrolled {person.id}, with other details: correct those, or "
+                    "enrol anew if this is someone else."
+                )
+        return None
 
     def _check_code(self, connection: Connection, person: Participant) -> None:
         if not person.code:

@@ -9,9 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
-from fakes import MemoryStore, local_client
+from fakes import FakeWriter, MemoryStore, local_client
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from lab import Lab
 from serving import bearer, fake_app, serving, wait_until
 from talk import Talk, finish, hum, kinds, silence, vowel
 
@@ -267,6 +268,31 @@ def test_someone_who_has_withdrawn_is_helped_and_not_recorded(store):
     store.studies.record_consent(who, Consent())
     assert "116 123" in over_http(client, session, "crisis")
     assert store.load(session).turns == []
+
+
+@contextmanager
+def unreadable(store):
+    """A read hangs, but a write would be taken."""
+    with pytest.MonkeyPatch.context() as patch:
+        over = threading.Event()
+        patch.setattr(journal, "READ_SECONDS", 0.05)
+        patch.setattr(store, "load", lambda *_arguments: over.wait(30))
+        try:
+            yield
+        finally:
+            over.set()
+
+
+def test_no_remembered_consent_sends_words_outside_while_the_database_hangs(store):
+    lab, client = Lab(store), local_client(app := fake_app(store))
+    outside = app.state.service.engine.writer = FakeWriter()
+    outside.outside = True
+    session = lab.begin(who := lab.enrol(outside_writer=True))
+    assert over_http(client, session, "Before")
+    store.studies.change_consent(who, {"outside_writer": False})  # as a command would
+    with unreadable(store):
+        assert over_http(client, session, "After")
+    assert len(outside.requests) == 1
 
 
 def test_a_robot_that_drops_after_a_disclosure_is_let_back_into_a_full_server(store):

@@ -4,6 +4,11 @@ import pytest
 from fakes import local_client
 from lab import Lab, tone
 from serving import fake_app
+from starlette.testclient import WebSocketDenialResponse
+
+from dialogue_server.store.archive import Scope
+
+_CHAT = {"model": "empathos", "messages": [{"role": "user", "content": "Hello"}]}
 
 
 @pytest.fixture
@@ -55,6 +60,50 @@ def test_a_participant_has_a_code_a_pace_and_a_history(lab, client):
         0,
     ]
     assert [each["given_by"] for each in now["consent_history"]] == ["guardian", "self", "self"]
+
+
+def test_an_enrolment_that_is_sent_again_enrols_nobody_else(lab, client):
+    def enrol(key, **body):
+        body |= {"consent": {"take_part": True}}
+        headers = {"Idempotency-Key": key}
+        return client.post("/v1/studies/pilot/participants", json=body, headers=headers)
+
+    first = enrol("a", code="W7").json()
+    assert enrol("a", code="W7").json() == first
+    assert "receipt" not in first
+    client.patch(f"/v1/participants/{first['id']}/consent", json={"audio": True})
+    assert enrol("a", code="W7").json()["id"] == first["id"]
+    other = enrol("a", code="W8")
+    assert (other.status_code, first["id"] in other.text) == (422, True)
+    assert enrol("b").json()["id"] != first["id"]
+    assert len(lab.store.studies.participants("pilot")) == 2
+
+
+def test_a_misspelt_query_parameter_is_named_and_changes_nothing(lab, client):
+    talk = lab.talk(None, "Hello")
+    for route, body, advice in [
+        ("PUT /v1/studies/pilot/persona?conditon=fused", {"name": "Max"}, "`condition`"),
+        ("GET /v1/sessions?study=pilot&Participant=P-1", None, "`participant`"),
+        (f"DELETE /v1/sessions/{talk}?turn=1", None, "takes none"),
+        (f"POST /v1/chat/completions?session_id={talk}", _CHAT, "`session`"),
+    ]:
+        answer = client.request(*route.split(), json=body)
+        assert (answer.status_code, advice in answer.text) == (422, True), route
+    for path in (f"/v1/sessions/{talk}/stream?silence=900", f"/v1/realtime?sesion={talk}"):
+        with pytest.raises(WebSocketDenialResponse) as refusal, client.websocket_connect(path):
+            pass
+        assert "did you mean" in refusal.value.text
+    assert lab.store.studies.get("pilot").persona is None
+    assert [each.turn_count for each in lab.store.archive.sessions(Scope())] == [1]
+
+
+def test_what_openais_clients_and_probes_add_to_a_query_is_let_pass(lab, client):
+    talk, theirs = lab.begin(), "api-version=2025-04-01&deployment=a&intent=b&call_id=c&model=d"
+    assert client.post(f"/v1/chat/completions?session={talk}&{theirs}", json=_CHAT).is_success
+    assert len(lab.store.load(talk).turns) == 1
+    with client.websocket_connect(f"/v1/realtime?{theirs}") as socket:
+        assert socket.receive_json()["type"] == "session.created"
+    assert all(client.get(f"{path}?{theirs}").is_success for path in ("/v1/models", "/health"))
 
 
 def test_a_persona_is_checked_saved_and_listed_without_its_text(lab, client, tmp_path):

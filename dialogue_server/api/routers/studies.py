@@ -4,6 +4,7 @@ from fastapi import APIRouter, Response
 from pydantic import AwareDatetime, Field
 
 from dialogue_server.api.live.roster import Changed
+from dialogue_server.api.retries import IdempotencyKey, receipt_of_body
 from dialogue_server.api.service import LoadedService
 from dialogue_server.store.body import Body
 from dialogue_server.store.designs import Design, Study
@@ -62,9 +63,17 @@ def list_participants(service: LoadedService, name: str) -> list[Participant]:
 
 
 @router.post("/v1/studies/{name}/participants", status_code=201)
-def enrol(service: LoadedService, name: str, body: Enrolment) -> Participant:
-    studies = service.store.studies
-    return studies.enrol(name, body.consent, body.condition, given_by=body.given_by, details=body)
+def enrol(
+    service: LoadedService, name: str, body: Enrolment, key: IdempotencyKey = None
+) -> Participant:
+    return service.store.studies.enrol(
+        name,
+        body.consent,
+        body.condition,
+        given_by=body.given_by,
+        details=body,
+        receipt=receipt_of_body(key, body),
+    )
 
 
 @router.get("/v1/participants/{pseudonym}")

@@ -151,6 +151,7 @@ function enrolment(study, onEnrolled) {
   const giver = giverChoice();
   const details = Object.entries(DETAILS).map(([name, [, limits]]) => h("input", { name, ...limits }));
   const outcome = h("span", { role: "status" });
+  let unanswered = null; // the key of a try that may have enrolled someone
 
   async function enrol({ target }) {
     const consent = Object.fromEntries(boxes.map((box) => [box.name, box.checked]));
@@ -158,9 +159,16 @@ function enrolment(study, onEnrolled) {
     if (!consent.take_part && !(await confirmed("Enrol someone who has not agreed to take part?", unwilling, "Enrol"))) return;
     const own = Object.fromEntries(details.map(({ name, value }) => [name, detailOf(name, value)]));
     const chosen = { consent, condition: condition.value || null, given_by: giver.value || null };
-    const person = await call("POST", route`studies/${study.name}/participants`, { ...chosen, ...own });
+    const isRetry = Boolean(unanswered);
+    unanswered ??= crypto.getRandomValues(new Uint32Array(4)).join("-");
+    const person = await call("POST", route`studies/${study.name}/participants`, { ...chosen, ...own }, { "Idempotency-Key": unanswered }).catch((error) => {
+      if (error.status === 422 || error.status === 409) unanswered = null;
+      throw error;
+    });
+    unanswered = null;
     target.reset();
-    fill(outcome, "Write ", h("strong", person.id), " on their consent form. Nothing here links it to their name.");
+    const whose = isRetry ? "the consent form of the person whose enrolment failed just before. Enrol anyone else anew" : "their consent form";
+    fill(outcome, "Write ", h("strong", person.id), ` on ${whose}. Nothing here links it to their name.`);
     await onEnrolled();
   }
 
