@@ -49,8 +49,20 @@ def type_in_talk(page, text):
     page.keyboard.press("Enter")
 
 
+def double_click(page, target, **options):
+    """On a slow link: nothing is answered until both clicks are over."""
+    page.evaluate(
+        """() => {
+          const [real, gate] = [fetch, new Promise((open) => (window.release = open))];
+          window.fetch = (...asked) => gate.then(() => real(...asked));
+        }"""
+    )
+    target.dblclick(**options)
+    page.evaluate("release()")
+
+
 def test_a_stale_page_neither_undoes_a_withdrawal_nor_erases_recordings(console, tmp_path):
-    person = console.lab.enrol()
+    person, other = console.lab.enrol(), console.lab.enrol(audio=True)
     current, stale = console.open("studies/pilot"), console.open("studies/pilot", stale=True)
     expect(stale.get_by_label(f"Takes part, {person}")).to_be_checked()
     console.store.studies.change_consent(person, {"audio": True})  # as a command would
@@ -64,10 +76,10 @@ def test_a_stale_page_neither_undoes_a_withdrawal_nor_erases_recordings(console,
     assert (agreed(console, person), len(list(tmp_path.rglob("*.wav")))) == (["audio"], 1)
 
     current.route("**/v1/**", lambda asked: asked.abort())
-    current.get_by_label(f"Audio, {person}").click()
+    current.get_by_label(f"Audio, {other}").click()
     confirm(current, "Withdraw")
     expect(current.locator("#toast")).to_contain_text("Not recorded")
-    expect(current.get_by_label(f"Audio, {person}")).to_be_checked()
+    expect(current.get_by_label(f"Audio, {other}")).to_be_checked()
 
 
 def test_leaving_a_study_asks_first_about_all_that_it_erases_even_from_a_stale_page(console):
@@ -82,15 +94,23 @@ def test_leaving_a_study_asks_first_about_all_that_it_erases_even_from_a_stale_p
     assert console.store.memories.of(person) == [memory]
 
 
-def test_a_double_click_enrols_one_person_and_opens_one_conversation(console):
+def test_a_double_click_acts_once(console):
     page = console.open("studies/pilot")
     page.get_by_label("Take part, and").check()
     button(page, "Enrol").dblclick(delay=150)
     with console.context.expect_page():
-        page.get_by_role("button", name="Talk as").dblclick(delay=150)
+        page.get_by_role("button", name="Talk as").first.dblclick(delay=150)
     (person,) = console.store.studies.participants("pilot")
     expect(shown(page, "[role=status]")).to_contain_text(person.id)
     assert len(console.store.archive.sessions(Scope())) == 1
+
+    page.goto(f"/console/#/watch/{(robot := console.robot()).id}")
+    page.get_by_label("Words for the robot").fill("Once.")
+    double_click(page, button(page, "Say"))
+    assert robot.said() == "Once."
+    expect(shown(page, ".robot")).to_contain_text(["Once."])
+    robot.hear("Hello")
+    assert robot.said() == DRAFT
 
     page.goto("/console/#/studies/+")
     page.get_by_label("Name", exact=True).fill("other")
@@ -98,6 +118,27 @@ def test_a_double_click_enrols_one_person_and_opens_one_conversation(console):
     button(page, "Create study").click()
     expect(page.locator("#toast")).to_contain_text("gesture")
     expect(page.locator("#toast")).not_to_contain_text("body.")
+
+
+def test_enrol_after_a_lost_answer_enrols_nobody_else(console):
+    page = console.open("studies/pilot")
+    page.get_by_label("Take part, and").check()
+    page.route(
+        "**/participants",
+        lambda asked: (
+            (asked.fetch(), asked.abort()) if asked.request.method == "POST" else asked.continue_()
+        ),
+    )
+    button(page, "Enrol").click()
+    expect(page.locator("#toast")).to_contain_text("cannot be reached")
+    page.unroute("**/participants")
+    (person,) = console.store.studies.participants("pilot")
+    button(page, "Enrol").click()
+    expect(outcome := shown(page, "[role=status]")).to_contain_text(person.id)
+    page.get_by_label("Take part, and").check()
+    button(page, "Enrol").click()
+    expect(outcome).not_to_contain_text(person.id)
+    assert len(console.store.studies.participants("pilot")) == 2
 
 
 def test_two_reviewers_keep_each_others_work(console):
@@ -200,6 +241,7 @@ def test_watch_never_takes_the_operators_words_to_another_person(console):
     page.goto("/console/#/watch/unknown")
     expect(shown(page, "h2:text('has been deleted')")).to_be_visible()
     expect(words).to_have_count(0)
+    expect(page.locator("body")).not_to_contain_text("POST")
 
 
 def test_an_edit_outlasts_a_new_draft_and_is_what_automatic_says(console):
@@ -226,19 +268,24 @@ def test_an_edit_outlasts_a_new_draft_and_is_what_automatic_says(console):
 
 
 def test_two_quick_clicks_acknowledge_one_alert_which_can_be_undone(console):
+    page = console.open("watch")
+    expect(page.locator("#server")).to_contain_text("connected")
     for robot in (console.robot(), console.robot()):
         robot.hear("crisis")
         robot.said()
-    page = console.open("watch")
     marks = shown(page, ".roster .chip.crisis")
     expect(marks).to_have_count(2)
+    button(page, "Acknowledge").first.hover()
     place = button(page, "Acknowledge").first.bounding_box()
     for _ in range(2):
         page.mouse.click(place["x"] + 9, place["y"] + 9)
         expect(marks).to_have_count(1)
+    assert len(console.store.reviews.alerts()) == 1
     button(page, "Undo").click()
     expect(marks).to_have_count(2)
     wait_until(lambda: page.evaluate("1") and len(console.store.reviews.alerts()) == 2)
+    page.reload()
+    expect(marks).to_have_count(2)
     for alert in console.store.reviews.alerts():  # another operator
         console.server.delete(f"/v1/alerts/{alert.session}/{alert.turn}")
     page.mouse.move(0, 0)
@@ -287,13 +334,15 @@ def test_talk_outlasts_a_reload_and_tells_the_truth_about_the_voice(console):
         "navigator.mediaDevices.getUserMedia = async (what) => (window.media = await ask(what));"
     )
     page.get_by_label("Your words").fill("Hello")
-    button(page, "Send").dblclick()
+    double_click(page, button(page, "Send"))
     expect(shown(page, ".robot")).to_contain_text([DRAFT])
+    expect(shown(page, ".person")).to_have_count(1)
     console.order((talk := latest(console)).id, "mode", mode="muted")
     page.reload()
     type_in_talk(page, "Again")
     expect(shown(page, ".robot")).to_contain_text([DRAFT, "No reply"])
     assert (latest(console).id, latest(console).mode) == (talk.id, "muted")
+    assert [turn.heard for turn in console.store.load(talk.id).turns] == ["Hello", "Again"]
 
     button(page, "New conversation").click()
     button(page, "Start microphone").click()

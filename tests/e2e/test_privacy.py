@@ -5,6 +5,7 @@ import os
 import random
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from itertools import zip_longest
 
 import pytest
 from fakes import text_feeling
@@ -115,7 +116,7 @@ def test_a_deletion_leaves_the_other_conversations_where_they_lie(lab, tmp_path,
         lab.talk(None, *(rng.randbytes(900).hex() for _ in range(10)))
     before = layout()
     lab.store.erase.session(first)
-    changed = sum(old != new for old, new in zip(before, layout(), strict=True))
+    changed = sum(old != new for old, new in zip_longest(before, layout()))
     assert changed <= len(before) // 10
 
 

@@ -42,11 +42,21 @@ def of_another_program(path):
     run_sql(path, "CREATE TABLE recipes (name)")
 
 
+def overwrite_a_page(path):
+    """One that is not read as the database is opened."""
+    with closing(sqlite3.connect(path)) as file:
+        (page,) = file.execute("SELECT rootpage FROM sqlite_master WHERE name = 'turns'").fetchone()
+    with path.open("r+b") as file:
+        file.seek(4096 * (page - 1))
+        file.write(b"?" * 4096)
+
+
 _DAMAGE = {
     "empty": (lambda path: path.write_bytes(b""), "is empty"),
     "foreign": (of_another_program, "not from Empathos"),
     "text": (lambda path: path.write_text("notes " * 100), "is damaged"),
     "cut short": (halve, "is damaged"),
+    "a page overwritten": (overwrite_a_page, "is damaged"),
     "a table lost": (lambda path: run_sql(path, "DROP TABLE actions"), "nothing was"),
     "a key lost": (lambda path: run_sql(path, "DELETE FROM data_keys WHERE id = 3"), "damaged"),
     "a turn changed": (

@@ -1,6 +1,9 @@
 """The commands that manage a study and its records, none of which needs a model."""
 
 import json
+import os
+import subprocess
+import sys
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -167,15 +170,21 @@ def test_records_and_backups_are_encrypted_by_command(empathos, lab):
         empathos("study list --home other --passphrase-file ours")
 
 
-def test_a_second_server_on_one_sqlite_home_is_refused(tmp_path):
+def test_a_second_server_on_one_sqlite_home_is_refused(empathos, tmp_path, silent_port):
     settings = Settings(home=tmp_path / "new")
     with sole_server(settings):
-        with pytest.raises(SetupError, match="already running"), sole_server(settings):
-            pass
+        with pytest.raises(SetupError, match="already running"):
+            empathos(f"serve --home new --port {silent_port}")  # taken, so that it cannot stay up
         with sole_server(settings.model_copy(update={"database": "postgresql://"})):
             pass
     with sole_server(settings):
         pass
+
+
+def test_any_command_names_a_variable_that_nothing_reads():
+    command, misspelt = [sys.executable, "-m", "empathos", "--help"], {"EMPATHOS_HELP_LINE": "123"}
+    run = subprocess.run(command, env=os.environ | misspelt, capture_output=True, check=True)
+    assert b"Did you mean EMPATHOS_HELPLINE?" in run.stderr
 
 
 def run_on(learner, held_out_turns):

@@ -34,7 +34,7 @@ def test_a_damaged_download_is_fetched_again_at_the_pinned_revision(tmp_path, mo
         return fresh
 
     blob.write_bytes(bytes(7))
-    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_, revision: str(blob))
+    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_, **_options: str(blob))
     monkeypatch.setattr(hub, "hf_hub_download", download)
     assert hub.downloaded("intfloat/e5-small-v2", "model.safetensors").read_bytes() == b"weights"
     assert (asked[0]["force_download"], len(asked[0]["revision"])) == (True, 40)
