@@ -396,8 +396,10 @@ def test_what_is_read_what_is_heard_and_what_is_recorded_agree(console):
 
     page.unroute("**/speech")
     page.evaluate("document.getElementById('toast').replaceChildren()")
-    console.order(talk, "say", text="😀")
-    expect(shown(page, ".robot").last).to_have_text("Pepper: 😀")
+    for text in ("😀", "Which is played only after that."):
+        with page.expect_response("**/speech"):
+            console.order(talk, "say", text=text)
+        expect(shown(page, ".robot").last).to_have_text(f"Pepper: {text}")
     expect(page.locator("#toast")).to_be_empty()
 
 
