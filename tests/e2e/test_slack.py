@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from lab import Lab, everything_in, files_in
+from serving import wait_until
 from sqlalchemy import insert, update
 
 from dialogue_server.store import database, slack
@@ -59,24 +60,32 @@ def is_sound(folder):
         return file.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
-def checkpoint_as_another_program(folder):
-    with closing(sqlite3.connect(folder / FILE_NAME)) as other:
-        assert other.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone() == (0, 0, 0)
-
-
-@pytest.mark.parametrize("checkpoint", ["none yet", "our own", "another program's"])
-def test_no_pseudonym_id_or_time_outlasts_a_deletion(store, tmp_path, monkeypatch, checkpoint):
-    if checkpoint == "our own":
+@pytest.mark.parametrize("checkpointed", [False, True])
+def test_no_pseudonym_id_or_time_outlasts_a_deletion(store, tmp_path, monkeypatch, checkpointed):
+    if checkpointed:
         monkeypatch.setattr(database, "_LONGEST_LOG", 400_000)
     traces = crowd(store)
-    if checkpoint == "another program's":
-        checkpoint_as_another_program(tmp_path)
-    assert ((tmp_path / f"{FILE_NAME}-wal").stat().st_size > 0) == (checkpoint == "none yet")
+    assert ((tmp_path / f"{FILE_NAME}-wal").stat().st_size == 0) == checkpointed
     for person, theirs in traces.items():
         assert found(theirs[:3], tmp_path) == theirs[:3]
         store.erase.participant(person)
         assert found(theirs, tmp_path) == []
     assert is_sound(tmp_path)
+
+
+def test_copies_that_another_programs_checkpoint_left_go_too(store, tmp_path):
+    """As from an earlier release, or after someone has looked in with SQLite's own shell."""
+
+    def copies():
+        kept = (tmp_path / FILE_NAME).read_bytes()
+        return {kept.count(talk.encode()) for theirs in traces.values() for talk in theirs[3::3]}
+
+    traces = crowd(store)
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as other:
+        other.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    in_use, *more = sorted(copies())
+    store.erase.session(store.create("Pepper", None).id)
+    assert (bool(more), copies()) == (True, {in_use})
 
 
 def test_a_crash_before_the_pages_are_zeroed_is_made_good(store, tmp_path, monkeypatch):
@@ -121,7 +130,7 @@ def test_turns_that_are_stored_during_deletions_are_all_kept(store, tmp_path, mo
         for person in people:
             store.erase.participant(person)
     assert [len(store.load(talk.result()).turns) for talk in talks] == [8, 8]
-    assert store.erase.clear_traces()
+    wait_until(store.erase.clear_traces)
     assert (found(theirs, tmp_path), is_sound(tmp_path)) == ([], True)
 
 
