@@ -6,11 +6,11 @@ from fastapi.responses import RedirectResponse
 from dialogue_server.api import metrics, stream
 from dialogue_server.api.middleware.gate import Gate
 from dialogue_server.api.middleware.observer import Observer
+from dialogue_server.api.middleware.queries import check_query
 from dialogue_server.api.middleware.rules import RULES, Rule
 from dialogue_server.api.openai import routes as openai
 from dialogue_server.api.openai.chat.threads import Threads
 from dialogue_server.api.problems import answer_problems
-from dialogue_server.api.queries import check_query
 from dialogue_server.api.routers import (
     console,
     direction,
