@@ -103,6 +103,7 @@ class Session(Heading):
     turns: list[Turn]
     persona: Persona | None = Field(default=None, description="Its own, over the server's.")
     memories: list[Memory] = Field(default=[], exclude=True)  # only with the person's consent
+    memories_withheld: bool = Field(default=False, exclude=True)  # that cannot be confirmed
     pace: Pace | None = Field(default=None, description="The participant's own.")
     activity: Activity | None = Field(default=None, exclude=True)  # the last that it was given
     outside_writer: bool = Field(

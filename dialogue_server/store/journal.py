@@ -21,6 +21,7 @@ from dialogue_server.conversation.errors import OvertakenError, RefusedError
 from dialogue_server.conversation.records import Receipt, Session, Turn
 from dialogue_server.persona.persona import Persona
 from dialogue_server.store.database import StorageError
+from dialogue_server.store.quotations import blank
 from dialogue_server.store.store import Store
 from model_kit.jobs import result_aside
 
@@ -246,7 +247,16 @@ def _without_consent(session: Session) -> Session:
     """Consent is never remembered: a command or another server may withdraw it at any time."""
     if not session.participant:
         return session
-    return session.model_copy(update={"outside_writer": False})
+    turns = [t.model_copy(update=blank(t.author)) if t.memories else t for t in session.turns]
+    withheld = session.memories_withheld or bool(session.memories)
+    return session.model_copy(
+        update={
+            "outside_writer": False,
+            "memories": [],
+            "memories_withheld": withheld,
+            "turns": turns,
+        }
+    )
 
 
 def _with(turns: list[Turn], later: list[Turn]) -> list[Turn]:

@@ -4,6 +4,7 @@ import json
 import queue
 import threading
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -293,6 +294,19 @@ def test_no_remembered_consent_sends_words_outside_while_the_database_hangs(stor
     with unreadable(store):
         assert over_http(client, session, "After")
     assert len(outside.requests) == 1
+
+
+@pytest.mark.parametrize("command", ["recall", "forget_all"])
+def test_no_withdrawn_memory_is_used_while_the_database_hangs(store, command):
+    lab, client = Lab(store), local_client(app := fake_app(store))
+    session = lab.begin(who := lab.enrol(memory=True))
+    lab.quote(session, store.memories.add(who, "Had a gerbil, Marmaduke."))
+    load = partial(app.state.service.journal.load, session)
+    assert "Marmaduke" in load().turns[0].reply
+    store.studies.change_consent(who, {"memory": False})
+    with unreadable(store):
+        assert (load().memories, load().turns[0].reply) == ([], "Welcome back.")
+        assert "can't get at my notes" in over_http(client, session, command)
 
 
 def test_a_robot_that_drops_after_a_disclosure_is_let_back_into_a_full_server(store):

@@ -18,6 +18,7 @@ _NOT_RECORDING = (
     "All right, I won't keep any recording of your voice from now on.",
     "The words are still written down, and I've left the staff a note, so you can ask them.",
 )
+_NO_NOTES = ("I can't get at my notes just now.", "Please ask me again in a moment.")
 
 
 def obeyed(engine: Engine, moment: Moment, command: Command, repeats: bool) -> Direction:
@@ -31,6 +32,8 @@ def obeyed(engine: Engine, moment: Moment, command: Command, repeats: bool) -> D
             direction = Direction(_NOT_RECORDING)
         case "goodbye":
             direction = Direction(goodbye(moment.session), expression="warm", farewell="asked")
+        case "recall" | "forget" | "forget_all" if moment.session.memories_withheld:
+            direction = Direction(_NO_NOTES)
         case "recall":
             direction = recalled(engine, moment)
         case "forget" | "forget_all":
