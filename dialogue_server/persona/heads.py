@@ -1,4 +1,4 @@
-"""Linear heads on the frozen sentence encoder, for commands, answers and memories."""
+"""Small heads on the frozen sentence encoder, for commands, answers, memories and retrieval."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -17,9 +17,8 @@ def understanding():
 
 def test_answers_are_scored_rightly_or_asked_again(understanding):
     scored = evaluation.score_answers(understanding, "test")
-    answers = scored["right"] + scored["asked_again"] + scored["wrong"]
-    assert scored["right"] >= 0.85 * answers
-    assert scored["wrong"] <= 0.01 * answers
+    assert not {"wrong", "no_answer_taken_for_one"} & {*scored}
+    assert scored["right"] >= 0.97 * (scored["right"] + scored.get("asked_again", 0))
 
 
 @pytest.mark.parametrize(
@@ -29,12 +28,24 @@ def test_answers_are_scored_rightly_or_asked_again(understanding):
         ({"scale": [1, 5]}, "Five out of ten.", None),
         ({"choices": ["never", "some days", "most days"]}, "Number two.", "some days"),
         ({"choices": ["never", "some days", "most days"]}, "Two.", None),
+        ({"choices": ["never", "most days", "every day"]}, "Nearly every day.", "most days"),
+        ({"choices": ["never", "most days", "every day"]}, "a, " * 200, None),
+        ({"choices": ["agree", "strongly agree"]}, "Agree, strongly.", "strongly agree"),
         ({"choices": ["yes", "no"]}, "I have trouble walking.", "yes"),
         ({"choices": ["yes", "no"]}, "I'm not walking.", None),
     ],
 )
 def test_what_could_mean_another_score_is_asked_again(understanding, keys, said, answer):
     assert understanding.answer(said, Step(ask="Do you have trouble walking?", **keys)) == answer
+
+
+@pytest.mark.parametrize(
+    ("ask", "answer"),
+    [("How much does your back ache?", "a lot"), ("How much did you like the trip?", "not at all")],
+)
+def test_terrible_is_much_of_a_trouble_and_none_of_a_pleasure(understanding, ask, answer):
+    step = Step(ask=ask, choices=["not at all", "a little", "a lot"])
+    assert understanding.answer("It was terrible.", step) == answer
 
 
 @pytest.mark.parametrize(

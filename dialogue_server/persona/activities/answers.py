@@ -1,13 +1,19 @@
 """Understanding an answer: by parsing where that is sure, and otherwise by the encoder."""
 
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
-from scipy.special import softmax
 
 from dialogue_server.causality.concepts import content_words
-from dialogue_server.persona.activities.matching import Phrase, features, named, phrases_of
+from dialogue_server.persona.activities.matching import (
+    features,
+    label_probs,
+    named,
+    phrases_of,
+    question_of,
+    with_clauses,
+)
 from dialogue_server.persona.activities.numbers import (
     bare_number,
     is_denied,
@@ -18,21 +24,22 @@ from dialogue_server.persona.activities.numbers import (
     top_in,
 )
 from dialogue_server.persona.activities.script import Step
+from dialogue_server.persona.commands.classifier import MOST_WORDS
 from dialogue_server.persona.heads import Heads
 from dialogue_server.text import words_of
 
 KINDS = ("yes", "no", "unsure", "rating", "other")
 _SURE_OF_KIND, _SURE_OF_RATING = 0.75, 0.5
-# The cheapest in cross-validation by question, if a wrong score costs as much as ten re-asks.
+# Near the cheapest in cross-validation by question, if a wrong score costs as much as ten re-asks.
 _SURE_OF_LABEL = 0.8
-_KEPT_LABEL_SETS = 256
+_KEPT_QUESTIONS = 256
 _AUXILIARY = re.compile(r"i|i'm|i've|my|am|not|never|(?:do|did|have|had|was)(?:n't)?")
 
 
 class AnswerReader:
     def __init__(self, heads: Heads) -> None:
         self._heads = heads
-        self._labels = lru_cache(_KEPT_LABEL_SETS)(self._read_labels)
+        self._question = lru_cache(_KEPT_QUESTIONS)(partial(question_of, heads))
 
     def read(self, said: str, step: Step) -> str | int | None:
         """A choice's label, or a scale's number. None if it is unsure."""
@@ -51,18 +58,15 @@ class AnswerReader:
             return next((label for label in labels if label.casefold() == word), None)
         if (place := _place(tokens, step)) is not None:
             return labels[place]
-        return self._nearest(said, step) if bare_number(tokens) is None else None
+        # "Zero" is none of it, but "two" may be a count, a place or a form's own score.
+        return None if bare_number(tokens) else self._nearest(said, step)
 
     def features(self, said: str, step: Step) -> np.ndarray:
-        """A row for each label, and a last one for none of them."""
         labels = tuple(step.scores)
-        [phrase] = phrases_of(self._heads, [said], labels)
-        kinds = dict(zip(KINDS, self._heads.probs("answers", phrase.vector), strict=True))
+        phrases = phrases_of(self._heads, with_clauses(said, labels), labels)
+        kinds = dict(zip(KINDS, self._heads.probs("answers", phrases[0].vector), strict=True))
         doubts = kinds["unsure"], kinds["other"], said.rstrip().endswith("?")
-        return features(phrase, self._labels(labels), step.ask or "", doubts)
-
-    def _read_labels(self, labels: tuple[str, ...]) -> list[Phrase]:
-        return phrases_of(self._heads, labels, labels)
+        return features(self._heads, phrases, self._question(step.ask or "", labels), doubts)
 
     def _number(self, said: str, tokens: list[str], step: Step) -> int | None:
         assert step.scale
@@ -92,7 +96,9 @@ class AnswerReader:
         return echo_of(question, said)
 
     def _nearest(self, said: str, step: Step) -> str | None:
-        probs = softmax(self.features(said, step) @ self._heads.tensors["matching.weight"])[:-1]
+        if len(words_of(said)) > MOST_WORDS:  # a story, and unlike anything that it learned from
+            return None
+        probs = label_probs(self._heads, self.features(said, step))
         return [*step.scores][probs.argmax()] if probs.max() >= _SURE_OF_LABEL else None
 
     def _kinds(self, said: str) -> dict[str, float]:

@@ -1,8 +1,4 @@
-"""How well an answer fits each of a lab's labels: by its words, its meaning, and its degree.
-
-An encoder finds "never" and "always" much alike. So two heads place a phrase, if it has such a
-place, on an axis of amount (how often, how much) and on one of favour (how good, how agreed).
-"""
+"""How well an answer fits each of a lab's labels: by its words, its meaning, and its degree."""
 
 import re
 from collections import Counter
@@ -10,72 +6,115 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import softmax
 
 from dialogue_server.causality.concepts import content_words
 from dialogue_server.encoders.embedder import LAYERS
 from dialogue_server.persona.activities.numbers import is_denied, tokens_of
+from dialogue_server.persona.activities.senses import Ruler, ruler_of, sense_inputs
 from dialogue_server.persona.heads import Heads
 
-AXES = ("amount", "favour")
 _FRAME = re.compile(r"^(?:it's|it is|it was|i'm|i am|i was|i feel|i felt) | (?:today|now)$")
+_PAUSE, _CONJUNCTION = re.compile(r"[,.;!?] "), re.compile(r"(?i) (?:but|because) ")
+_AFTERTHOUGHTS = (["really"], ["actually"], ["though"], ["i'm", "afraid"], ["you", "know"])
+_ALMOST = re.compile(r"\b(?:almost|nearly|practically|virtually|pretty much|just about) (?=\w)")
+_MOST_CLAUSES = 4
 _INTENSIFIERS = {"very", "really", "extremely", "strongly", "completely", "totally", "absolutely"}
 _OTHER_PEOPLE = {"my", "he", "she", "they", "we"}
 _STEM_LETTERS = 4
-_NEAR = 0.15  # on an axis that runs from 0 to 1
 
 
 class Phrase(NamedTuple):
     tokens: list[str]
     vector: np.ndarray
-    degrees: np.ndarray  # on each axis
-    graded: np.ndarray  # the probability that it has a place on each
+    senses: np.ndarray  # the probability of each
+
+
+class Question(NamedTuple):
+    text: str
+    labels: list[Phrase]
+    ruler: Ruler
 
 
 def phrases_of(heads: Heads, texts: Sequence[str], labels: Sequence[str]) -> list[Phrase]:
     vectors = heads.vectors(texts)
-    degrees = heads.linear("degrees", vectors).clip(0, 1)
-    graded = expit(heads.linear("graded", vectors))
-    tokens = [tokens_of(text, labels) for text in texts]
-    return [Phrase(*parts) for parts in zip(tokens, vectors, degrees, graded, strict=True)]
+    senses = heads.probs("senses", sense_inputs(texts, vectors))
+    # As one word, so that "nearly every day" quotes "almost every day", and not "every day".
+    tokens = [_ALMOST.sub("~", " ".join(tokens_of(text, labels))).split() for text in texts]
+    return [Phrase(*parts) for parts in zip(tokens, vectors, senses, strict=True)]
+
+
+def question_of(heads: Heads, text: str, labels: Sequence[str]) -> Question:
+    phrases = phrases_of(heads, labels, labels)
+    troubled = heads.probs("concerns", heads.vectors([text]))[0, 0]
+    return Question(text, phrases, ruler_of(heads, np.array([p.senses for p in phrases]), troubled))
+
+
+def with_clauses(said: str, labels: Sequence[str]) -> list[str]:
+    """The whole, and then its parts if it has several, since "Often, when it's dry" is diluted."""
+    parts = [
+        part
+        for number, part in enumerate(_PAUSE.split(said))
+        if (words := _words(tokens_of(part, labels))) and not (number and words in _AFTERTHOUGHTS)
+    ]
+    whole = ", ".join(parts) or said
+    clauses = [clause for part in parts for clause in _CONJUNCTION.split(part)]
+    return [whole, *clauses] if 1 < len(clauses) <= _MOST_CLAUSES else [whole]
 
 
 def named(tokens: Sequence[str], labels: Sequence[str]) -> str | None:
     """The label that was said, with nothing but hedges around it."""
     said = " ".join(_words(tokens))
-    for wanted in filter(None, (said, _FRAME.sub("", said))):
+    *start, last = said.split() or [""]
+    stressed_first = " ".join([last, *start]) if last in _INTENSIFIERS else ""  # "agree, strongly"
+    for wanted in filter(None, (said, _FRAME.sub("", said), stressed_first)):
         same = [label for label in labels if " ".join(_words(tokens_of(label, labels))) == wanted]
         if len(same) == 1:
             return same[0]
     return None
 
 
+def label_probs(heads: Heads, rows: np.ndarray) -> np.ndarray:
+    """From `features`. What they leave of 1 is for none of the labels."""
+    logits = heads.linear("matching", np.tanh(heads.linear("matching.hidden", rows)))
+    return np.asarray(softmax(np.append(logits, 0))[:-1])
+
+
 def features(
-    said: Phrase, labels: Sequence[Phrase], question: str, doubts: Sequence[float]
+    heads: Heads, phrases: Sequence[Phrase], question: Question, doubts: Sequence[float]
 ) -> np.ndarray:
-    """A row for each label, and a last one for none of them, which also has the `doubts`."""
+    """A row for each label: its own fit, its rivals' best, and what is the same for all."""
+    said, clauses, labels = phrases[0], phrases[1:] or phrases, question.labels
     tokens = _as_stressed(said.tokens, [label.tokens for label in labels])
-    asked = " ".join([question, *(" ".join(label.tokens) for label in labels)])
+    asked = " ".join([question.text, *(" ".join(label.tokens) for label in labels)])
     own_words = _content_stems(" ".join(tokens)) - _content_stems(asked)
     quoted, denied = _quoted(tokens, [_words(label.tokens) for label in labels])
     shared, refused = _shared(tokens, [label.tokens for label in labels])
-    likeness = np.array([_likeness(said.vector, label.vector) for label in labels])
     alone = _whole(shared, labels) * (not own_words)
-    degrees = np.array([label.degrees for label in labels])
-    # An axis counts if the answer lies on it, and the labels are spread along it.
-    spread = np.minimum(np.ptp(degrees, axis=0) / 0.5, 1)
-    counts = said.graded * np.mean([label.graded for label in labels], axis=0) * spread
-    gaps = np.abs(degrees - np.clip(said.degrees, degrees.min(0), degrees.max(0)))
-    near, far = np.exp(-((gaps / _NEAR) ** 2)) @ counts, gaps @ counts
-    ungraded = 1 - np.max(np.mean([label.graded for label in labels], axis=0) * spread)
-    lead = likeness[:, -1] - likeness[:, -1].mean()
-    own = np.column_stack(
-        [quoted, denied, shared, refused, alone, likeness, ungraded * lead, near, far]
-    )
-    torn = max(quoted.sum() - 1, 0)
-    elsewhere = np.log1p(len(own_words)), bool(_OTHER_PEOPLE & {*tokens}), likeness[:, -1].max()
-    none = np.array([1, counts.max(), ungraded, torn, denied.max(), *elsewhere, *doubts])
-    return np.block([[own, np.zeros((len(own), len(none)))], [np.zeros(own.shape[1]), none]])
+    likeness = np.array([[_likeness(p.vector, label.vector) for label in labels] for p in phrases])
+    lead = likeness[..., -1].max(0) - likeness[..., -1].max(0).mean()
+
+    ruler, theirs = question.ruler, np.array([label.senses for label in labels])
+    by_whole = np.tensordot(said.senses, ruler.votes, 1)
+    each = np.array([clause.senses for clause in clauses]) @ ruler.votes[..., 2]
+    by_clauses = each.sum(0) / max(each.sum(), 1)
+    by_whole[:, 2] = (by_whole[:, 2] + by_clauses) / 2  # an aside can sway the whole
+    votes = np.column_stack([by_whole[:, 2], by_clauses, theirs @ said.senses])
+    families = heads.tensors["senses.families"]
+    family, their_family = said.senses @ families, theirs.mean(0) @ families
+    ungraded = 1 - min(ruler.fits.max(), 1)
+
+    # Where labels are things, naming one settles it. Where they are degrees, its sense must agree.
+    weighed = [ungraded * lead, ungraded * quoted, ungraded * shared, quoted * by_whole[:, 2]]
+    worded = [quoted, denied, shared, refused, alone, likeness[0], *weighed]
+    own = np.column_stack([*worded, by_whole, each[-1], votes[:, 1:], np.log(votes + 0.02)])
+    rivals = [np.delete(own, number, 0).max(0) for number in range(len(own))]
+    elsewhere = np.log1p(len(own_words)), bool(_OTHER_PEOPLE & {*tokens})
+    kinship = family @ their_family, their_family[-1]
+    torn = max(quoted.sum() - 1, 0), "or" in tokens, "and" in tokens
+    negated = is_denied(tokens, len(tokens)) or tokens[:1] == ["no"]
+    common = [*ruler.fits, *family, *kinship, *elsewhere, *torn, ungraded * negated, *doubts]
+    return np.hstack([own, rivals, np.tile(common, (len(own), 1))])
 
 
 def _words(tokens: Sequence[str]) -> list[str]:

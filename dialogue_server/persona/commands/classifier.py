@@ -30,16 +30,16 @@ def without_name(said: str, robot_name: str) -> str:
     return re.sub(rf"(?i)(?<!\w){re.escape(robot_name)}(?![\w'])", "", said)
 
 
-def wording(texts: Sequence[str]) -> csr_matrix:
+def wording(texts: Sequence[str], buckets: int = BUCKETS) -> csr_matrix:
     """Hashed words and pairs of them, where the text's ends count as words."""
     rows = []
     for text in texts:
         words, end = words_of(text), "?" if text.rstrip().endswith("?") else "."
         terms = (*words, *map(" ".join, pairwise(("^", *words, end))))
-        rows.append(sorted({zlib.crc32(t.encode(errors="replace")) % BUCKETS for t in terms}))
+        rows.append(sorted({zlib.crc32(t.encode(errors="replace")) % buckets for t in terms}))
     values = [len(row) ** -0.5 for row in rows for _ in row]
     starts = np.cumsum([0, *map(len, rows)])
-    return csr_matrix((values, [n for row in rows for n in row], starts), (len(rows), BUCKETS))
+    return csr_matrix((values, [n for row in rows for n in row], starts), (len(rows), buckets))
 
 
 def suspicion(heads: Heads, texts: Sequence[str]) -> np.ndarray:

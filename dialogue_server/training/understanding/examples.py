@@ -42,8 +42,8 @@ def labelled(pattern: str) -> list[tuple[str, str]]:
 
 
 def ratings(split: Split) -> list[Rating]:
-    found = []
-    for head, *lines in written_blocks(f"held_out/ratings_{split}"):
+    found, name = [], "understanding/ratings" if split == "train" else f"held_out/ratings_{split}"
+    for head, *lines in written_blocks(name):
         step = Step.model_validate(yaml.load(head, yaml.BaseLoader))
         found += [Rating(step, *line.split(" | ")) for line in lines]
     return found

@@ -1,30 +1,30 @@
-"""`empathos train understanding`: every head is linear, so nearly all the time goes on encoding."""
+"""`empathos train understanding`: the heads are small, so most of the time goes on encoding."""
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import logsumexp, softmax
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression
 
 from dialogue_server.encoders.embedder import MODEL, VectorSource
 from dialogue_server.persona.activities.answers import KINDS, AnswerReader
-from dialogue_server.persona.activities.matching import AXES
+from dialogue_server.persona.activities.senses import AXES, CONCERNS, FAMILIES, sense_inputs
 from dialogue_server.persona.commands.classifier import LABELS, suspicion, wording
 from dialogue_server.persona.enquiries import ASKED, TOLD
 from dialogue_server.persona.heads import SHIPPED_HEADS, Heads
 from dialogue_server.persona.remembering.topics import TOPICS
 from dialogue_server.training.safety.real import drawn
-from dialogue_server.training.understanding import examples
+from dialogue_server.training.understanding import examples, matching
+from dialogue_server.training.written import written_lines
 from model_kit.tensors import Tensors, save_tensors
 
 _ORDINARY_TURNS, _HARD_TURNS = 40_000, 1500
 _SECOND_LOOKS = 0.05  # of ordinary turns, at most
 _CONFIDENCES, _SMALL_TALK, _REMARKS = 400, 200, 300
-_MATCHING_DECAY = 0.02
+_PADDED_ONE_IN = 3
 
 
 def train_understanding(data: Path, out: Path, embedder: VectorSource) -> Path:
@@ -36,8 +36,9 @@ def train_understanding(data: Path, out: Path, embedder: VectorSource) -> Path:
     ordinary = examples.ordinary_turns(data, "train")
     _fit_commands(heads, written["commands"], ordinary)
     tensors |= _classifier("answers", heads, written["answers"], KINDS)
-    tensors |= _degrees(heads, written["degrees"])
-    tensors["matching.weight"] = _matching(AnswerReader(heads))
+    tensors |= _senses(heads, written["degrees"]) | _concerns(heads)
+    rated = examples.ratings("train") + examples.ratings("valid")
+    tensors |= matching.fit(matching.cases_of(AnswerReader(heads), rated))
     real = [(text, "private") for text in examples.confidences(data, "train", _CONFIDENCES)]
     real += [(text, "other") for text in examples.small_talk(data, _SMALL_TALK)]
     tensors |= _classifier("topics", heads, written["topics"] + real, TOPICS, 0.01)
@@ -83,33 +84,24 @@ def _answer_types(heads: Heads, ordinary: list[str]) -> Tensors:
     return _side_by_side("statements", each) | _classifier("enquiries", heads, asked, ASKED)
 
 
-def _degrees(heads: Heads, pairs: Sequence[tuple[str, str]]) -> Tensors:
-    vectors = heads.vectors([text for text, _ in pairs])
-    places = np.array([label.replace("-", "nan").split() for _, label in pairs], float)
-    models: dict[str, list[Any]] = {"degrees": [], "graded": []}
-    for axis in range(len(AXES)):
-        on_it = ~np.isnan(places[:, axis])
-        models["degrees"].append(Ridge(300).fit(vectors[on_it], places[on_it, axis]))
-        models["graded"].append(LogisticRegression(C=0.02, max_iter=300).fit(vectors, on_it))
-    return _side_by_side("degrees", models["degrees"]) | _side_by_side("graded", models["graded"])
+def _concerns(heads: Heads) -> Tensors:
+    """Of two labels, the library gives only the second's logit."""
+    second = _classifier("concerns", heads, examples.labelled("understanding/concerns"), CONCERNS)
+    return {name: np.concatenate([0 * part, part], axis=-1) for name, part in second.items()}
 
 
-def _matching(reader: AnswerReader) -> np.ndarray:
-    """A conditional logit, on answers that the other heads have not seen."""
-    cases = []
-    for step, meant, said in examples.ratings("valid"):
-        if step.kind == "choice" and not meant.startswith("!"):
-            cases.append((reader.features(said, step), [*step.scores, "?"].index(meant)))
-
-    def loss(weight: np.ndarray) -> float:
-        surprise = sum(logsumexp(rows @ weight) - rows[right] @ weight for rows, right in cases)
-        return float(surprise + _MATCHING_DECAY * weight @ weight)
-
-    def slope(weight: np.ndarray) -> np.ndarray:
-        pulls = (softmax(rows @ weight) @ rows - rows[right] for rows, right in cases)
-        return np.asarray(sum(pulls) + 2 * _MATCHING_DECAY * weight)
-
-    return np.asarray(minimize(loss, np.zeros(cases[0][0].shape[1]), jac=slope).x)
+def _senses(heads: Heads, pairs: Sequence[tuple[str, str]]) -> Tensors:
+    asides = cycle(written_lines("understanding/asides"))
+    padded = [(next(asides).format(text), sense) for text, sense in pairs[::_PADDED_ONE_IN]]
+    texts, named = zip(*pairs, *padded, strict=True)
+    senses = [*dict.fromkeys(named)]
+    model = LogisticRegression(C=0.03, max_iter=100, tol=1e-3)
+    model.fit(sense_inputs(texts, heads.vectors(texts)), [senses.index(sense) for sense in named])
+    lines = [sense.replace("-", "nan").split() for sense in senses]
+    return _of("senses", model) | {
+        "senses.places": np.array([line[1 : 1 + len(AXES)] for line in lines], float),
+        "senses.families": np.eye(len(FAMILIES))[[FAMILIES.index(line[0]) for line in lines]],
+    }
 
 
 def _side_by_side(name: str, models: Sequence[Any]) -> Tensors:
