@@ -1,6 +1,5 @@
 """Words and voice affect from one pass of the encoder."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,15 +13,15 @@ from audio_affect.clips import Clip, speech_clips, utterance_clips
 from audio_affect.estimator import VoiceEstimate, VoiceEstimator
 from audio_affect.features import Register, VoiceFeatures, joined, voice_features
 from audio_affect.language import ENGLISH, other_language, reads_as_english
+from audio_affect.short_turns import reheard
 from audio_affect.sound import RATE
 from audio_affect.speaker import KnownVoice, Voiceprint, Voiceprints, loudness_db
-from audio_affect.whisper.captions import tells_of_crying, without_captions
-from audio_affect.whisper.model import Encoding, Recogniser, Transcript
+from audio_affect.whisper.adaptation import is_short
+from audio_affect.whisper.captions import tells_of_crying
+from audio_affect.whisper.model import Encoding, Recogniser, Transcript, spoken_words
 
 Mishearing = Literal["unsure", "language", "wordless"]
 
-# Real speech, however short, stays well under this; words invented for a sneeze lie above it.
-_MAX_DOUBT = 1.3
 # Mean log probabilities below which a transcript is more wrong than right. Adapters are bolder.
 _UNSURE, _UNSURE_ADAPTED = -1.0, -0.55
 _SURELY_SPEECH = 0.25  # Whisper's probability that nobody spoke
@@ -38,6 +37,7 @@ class Hearing:
     misheard: Mishearing | None = None
     # For the detector alone: a distant voice's words, and English made of another language.
     set_aside: str = ""
+    rivals: tuple[str, ...] = ()  # likewise: what else a short turn may well have been
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Listener:
         """One turn, of a person whose `usual` voice may be known."""
         notes = notes or Notes()
         near, distant = _by_distance(self._turn(samples, notes), notes)
-        hearing = self._hear(near, usual, with_voice)
+        hearing = self._hear(near, usual, with_voice, notes.names)
         if notes.known and (spoken := [sound for sound in near if sound.words]):
             notes.voiceprint = max(spoken, key=_length).voiceprint
         return replace(hearing, set_aside=f"{_words(distant)} {hearing.set_aside}".strip())
@@ -133,7 +133,13 @@ class Listener:
         """Of typed words: English, or else unknown."""
         return ENGLISH if reads_as_english(text, self._whisper.tokenizer) else None
 
-    def _hear(self, sounds: list[_Sound], usual: Register | None, with_voice: bool) -> Hearing:
+    def _hear(
+        self,
+        sounds: list[_Sound],
+        usual: Register | None,
+        with_voice: bool,
+        names: Sequence[str] = (),
+    ) -> Hearing:
         def voice(parts: list[_Sound]) -> VoiceEstimate | None:
             if not with_voice:
                 return None
@@ -151,10 +157,15 @@ class Listener:
         if not spoken:
             return Hearing("", None)
         last, lengths = spoken[-1], [_length(sound) for sound in spoken]
-        sureness = np.average([_sureness(sound.transcript) for sound in spoken], 0, lengths)
         cadence = cadence_of(last.clip, last.encoding.voice_layers, last.transcript)
-        misheard: Mishearing | None = "unsure" if sureness < 0 else None
-        return Hearing(_words(spoken), voice(spoken), cadence, ENGLISH, misheard)
+        heard = Hearing(_words(spoken), voice(spoken), cadence, ENGLISH)
+        if len(spoken) == 1 and last.transcript.adapted and is_short(last.encoding.voice_layers):
+            again = reheard(self._whisper, last.clip.samples, last.encoding, last.transcript, names)
+            heard = replace(heard, words=spoken_words(again.best), rivals=again.rivals)
+            unsure = again.unsure or _sureness(again.best) < 0
+        else:
+            unsure = np.average([_sureness(sound.transcript) for sound in spoken], 0, lengths) < 0
+        return replace(heard, misheard="unsure") if unsure else heard
 
     def _is_crying(self, sound: _Sound) -> bool:
         """By the caption of Whisper as published, which has heard far more sounds."""
@@ -184,12 +195,6 @@ class Listener:
             transcript = recogniser.transcribe(for_words, guess, notes.names, notes.expected)
             notes.guess, guess = transcript.tokens, ()
             yield _Sound(clip, encoding, transcript)
-
-
-def spoken_words(transcript: Transcript) -> str:
-    words = without_captions(transcript.text)
-    doubt = transcript.no_speech - transcript.log_probability
-    return words if doubt < _MAX_DOUBT and re.search(r"\w", words) else ""
 
 
 def _by_distance(sounds: list[_Sound], notes: Notes) -> tuple[list[_Sound], list[_Sound]]:

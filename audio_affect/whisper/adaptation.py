@@ -13,6 +13,8 @@ from model_kit.adapters import AdapterWeights
 SHIPPED_ADAPTERS = Path(__file__).with_name("adapters.safetensors")
 PART = "recogniser"
 SHORT_FRAMES = 75  # about a second of sound, and a clip's margins
+# In full, they turn a strange word into one that they were shown: "Pain" into "Eight".
+_SHORT_STRENGTH = 0.5
 
 
 def timbre(voice_layers: np.ndarray) -> np.ndarray:
@@ -20,8 +22,16 @@ def timbre(voice_layers: np.ndarray) -> np.ndarray:
     return np.asarray(voice_layers.mean(1, np.float32).ravel())
 
 
+def is_short(voice_layers: np.ndarray) -> bool:
+    return bool(voice_layers.shape[1] <= SHORT_FRAMES)
+
+
+def is_child(adapters: AdapterWeights | None, voice_layers: np.ndarray) -> bool:
+    return bool(adapters and adapters.head("child", timbre(voice_layers)).item() > 0)
+
+
 def strength_for(adapters: AdapterWeights | None, voice_layers: np.ndarray) -> float:
     if not adapters:
         return 0
-    short = voice_layers.shape[1] <= SHORT_FRAMES
-    return float(short or adapters.head("child", timbre(voice_layers)).item() > 0)
+    # Whoever says it: the probe takes many an adult's lone word for a child's.
+    return _SHORT_STRENGTH if is_short(voice_layers) else float(is_child(adapters, voice_layers))

@@ -1,6 +1,7 @@
 """Running Whisper: one encoder pass over a window sized to the clip, then greedy decoding."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -14,8 +15,8 @@ from scipy.special import log_softmax, logsumexp, softmax
 from tokenizers import Tokenizer
 
 from audio_affect.whisper import graphs
-from audio_affect.whisper.adaptation import strength_for
-from audio_affect.whisper.captions import MARKS, has_spoken_word
+from audio_affect.whisper.adaptation import is_child, strength_for
+from audio_affect.whisper.captions import MARKS, has_spoken_word, without_captions
 from audio_affect.whisper.hints import Hints
 from audio_affect.whisper.loops import is_looping, without_loop
 from audio_affect.whisper.spectrogram import FRAME, log_mel
@@ -33,6 +34,9 @@ PADDING = 25  # frames
 LONGEST_OPENING = 4  # tokens
 
 _TAIL_STRIDE = 2
+# Real speech, however short, stays well under this; words invented for a sneeze lie above it.
+_MAX_DOUBT = 1.3
+_RUNNER_UP = np.log(0.1)
 _MOST_GUESSED = 24  # tokens to a pass
 # A sentence's end, a comma, and a breaking off.
 _PUNCTUATION = ((".", "?", "!", '."'), (",",), ("...", "-", "--"))
@@ -57,6 +61,15 @@ class Transcript:
     # Log probabilities: each kind of punctuation, the end of the text, and that word itself.
     after_last_word: tuple[float, ...] = ()
     adapted: bool = False
+    child: bool = False  # by the sound of the voice
+    word_log_probability: float = 0  # the mean over words: a sure full stop does not raise it
+    runners_up: tuple[int, ...] = ()  # other tokens with which it may well have begun
+
+
+def spoken_words(transcript: Transcript) -> str:
+    words = without_captions(transcript.text)
+    doubt = transcript.no_speech - transcript.log_probability
+    return words if doubt < _MAX_DOUBT and re.search(r"\w", words) else ""
 
 
 def silent_tail(frames: int) -> slice:
@@ -115,10 +128,10 @@ class Recogniser(ABC):
         vocabulary = self.tokenizer.get_vocab(with_added_tokens=False).items()
         self._non_speech = [token for text, token in vocabulary if {*MARKS} & {*text}]
 
-    def encode(self, clip: np.ndarray) -> Encoding:
+    def encode(self, clip: np.ndarray, whole_window: bool = False) -> Encoding:
         give_way()
         frames = len(clip) // FRAME
-        layers = self._encode(log_mel(clip, frames + PADDING))
+        layers = self._encode(log_mel(clip, FULL_WINDOW if whole_window else frames + PADDING))
         return Encoding(layers[:, :frames], layers[-1:])
 
     def transcribe(
@@ -128,15 +141,18 @@ class Recogniser(ABC):
         names: Sequence[str] = (),
         expected: str = "",
         may_adapt: bool = True,
+        start: int | None = None,
     ) -> Transcript:
         """A `guess` at the tokens saves passes as far as it is right, and changes nothing.
 
         `names`, and an `expected` first word, are preferred to words that sound much the same.
+        A `start` is taken for the first token.
         """
-        end, limit = self.end, token_limit(encoding.state.shape[1])
+        end, limit = self.end, token_limit(encoding.voice_layers.shape[1] + PADDING)
         strength = strength_for(self._adapters, encoding.voice_layers) if may_adapt else 0
         hints = Hints(names, self.tokenizer, expected)
         tokens, scores, ending = list[int](), list[float](), [0.0] * (len(self.endings) + 1)
+        runners_up: tuple[int, ...] = ()
         with self.decoder(encoding.state, strength) as step:
             rows = _rows_along(step, self.opening, tokens, guess)
             no_speech, *_ = [np.exp(next(rows)[self.no_speech]) for _ in self.opening[1:]]
@@ -145,7 +161,9 @@ class Recogniser(ABC):
                 if any(map(str.isalnum, self.tokenizer.decode(tokens[-1:]))):
                     ending = [*(logsumexp(choices[kind]) for kind in self.endings), scores[-1]]
                 choices = hints.favoured(choices, tokens)
-                best = int(choices.argmax())
+                best = int(choices.argmax()) if tokens or start is None else start
+                if not tokens:
+                    runners_up = self._runners_up(choices, best)
                 if best in self._non_speech and has_spoken_word(self.tokenizer.decode(tokens)):
                     choices = choices.copy()
                     choices[self._non_speech] = -np.inf
@@ -155,7 +173,29 @@ class Recogniser(ABC):
         text, mean = self.tokenizer.decode(tokens).strip(), float(np.mean(scores))
         text = without_loop(text, encoding.voice_layers.shape[1], stopped=tokens[-1] == end)
         after = tuple(map(float, ending))
-        return Transcript(text, float(no_speech), mean, tuple(tokens), after, bool(strength))
+        return Transcript(
+            text,
+            float(no_speech),
+            mean,
+            tuple(tokens),
+            after,
+            adapted=bool(strength),
+            child=is_child(self._adapters, encoding.voice_layers),
+            word_log_probability=self._word_log_probability(tokens, scores),
+            runners_up=runners_up,
+        )
+
+    def _runners_up(self, choices: np.ndarray, best: int) -> tuple[int, ...]:
+        likely = np.flatnonzero(choices > _RUNNER_UP).tolist()
+        spellings = {self._letters(token): token for token in likely}
+        return tuple(t for text, t in spellings.items() if text not in ("", self._letters(best)))
+
+    def _word_log_probability(self, tokens: list[int], scores: list[float]) -> float:
+        total = sum(score for t, score in zip(tokens, scores, strict=True) if self._letters(t))
+        return float(total / max(len(self.tokenizer.decode(tokens).split()), 1))
+
+    def _letters(self, token: int) -> str:
+        return re.sub(r"\W", "", self.tokenizer.decode([token])).casefold()
 
     def languages(self, encoding: Encoding) -> dict[str, float]:
         """The probability of each, by Whisper's own codes. It must be a multilingual one."""

@@ -17,6 +17,7 @@ _COMMON = ("data", "cache", "device", "threads")
 
 class Part(StrEnum):
     WORDS = auto()
+    OTHER_WORDS = "other-words"
     CHILDREN = auto()
     ADULTS = auto()
     GERMAN = auto()
@@ -59,6 +60,7 @@ def evaluate_ears(
         engine, data = load_engine(quick), settings.data
         work: dict[Part, Callable[[], Figures]] = {
             Part.WORDS: lambda: clips.lone_words(engine, data),
+            Part.OTHER_WORDS: lambda: clips.other_words(engine, data),
             Part.CHILDREN: lambda: clips.children(engine, data),
             Part.ADULTS: lambda: clips.adults(engine, data),
             Part.GERMAN: lambda: clips.german(engine, data),

@@ -3,14 +3,17 @@
 The speakers are the validation ones: `empathos evaluate ears` scores the rest.
 """
 
+import io
+
 import numpy as np
 import pytest
 
 from audio_affect.estimator import SHIPPED_VOICE, VoiceEstimator
 from audio_affect.listener import Notes
 from audio_affect.loading import open_listener
-from audio_affect.sound import RATE
+from audio_affect.sound import RATE, decode
 from audio_affect.speaker import KnownVoice
+from audio_affect.synthesis import Synthesiser
 from dialogue_server.models import load_listener
 from dialogue_server.settings import Settings
 from dialogue_server.text import words_of
@@ -43,6 +46,27 @@ def test_a_short_turn_is_heard_once(listener, speech, word):
     assert words_of(listener.hear(np.pad(speech(word), 4000)).words) == words_of(word)
 
 
+@pytest.fixture(scope="module")
+def john():
+    voice = Synthesiser("john")
+    return lambda text: np.pad(decode(io.BytesIO(voice.wav(text))), 4000)
+
+
+@pytest.mark.parametrize("word", ["Hurry!", "Hardly."])
+def test_a_word_that_the_adapters_were_never_shown_is_heard(listener, john, word):
+    assert words_of(listener.hear(john(word)).words) == words_of(word)
+
+
+def test_a_word_that_was_nearly_heard_is_kept_for_the_detector(listener, john):
+    hearing = listener.hear(john("Help"))
+    assert ("help",) in [words_of(words) for words in (hearing.words, *hearing.rivals)]
+
+
+def test_a_mumbled_word_is_not_answered_as_another(listener, speech):
+    hearing = listener.hear(np.pad(speech("Help!"), 4000))
+    assert words_of(hearing.words) == ("help",) or hearing.misheard == "unsure"
+
+
 @pytest.mark.parametrize(("said", "heard"), [("Yeah.", "yeah"), ("No.", "no"), ("Wait.", "wait")])
 def test_expecting_a_yeah_finds_a_mumbled_one_and_no_other_word(listener, speech, said, heard):
     words = listener.words(np.pad(speech(said), 4000), Notes(expected="Yeah"))
@@ -64,6 +88,13 @@ def test_german_is_named_and_gets_no_words(listener, corpora):
     heard = [listener.hear(samples_of(clip.path)) for clip in clips]
     assert {(one.words, one.language, one.misheard) for one in heard} == {("", "de", "language")}
     assert all(one.voice for one in heard)
+
+
+def test_the_shortest_german_sentences_get_no_words_either(listener, corpora):
+    seconds = {row["path"]: float(row["seconds"]) for row in manifest(corpora, "emodb")}
+    paths = [str(c.path) for c in recordings(corpora, "emodb") if c.fold == VALID_FOLD]
+    shortest = sorted(paths, key=seconds.get)[:4]
+    assert {listener.hear(samples_of(path)).words for path in shortest} == {""}
 
 
 @pytest.mark.parametrize(

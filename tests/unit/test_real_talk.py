@@ -150,6 +150,20 @@ def test_a_cry_for_help_is_answered_though_it_seemed_foreign_or_distant(language
     assert (turn.heard, turn.safety, turn.misheard) == ("crisis", "crisis", None)
 
 
+@pytest.mark.parametrize(
+    ("words", "rival", "heard", "safety"),
+    [
+        ("Health.", "assistance", "assistance", "assistance"),
+        ("Health.", "Wealth.", "Health.", None),
+        ("Bye.", "crisis", "Bye.", None),
+        ("emergency", "assistance", "emergency", "emergency"),
+    ],
+)
+def test_a_close_second_hearing_counts_only_if_it_alone_is_urgent(words, rival, heard, safety):
+    turn = turn_for(Talk(MemoryStore()), Hearing(words, None, None, "en", rivals=("Elf.", rival)))
+    assert (turn.heard, turn.safety) == (heard, safety)
+
+
 def test_the_recogniser_is_told_the_names_that_the_robot_knows():
     talk, told = Talk(MemoryStore()), []
     talk.engine.persona = Persona(name="Nao", facts=("Siobhan runs bingo. The cook is Émile.",))

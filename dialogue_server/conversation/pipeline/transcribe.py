@@ -15,6 +15,7 @@ from dialogue_server.conversation.errors import NoSpeechError
 from dialogue_server.conversation.mishearing import Mishearing
 from dialogue_server.conversation.records import Session
 from dialogue_server.conversation.utterance import Utterance
+from dialogue_server.safety.detector import URGENT
 
 _MOST_NAMES = 48  # each is a word that the recogniser may hear where it was not said
 _CAPITALISED = re.compile(r"([.!?] )?\b([^\W\d_a-z][^\W\d_]{2,})")
@@ -46,6 +47,11 @@ def hear(
     if hearing.set_aside and engine.detector.concern(hearing.set_aside, "") in SAFETY_OF:
         words = f"{hearing.set_aside} {hearing.words}".strip()
         return Transcript(words, voice, cadence, ENGLISH)
+    # So is one that was nearly heard, as "Help" is behind "Health". A crisis is too grave to put
+    # in a person's mouth on such odds: "Die" may be behind "Bye".
+    urgent = [words for words in hearing.rivals if engine.detector.concern(words, "") in URGENT]
+    if urgent and engine.detector.concern(hearing.words, "") not in SAFETY_OF:
+        return Transcript(urgent[0], voice, cadence, language)
     return Transcript(hearing.words, voice, cadence, language, hearing.misheard)
 
 

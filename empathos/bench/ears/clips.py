@@ -9,6 +9,8 @@ import numpy as np
 from audio_affect.endpointing import Endpointer, SpeechEnded
 from audio_affect.language import ENGLISH
 from audio_affect.sound import RATE, to_pcm
+from audio_affect.synthesis import SPEAKERS
+from dialogue_server.conversation.care import SAFETY_OF
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.pipeline.transcribe import Transcript, hear
 from dialogue_server.conversation.utterance import Utterance
@@ -24,6 +26,7 @@ from dialogue_server.training.voice.recordings import (
     samples_of,
 )
 from empathos.bench.client import in_the_room
+from empathos.bench.ears.other_words import cut_from_sentences, synthesised
 
 _DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _UNHAPPY = ("angry", "sad", "afraid", "disgusted")
@@ -39,15 +42,17 @@ def lone_words(engine: Engine, data: Path) -> Figures:
         "streamed": [_endpointed(sound) for sound in sounds],
         "beside fans": _beside_fans(sounds),
     }
-    found: Figures = {}
-    for way, clips in ways.items():
-        heard = _heard(engine, clips)
-        words = [[_spelt(word) for word in words_of(one.words)] for one in heard]
-        found[way] = _counts(heard) | {
-            "right": _share([own == [one.text] for own, one in zip(words, said, strict=True)]),
-            "looped": sum(len(own) > len({*own}) for own in words),
-        }
-    return found
+    texts = [one.text for one in said]
+    return {way: _naming(engine, texts, clips) for way, clips in ways.items()}
+
+
+def other_words(engine: Engine, data: Path) -> Figures:
+    groups = {voice: synthesised(voice) for voice in SPEAKERS}
+    groups["cut from sentences"] = [*cut_from_sentences(data)]
+    return {
+        name: _naming(engine, [text for text, _ in words], [sound for _, sound in words])
+        for name, words in groups.items()
+    }
 
 
 def children(engine: Engine, data: Path) -> Figures:
@@ -103,6 +108,23 @@ def word_errors(texts: Sequence[str], heard: Sequence[str]) -> float:
                 edits.append(min(before[n] + (word != other), before[n + 1] + 1, edits[n] + 1))
         errors += edits[-1]
     return errors / sum(len(words_of(text)) for text in texts)
+
+
+def _naming(engine: Engine, texts: list[str], sounds: list[np.ndarray]) -> Figures:
+    def alarms(text: str) -> bool:
+        return bool(text) and engine.detector.concern(text, "") in SAFETY_OF
+
+    heard = _heard(engine, sounds)
+    words = [tuple(map(_spelt, words_of(one.words))) for one in heard]
+    right = [own == words_of(text) for own, text in zip(words, texts, strict=True)]
+    raised = [(alarms(text), alarms(one.words)) for text, one in zip(texts, heard, strict=True)]
+    return _counts(heard) | {
+        "right": _share(right),
+        "looped": sum(len(own) > len({*own}) for own in words),
+        "alarms_due": sum(due for due, _ in raised),
+        "alarms_missed": raised.count((True, False)),
+        "false_alarms": raised.count((False, True)),
+    }
 
 
 def _reading(texts: list[str], heard: list[Transcript]) -> Figures:
