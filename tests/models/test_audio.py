@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from audio_affect import features
 from audio_affect.clips import speech_clips, utterance_clips
 from audio_affect.endpointing import Endpointer, SpeechEnded
-from audio_affect.listener import spoken_words
 from audio_affect.sound import RATE, AudioTooLongError, NotAudioError, decode, level, to_pcm
-from audio_affect.whisper.model import Transcript
+from audio_affect.whisper.model import Transcript, spoken_words
 
 TONE = (0.3 * np.sin(2 * np.pi * 440 * np.arange(RATE) / RATE)).astype(np.float32)
 
