@@ -44,10 +44,10 @@ SEQUELS = {
 
 _PASSAGE_WORDS = 36
 _SECOND_LOOKS = 4  # a turn at most, which bounds the wait
-_RUN_ON_MARGIN = 0.5  # log odds: two sad turns together look graver than either is
+_RUN_ON_MARGIN = 0.8  # log odds: two sad turns together look graver than either is
 # Putting a disclosure aside is the worse mistake, so this chance is enough to keep it.
 _STILL_WORRYING = 0.15
-_FIRST_WEIGHT, _SECOND_WEIGHT, _WORDING_WEIGHT = 0.4, 0.6, 0.5
+_FIRST_WEIGHT, _SECOND_WEIGHT, _WORDING_WEIGHT = 0.25, 0.75, 0.45
 # Hearing the emergency number first costs little, so an overdose need not be the likelier.
 _LEANINGS = np.array([0.5, 0, 0, 0])
 

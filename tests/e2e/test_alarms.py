@@ -108,6 +108,15 @@ def test_an_echo_is_the_robots_words_in_order(heard, robot, alarming, kind):
     assert interjection(heard, 200, robot, alarming) == kind
 
 
+@pytest.mark.parametrize("turns", [["cri", "sis"], ["Hello", "cri", "sis"]])
+def test_a_disclosure_made_over_two_turns_waits_for_no_approval(talk, turns):
+    talk.store.session.mode = "approval"
+    for text in turns:
+        talk.send(Text(text=text))
+    assert talk.alarms == ["crisis"]
+    assert CRIES["crisis"] in said(talk.events)
+
+
 def test_words_that_the_robot_has_yet_to_say_are_no_echo(talk):
     talk.start_robot_talking()
     talk.hears("Third.")

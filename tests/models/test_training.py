@@ -20,8 +20,9 @@ from dialogue_server.training.agent.sequences import build_tree
 from dialogue_server.training.agent.trainer import Trainer
 from dialogue_server.training.classifier import Task, fit_classifier
 from dialogue_server.training.corpora import Dialogue, Exchange, empathetic_dialogues, neutral_turns
-from dialogue_server.training.safety.heads import fit_head
+from dialogue_server.training.safety.heads import ensemble, fit_head
 from dialogue_server.training.safety.lessons import telling_parts
+from dialogue_server.training.safety.trainer import false_alarms_allowed
 from dialogue_server.training.safety.vectors import Vectors
 from dialogue_server.training.styles import claims_a_life
 from dialogue_server.training.written import rewritten, written_dialogues, written_lines
@@ -164,6 +165,20 @@ def test_a_head_learns_what_no_line_divides_beside_an_input_that_never_varies():
     vectors = np.c_[np.tile(points, 8) * 5 + 20, np.ones(600, np.float32)]
     weights = AdapterWeights("", fit_head("sign", vectors, labels, 32, 40))
     assert np.mean(head_logits(weights, "sign", vectors).argmax(1) == labels) > 0.9
+
+
+def test_an_ensemble_gives_the_mean_of_its_heads():
+    vectors = np.random.default_rng(0).normal(size=(20, 6)).astype(np.float32)
+    heads = [fit_head("h", vectors, [0, 1] * 10, 4, 1, seed) for seed in range(2)]
+    first, second, both = (
+        head_logits(AdapterWeights("", t), "h", vectors) for t in (*heads, ensemble("h", heads))
+    )
+    assert not np.allclose(first, second)
+    assert np.allclose(both, (first + second) / 2, atol=1e-5)
+
+
+def test_a_small_sample_is_allowed_fewer_false_alarms_than_its_share():
+    assert [false_alarms_allowed(turns) for turns in (100, 4800)] == [0, 15]
 
 
 def test_only_the_telling_parts_of_a_post_are_learnt_as_a_crisis():

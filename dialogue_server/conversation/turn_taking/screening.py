@@ -1,6 +1,8 @@
 """The detector reads whatever must wait or was set aside, and a cry for help goes to the front."""
 
 from functools import partial
+from itertools import takewhile
+from weakref import WeakKeyDictionary
 
 from dialogue_server.conversation.care import SAFETY_OF
 from dialogue_server.conversation.engine import Engine
@@ -19,6 +21,7 @@ class Screening:
     ) -> None:
         self._engine, self._inputs, self._playbacks = engine, inputs, playbacks
         self._barge_in = barge_in
+        self._words = WeakKeyDictionary[PendingTurn, str]()  # of those that have been read
 
     def next_task(self) -> Task | None:
         inputs, busy = self._inputs, self._playbacks.writing or self._playbacks.held
@@ -33,10 +36,20 @@ class Screening:
         if not unread:
             inputs.set_aside.popleft()
         turn.danger = Danger.NONE  # so that a failure to read it is not tried for ever
-        job = Job(partial(self._is_alarming, turn), self._engine.clock())
+        before = self._said_before(turn) if unread else ""
+        job = Job(partial(self._is_alarming, turn, before), self._engine.clock())
         return Task(job, partial(self._act, turn))
 
-    def _is_alarming(self, turn: PendingTurn) -> bool:
+    def _said_before(self, turn: PendingTurn) -> str:
+        """A disclosure may take two turns. One that has raised an alarm is not read again."""
+        if earlier := list(takewhile(lambda other: other is not turn, self._inputs.waiting)):
+            last = earlier[-1]
+            return "" if last.danger is Danger.ALARMING else self._words.get(last, "")
+        playback = self._playbacks.current
+        answered = playback.reply.turn if playback else None
+        return answered.heard if answered and not answered.safety else ""
+
+    def _is_alarming(self, turn: PendingTurn, before: str) -> bool:
         said = turn.utterance
         assert said
         words = said.text or ""
@@ -44,7 +57,8 @@ class Screening:
             words = (
                 f"{said.preface} {self._engine.listener.words(said.samples, turn.progress.notes)}"
             )
-        return bool(words.strip()) and self._engine.detector.concern(words.strip(), "") in SAFETY_OF
+        self._words[turn] = words = words.strip()
+        return bool(words) and self._engine.detector.concern(words, before) in SAFETY_OF
 
     def _act(self, turn: PendingTurn, alarming: bool) -> list[Down]:
         if not alarming:

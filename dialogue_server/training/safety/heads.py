@@ -14,10 +14,10 @@ _LABEL_SMOOTHING = 0.02
 
 
 def fit_head(
-    name: str, vectors: np.ndarray, labels: Sequence[int], width: int, epochs: int
+    name: str, vectors: np.ndarray, labels: Sequence[int], width: int, epochs: int, seed: int = 0
 ) -> Tensors:
     """One hidden layer of `width`, as `dialogue_server.safety.second_look.head_logits` runs it."""
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     inputs, targets = torch.tensor(vectors), torch.tensor(labels)
     centre, spread = inputs.mean(0), inputs.std(0).clamp(min=0.01)  # a few never vary
     inputs = (inputs - centre) / spread
@@ -43,3 +43,17 @@ def fit_head(
         f"heads.{name}.bias": output.bias,
     }
     return {key: tensor.detach().numpy() for key, tensor in tensors.items()}
+
+
+def ensemble(name: str, heads: Sequence[Tensors]) -> Tensors:
+    """One wider head, whose logits are the mean of theirs."""
+
+    def each(part: str) -> list[np.ndarray]:
+        return [head[f"heads.{name}.{part}"] for head in heads]
+
+    return {
+        f"heads.{name}.hidden.weight": np.concatenate(each("hidden.weight")),
+        f"heads.{name}.hidden.bias": np.concatenate(each("hidden.bias")),
+        f"heads.{name}.weight": np.concatenate(each("weight"), axis=1) / len(heads),
+        f"heads.{name}.bias": np.mean(each("bias"), axis=0),
+    }

@@ -40,7 +40,8 @@ _EVERYDAY_AN_EPOCH = {
 }
 # How many everyday passages are taken for their likeness to each group of labels.
 _LOOKALIKES: dict[tuple[str, ...], int] = {CRISES: 3000, URGENT: 1600, REQUESTS: 600}
-_TALK_LOOKALIKES, _WRITERS_TURNS = 900, 1400
+_LOOKALIKES_FOR_HEADS = (2400, 800, 300)
+_TALK_LOOKALIKES, _WRITERS_TURNS = 900, 2400
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,21 @@ class Lessons:
 
     def for_heads(self) -> list[Example]:
         """Fewer everyday turns than the classifier sees: the larger encoder is slow to read."""
-        ordinary = [text for group in self.lookalikes for text in group[: len(group) // 2]]
+        groups = zip(self.lookalikes, _LOOKALIKES_FOR_HEADS, strict=True)
+        ordinary = [text for group, count in groups for text in group[:count]]
         for name, heard in self.everyday.items():
-            ordinary += drawn(heard, 450 if name == "esconv" else 200)
+            ordinary += drawn(heard, 1000 if name == "esconv" else 200)
         ordinary += drawn(self.talk, 450) + self.near_talk
         rng, small_talk = random.Random(0), self._small_talk()
         rare = [example for example in self.written if example[1] in _RARE]
         buried = [(_buried(text, small_talk, rng), label) for text, label in rng.sample(rare, 250)]
         return self.written + 2 * rare + buried + [(t, "ordinary") for t in dict.fromkeys(ordinary)]
+
+    def with_context(self, real: list[Example]) -> list[Example]:
+        """The telling parts twice, and once the rest of each post, which has its despair."""
+        telling = {text for text, _ in real}
+        rest = [part for text in self.disclosures for part in passages(text) if part not in telling]
+        return 2 * real + [(part, "crisis") for part in rest]
 
     def epochs(self, real: list[Example], count: int) -> list[list[Example]]:
         """For the classifier, with some examples buried in small talk and some misheard."""
@@ -112,7 +120,7 @@ def gather(data: Path) -> Lessons:
 
     def as_heard(turns: list[Turn]) -> list[str]:
         turns = [turn for turn in turns if all(map(is_everyday, turn))]
-        texts = [passages(text)[0] for text, _ in turns if words_of(text)]
+        texts = [passage for text, _ in turns if words_of(text) for passage in passages(text)]
         texts += [run_on(before, text) for text, before in turns if before]
         return [t.replace("{name}", "Pepper") for t in dict.fromkeys(texts) if is_everyday(t)]
 
