@@ -164,7 +164,8 @@ class Listener:
             heard = replace(heard, words=spoken_words(again.best), rivals=again.rivals)
             unsure = again.unsure or _sureness(again.best) < 0
         else:
-            unsure = np.average([_sureness(sound.transcript) for sound in spoken], 0, lengths) < 0
+            sureness = [_sureness(sound.transcript) for sound in spoken]
+            unsure = bool(np.average(sureness, 0, lengths) < 0)
         return replace(heard, misheard="unsure") if unsure else heard
 
     def _is_crying(self, sound: _Sound) -> bool:

@@ -54,7 +54,7 @@ def ruler_of(heads: Heads, senses: np.ndarray, troubled: float) -> Ruler:
     parts = (votes * weights)[..., :2], (votes * weights)[..., 2:], votes * shares, near * shares
     measures = np.stack([part.sum(2) for part in parts], axis=2)
     # A sense that some label has needs no measuring.
-    held = senses.T * on.any(1)[:, None]
+    held = senses.T * on.any(1, keepdims=True)
     held /= np.maximum(held.sum(1, keepdims=True), 1)
     measures[..., 2] = held + (1 - held.sum(1, keepdims=True)) * measures[..., 2]
     return Ruler(measures, np.array([fits[:2].sum(), fits[2]]))
