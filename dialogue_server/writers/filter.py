@@ -32,7 +32,9 @@ class ReplyFilter:
         emotion: str,
         allows: Callable[[str], bool],
         max_sentences: int = MAX_SENTENCES,
+        stops_at_question: bool = True,
     ) -> None:
+        self._stops_at_question = stops_at_question
         self._allows, self._sentences_left = cache(allows), max_sentences
         self._last_resort = min(WHEN_NOTHING_WILL_DO, key=earlier_replies.count)
         self._said = [s for reply in earlier_replies for s in sentences_of(reply) if "?" in s]
@@ -45,7 +47,7 @@ class ReplyFilter:
         return bool(words_of(clause)) and self._is_fresh(clause) and self._is_fit(clause)
 
     def apply(self, written: Clauses, gives_up: Callable[[], bool] = lambda: True) -> Clauses:
-        """Stops after a question, since it is the person's turn, and at anything unfit to say.
+        """Stops at anything unfit to say.
 
         If nothing has passed, `gives_up` is asked whether to say a last resort.
         """
@@ -57,7 +59,7 @@ class ReplyFilter:
                     break
                 self._note(clause)
                 yield clause
-                if "?" in clause or not self._sentences_left:
+                if ("?" in clause and self._stops_at_question) or not self._sentences_left:
                     break
         if not self._words and gives_up():
             yield self._last_resort

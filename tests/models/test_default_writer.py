@@ -277,6 +277,11 @@ def test_a_written_call_and_its_result_read_as_they_do_in_serving():
     assert (result.said, result.notes.startswith(' [set_heating returned "ok".')) == ("", True)
 
 
+def test_a_reply_that_is_only_context_is_read_but_not_taught():
+    dialogue = next(each for each in writer_dialogues("loss") if each.untaught)
+    assert (dialogue.untaught, dialogue.turns[0].reply) == ({0}, "Toast makes a nice breakfast.")
+
+
 def test_no_written_turn_is_much_like_a_test_turn():
     sets = ("writer_test", "writer_questions", "writer_voices", "persona_*_test")
     lines = [line for name in sets for line in written_lines(f"held_out/{name}")]

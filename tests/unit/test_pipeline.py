@@ -52,6 +52,15 @@ def test_a_plugged_in_writer_is_screened_spoken_and_recorded(talk):
     assert (talk.events[-1].turn.writer, talk.engine.writer.closed) == ("echo", 1)
 
 
+@pytest.mark.parametrize(("is_small", "reply"), [(False, "Why? To get across."), (True, "Why?")])
+def test_only_the_small_writer_is_stopped_at_its_question(talk, is_small, reply):
+    talk.engine.writer.write = lambda request: (clause for clause in ["Why?", "To get across."])
+    if is_small:
+        talk.engine.small_writer = talk.engine.writer
+    talk.send(Text(text="A joke, please."))
+    assert talk.history() == [("A joke, please.", reply, False)]
+
+
 def test_a_discarded_head_start_closes_its_writer(talk):
     talk.hears("I went to see my", 1800)
     talk.play(vowel(1), silence(0.5))

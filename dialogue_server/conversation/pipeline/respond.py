@@ -44,8 +44,10 @@ class Response:
         feeling, script = analysis.feeling, analysis.script
         emotion = "sad" if careful and feeling.valence < 0 else feeling.emotion
         allows = partial(engine.screen.allows, feeling=feeling, careful=careful)
-        guard = ReplyFilter(script.replies, emotion, allows, engine.max_sentences)
         writer = engine.writer_for(self._session, careful)
+        # The small writer runs on past its own question. Another's may be a joke's first half.
+        is_small = writer is engine.small_writer
+        guard = ReplyFilter(script.replies, emotion, allows, engine.max_sentences, is_small)
         self.report.writer = writer.name
         request = Request(
             script=script,
