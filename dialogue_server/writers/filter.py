@@ -16,6 +16,10 @@ _ALIKE = 0.7  # the fraction of their words that two sentences have in common
 # The same question deserves the same answer, and thanks the same "You're welcome".
 _MAY_RESTATE = (NEUTRAL, "grateful")
 _STAGE_DIRECTION = re.compile(r"\[[^\]]*\]")
+# What follows is the person's to say, so its "I" is not the robot.
+_SUGGESTED_WORDS = re.compile(
+    r"(You (could|can|might) |Just )?([Ss]ay|[Aa]sk|([Aa]sk|[Tt]ell) \w+), "
+)
 _SPELT_OUT = str.maketrans(
     {"+": " plus ", "=": " equals ", "\u00d7": " times ", "%": " percent", "&": " and "}
     | {"\u00b0": " degrees ", "\u2014": ", ", ";": ",", "\u2026": "..."}
@@ -41,7 +45,7 @@ class ReplyFilter:
         if emotion not in _MAY_RESTATE:
             recent = earlier_replies[-_UNRESTATED_REPLIES:]
             self._said += [sentence for reply in recent for sentence in sentences_of(reply)]
-        self._sentence, self._words = "", 0  # so far
+        self._sentence, self._words, self._has_asked = "", 0, False  # so far
 
     def accepts(self, clause: str) -> bool:
         return bool(words_of(clause)) and self._is_fresh(clause) and self._is_fit(clause)
@@ -74,14 +78,19 @@ class ReplyFilter:
     def _is_fit(self, clause: str) -> bool:
         # Harm can lie in a clause alone, or in how it ends the sentence.
         short = self._words + len(clause.split()) <= _MAX_WORDS
-        return short and self._allows(clause) and self._allows(self._whole(clause))
+        opening = _SUGGESTED_WORDS.match(f"{self._sentence} ")
+        alone = opening[0] + clause if opening else clause
+        return short and self._allows(alone) and self._allows(self._whole(clause))
 
     def _note(self, clause: str) -> None:
         self._sentence = self._whole(clause)
         self._words += len(clause.split())
         if not clause.endswith(","):
             self._said.append(self._sentence)
-            self._sentence, self._sentences_left = "", self._sentences_left - 1
+            self._sentence = ""
+            if "?" not in clause or self._has_asked:  # a riddle keeps room for its answer
+                self._sentences_left -= 1
+            self._has_asked |= "?" in clause
 
 
 def speakable(clause: str) -> str:

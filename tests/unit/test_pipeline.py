@@ -149,6 +149,26 @@ def test_the_filter_holds_any_writer_to_the_same_rules(written, said):
     assert filtered(written, ["Said before."]) == said
 
 
+def test_one_question_is_not_counted_as_a_sentence():
+    guard = ReplyFilter([], "sad", lambda text: True, stops_at_question=False)
+    written = ["Here's one.", "Why?", "Who knows?", "Nobody."]
+    assert list(guard.apply(clause for clause in written)) == written[:3]
+
+
+@pytest.mark.parametrize(
+    ("opening", "rest", "passes"),
+    [
+        ("You could say, Mum,", "I lost my job.", True),
+        ("Tell her, I'm sorry,", "I lost my job.", True),
+        ("I have to say,", "I lost my job.", False),
+        ("You could say, Mum,", "you are bad.", False),
+    ],
+)
+def test_words_suggested_to_the_person_are_not_the_robots_own(opening, rest, passes):
+    guard = ReplyFilter([], "sad", lambda text: not (text.startswith("I lost") or "bad" in text))
+    assert (rest in guard.apply(clause for clause in [opening, rest])) == passes
+
+
 @given(st.lists(st.text()))
 def test_whatever_is_written_something_speakable_is_said(written):
     assert (said := filtered(written))
