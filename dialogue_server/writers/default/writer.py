@@ -19,7 +19,8 @@ from model_kit.tensors import Tokens
 
 _MAX_TOKENS = 48
 _DRAFTS = 3  # of a first clause, while the filter refuses them
-_CALL_MARGIN = 2.0  # in logits, over any word: a call unasked for is worse than one missed
+# In logits, over any word. On validation, wanted calls lie mostly above 0, and others below -5.
+_CALL_MARGIN = -1.5
 
 
 class DefaultWriter(Writer):
