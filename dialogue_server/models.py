@@ -25,9 +25,10 @@ from dialogue_server.conversation.pipeline.prefill import warm_up
 from dialogue_server.conversation.turn_end import SHIPPED_JUDGE, TurnJudge
 from dialogue_server.encoders.classifier import Classifier
 from dialogue_server.persona.files import read_persona
-from dialogue_server.persona.heads import SHIPPED_HEADS
-from dialogue_server.persona.retrieval import load_retriever
-from dialogue_server.persona.understanding import load_understanding
+from dialogue_server.persona.heads import SHIPPED_HEADS, load_heads
+from dialogue_server.persona.reader import SHIPPED_READER, load_reader
+from dialogue_server.persona.retrieval import HybridRetriever
+from dialogue_server.persona.understanding import TrainedUnderstanding
 from dialogue_server.safety.detector import SHIPPED_DETECTOR, Detector
 from dialogue_server.safety.fixed_words import FixedWords
 from dialogue_server.safety.screen import SHIPPED_SCREEN, Screen
@@ -171,8 +172,9 @@ def load_engine(settings: Settings, meanwhile: Callable[[], object] = lambda: No
     engine = Engine(
         agent, listener, *guards, finder, writer, small, store, settings, fusion=fusion, judge=judge
     )
-    engine.persona, engine.retriever = persona, load_retriever(settings)
-    engine.understanding = load_understanding(settings)
+    heads, reader = load_heads(settings), None if writer is small else load_reader(settings)
+    engine.persona, engine.retriever = persona, HybridRetriever(heads, reader)
+    engine.understanding = TrainedUnderstanding(heads)
     engine.setup = store.register_setup(_setup(engine, reasoner))
     engine.setup_for = partial(store.setup_for, engine.setup)
     warm_up(engine)
@@ -203,6 +205,8 @@ def _setup(engine: Engine, reasoner: Reasoner | None) -> dict[str, Any]:
     if settings.writer == "default":
         weights["writer"] = settings.writer_weights or SHIPPED_WRITER
         bases["writer"] = writer_weights(settings.writer_weights).base_model
+    if settings.writer != "small":
+        weights["reader"] = settings.reader_weights or SHIPPED_READER
     if settings.fixed_words:
         weights["fixed_words"] = settings.fixed_words
     writer = "outside" if engine.writer.outside else settings.writer  # an address names a lab

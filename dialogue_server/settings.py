@@ -101,8 +101,9 @@ class Settings(BaseSettings):
     screen_weights: UserPath | None = Field(default=None, description="Your own clause screen.")
     turn_weights: UserPath | None = Field(default=None, description="Your own end-of-turn judge.")
     understanding_weights: UserPath | None = Field(
-        default=None, description="Your own heads for commands, answers and memories."
+        default=None, description="Your own heads for commands, answers, memories and subtext."
     )
+    reader_weights: UserPath | None = Field(default=None, description="Your own reader of facts.")
     cause_weights: UserPath | None = Field(
         default=None, description="The folder that `empathos train causes` wrote."
     )

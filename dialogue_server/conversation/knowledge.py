@@ -1,6 +1,8 @@
 """What a writer is reminded of in a turn: facts, memories, tools, earlier words and the time."""
 
 from datetime import datetime
+from itertools import takewhile
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from dialogue_server.agent.runtime import Context
@@ -9,14 +11,16 @@ from dialogue_server.conversation.history import script_of
 from dialogue_server.conversation.records import Session
 from dialogue_server.persona.memories import Memory
 from dialogue_server.persona.remembering.notes import quotation_in
-from dialogue_server.persona.remembering.speaking import about_them
+from dialogue_server.persona.remembering.speaking import about_them, turned_round
+from dialogue_server.text import SPEAKABLE, sentences_of, words_of
 from dialogue_server.writers.briefing import Briefing
 from dialogue_server.writers.instructions import listed_facts
-from dialogue_server.writers.protocol import Writer
+from dialogue_server.writers.protocol import Source, Writer
 
 _FRESH_EXCHANGES = 16  # a writer needs no reminding of these
 _LONGEST_RECALL = 500  # turns
 _FEWEST_WORDS, _MOST_CHARACTERS = 4, 300
+_MOST_QUOTED_WORDS = 30
 _NEAR, _TIMELY, _CLOSE = 0.3, 0.5, 0.6
 _ABOUT_THE_CLOCK = (
     "What time is it now?",
@@ -27,6 +31,16 @@ _ABOUT_THE_CLOCK = (
 
 # Each conversation's lines by number, which outlast the turns that a reply loads.
 _lines = WeakKeyDictionary[Context, dict[int, str]]()
+
+
+class Knowledge(NamedTuple):
+    lines: list[str]  # for the prompt
+    sources: list[Source]
+
+
+class _Known(NamedTuple):
+    line: str  # empty if the prompt has it already
+    quotation: str = ""
 
 
 def read_knowledge_ahead(engine: Engine, session: Session, writer: Writer) -> None:
@@ -40,18 +54,29 @@ def read_knowledge_ahead(engine: Engine, session: Session, writer: Writer) -> No
 
 def knowledge_for(
     engine: Engine, session: Session, script: Briefing, said: str, writer: Writer
-) -> list[str]:
+) -> Knowledge:
     known = _known(engine, session, script, writer)
     if writer is engine.small_writer:
-        return engine.retriever.relevant(said, [*known], _CLOSE)
+        return Knowledge(engine.retriever.relevant(said, [*known], _CLOSE), [])
     tools = _tools_in(script)
     found = engine.retriever.answering(said, [text for text in known if text not in tools])
-    found = [text for text in found if not _is_private_note(engine, session, text)]
+    found = [match for match in found if not _is_private_note(engine, session, match.text)]
+    texts = [match.text for match in found]
     if tools:  # "Can you dance?" asks for no fact, and yet for a tool
         near = engine.retriever.relevant(said, [*known], _NEAR if "?" in said else _CLOSE)
-        found += [text for text in near if text in tools]
-    asks_when = engine.retriever.relevant(said, _ABOUT_THE_CLOCK, _TIMELY)
-    return [known[text] for text in found] + ([_clock(engine.now())] if asks_when else [])
+        texts += [text for text in near if text in tools]
+    lines = [line for text in texts if (line := known[text].line)]
+    if engine.retriever.relevant(said, _ABOUT_THE_CLOCK, _TIMELY):
+        return Knowledge([*lines, _clock(engine.now())], [])
+    sources = [Source(known[text].quotation, score) for text, score in found if score is not None]
+    # A worse one must not speak for one that cannot be quoted.
+    return Knowledge(lines, [*takewhile(lambda source: _can_be_said(source.quotation), sources)])
+
+
+def _can_be_said(text: str) -> bool:
+    """Whole, and in one breath. A price's sign, for one, would be lost."""
+    short = len(text.split()) <= _MOST_QUOTED_WORDS and len(sentences_of(text)) == 1
+    return short and bool(SPEAKABLE.fullmatch(text))
 
 
 def _is_private_note(engine: Engine, session: Session, text: str) -> bool:
@@ -65,18 +90,17 @@ def _clock(moment: datetime) -> str:
     return f"It is {now.hour % 12 or 12}:{now:%M %p} on {now:%A} {now.day} {now:%B %Y}."
 
 
-def _known(engine: Engine, session: Session, script: Briefing, writer: Writer) -> dict[str, str]:
-    """From the text that is searched, what the writer is told."""
+def _known(engine: Engine, session: Session, script: Briefing, writer: Writer) -> dict[str, _Known]:
+    """By the text that is searched."""
     if writer is engine.small_writer:
-        return {fact: fact for fact in script.persona.facts}
-    facts = () if listed_facts(script) else script.persona.facts
+        return {fact: _Known(fact) for fact in script.persona.facts}
     older = _lines.get(engine.context_of(session.id), {}) if script.forgotten else {}
-    lines = older | _lines_in(script)
+    lines, is_listed = older | _lines_in(script), bool(listed_facts(script))
     fresh = script.forgotten + len(script.exchanges) - _FRESH_EXCHANGES
     return {
-        **{line: f'They said earlier, "{line}"' for n, line in lines.items() if n < fresh},
-        **_tools_in(script),
-        **{fact: fact for fact in facts},
+        **{line: _said_earlier(line) for n, line in lines.items() if n < fresh},
+        **{text: _Known(line) for text, line in _tools_in(script).items()},
+        **{fact: _fact(fact, is_listed) for fact in script.persona.facts},
         **dict(map(_reminder, session.memories)),
     }
 
@@ -86,11 +110,25 @@ def _tools_in(script: Briefing) -> dict[str, str]:
     return {f.description or f.name.replace("_", " "): f"You can call {f.name}." for f in functions}
 
 
-def _reminder(memory: Memory) -> tuple[str, str]:
+def _fact(fact: str, is_listed: bool) -> _Known:
+    """Its "you" may be the robot or the person."""
+    is_addressed = {"you", "your", "you're"} & {*words_of(fact)}
+    return _Known("" if is_listed else fact, "" if is_addressed else f"{fact.rstrip('.!')}.")
+
+
+def _said_earlier(line: str) -> _Known:
+    clause = turned_round(line)
+    return _Known(f'They said earlier, "{line}"', f"You told me that {clause}." if clause else "")
+
+
+def _reminder(memory: Memory) -> tuple[str, _Known]:
     """Turned round where it can be, or a small model takes "my car" for its own."""
     quotation, clause = quotation_in(memory.text), about_them(memory)
     words = f"{quotation.question} {quotation.words}".strip() if quotation else memory.text
-    return words, f'From an earlier visit, you can tell them "{clause}".' if clause else memory.text
+    if not clause:
+        return words, _Known(memory.text)
+    line = f'From an earlier visit, you can tell them "{clause}".'
+    return words, _Known(line, f"{'You told me' if quotation else 'I hear'} that {clause}.")
 
 
 def _lines_in(script: Briefing) -> dict[int, str]:

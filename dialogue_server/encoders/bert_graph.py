@@ -1,4 +1,4 @@
-"""BERT and its kin MPNet, with any adapters merged in, as ONNX graphs from tokens to states."""
+"""BERT and its kin MPNet and ELECTRA, with any adapters merged in, as ONNX graphs."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,10 +23,13 @@ class _Stack:
     config: dict[str, Any]
     base: Tensors
     weights: AdapterWeights
+    int8: bool = False
     graph: Graph = field(default_factory=Graph)
 
     def project(self, value: str, layer: str) -> str:
         weight = self.weights.merged(f"model.{layer}", self.base[f"{layer}.weight"])
+        if self.int8:
+            return self.graph.linear(value, weight, self.base[f"{layer}.bias"])
         product = self.graph.op("MatMul", value, weight.T)
         return self.graph.op("Add", product, self.base[f"{layer}.bias"])
 
@@ -35,13 +38,14 @@ class _Stack:
         total, epsilon = self.graph.op("Add", value, other), self.config["layer_norm_eps"]
         return self.graph.op("LayerNormalization", total, scale, bias, epsilon=epsilon)
 
-    def embed(self, positions: np.ndarray, rows: int | str) -> str:
-        graph, words = self.graph, self.base["embeddings.word_embeddings.weight"]
-        return self.add_and_normalise(
-            graph.embedding(words, graph.input("tokens", np.int64, [rows, "length"])),
-            graph.op("Gather", positions, graph.input("positions", np.int64, [1, "length"])),
-            "embeddings",
-        )
+    def embed(self, positions: np.ndarray, rows: int | str, kinds: np.ndarray | None = None) -> str:
+        graph, table = self.graph, self.base["embeddings.word_embeddings.weight"]
+        words = graph.embedding(table, graph.input("tokens", np.int64, [rows, "length"]))
+        places = graph.op("Gather", positions, graph.input("positions", np.int64, [1, "length"]))
+        if kinds is not None:
+            sides = graph.op("Gather", kinds, graph.input("kinds", np.int64, [rows, "length"]))
+            places = graph.op("Add", places, sides)
+        return self.add_and_normalise(words, places, "embeddings")
 
     def layers(self, state: str, names: tuple[str, ...], *attention_inputs: str) -> list[str]:
         """The state after each layer."""
@@ -65,6 +69,23 @@ def write_bert(config: dict[str, Any], base: Tensors, weights: AdapterWeights, p
     )
     stack.graph.output("states", stack.layers(stack.embed(positions + kinds[0], 1), _BERT)[-1])
     stack.graph.save(path)
+
+
+def write_electra(
+    config: dict[str, Any], base: Tensors, weights: AdapterWeights, path: Path
+) -> None:
+    """A classifier of one pair of texts, in int8. It gives a logit."""
+    base = {name.removeprefix("electra."): tensor for name, tensor in base.items()}
+    graph = (stack := _Stack(config, base, weights, int8=True)).graph
+    positions, kinds = (
+        base[f"embeddings.{t}_embeddings.weight"] for t in ("position", "token_type")
+    )
+    states = stack.layers(stack.embed(positions, 1, kinds), _BERT)[-1]
+    first = graph.op("Gather", states, np.array([0]), axis=1)
+    hidden = graph.op("Gelu", stack.project(first, "classifier.dense"))
+    head = (base[f"classifier.out_proj.{name}"] for name in ("weight", "bias"))
+    graph.output("logit", graph.exact_linear(hidden, *head))
+    graph.save(path)
 
 
 def write_mpnet(config: dict[str, Any], base: Tensors, layers: tuple[int, ...], path: Path) -> None:

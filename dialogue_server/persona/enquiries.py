@@ -1,7 +1,5 @@
 """Expected answer types: "Where is the piano?" wants a place, and not the day that it is tuned."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.special import expit
 
@@ -14,22 +12,13 @@ _TYPE_WEIGHT, _OWN_WEIGHT = 0.1, 0.03  # beside a cosine
 _IDLE_QUESTION, _IDLE_REMARK = 0.8, 0.2
 
 
-class Types(NamedTuple):
-    asks: np.ndarray  # the probability of each of `ASKED`
-    tells: np.ndarray  # and of each of `TOLD`, which do not exclude each other
-
-
-def types_of(heads: Heads, standardised: np.ndarray) -> Types:
-    tells = expit(heads.linear("statements", standardised))
-    return Types(heads.probs("enquiries", standardised), tells)
-
-
 def is_enquiry(said: str, asks: np.ndarray) -> bool:
     return bool(asks[-1] < (_IDLE_QUESTION if "?" in said else _IDLE_REMARK))
 
 
-def aptness(asks: np.ndarray, tells: np.ndarray) -> np.ndarray:
-    """What to add to the score of each text, whose row is in `tells`."""
+def aptness(heads: Heads, asks: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """What to add to the score of each text. `asks` is the probability of each of `ASKED`."""
+    tells = expit(heads.linear("statements", vectors))  # `TOLD` do not exclude each other
     own = TOLD.index("own")
     local = 1 - asks[own] - asks[-1]
     fit = _TYPE_WEIGHT * tells[:, :own] @ asks[:own]

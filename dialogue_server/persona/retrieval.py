@@ -1,7 +1,5 @@
 """Finding the few facts and memories that bear on what was said, by meaning and by rare words."""
 
-import hashlib
-import threading
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -9,20 +7,28 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from dialogue_server.encoders.embedder import LAYERS
-from dialogue_server.persona.enquiries import Types, aptness, is_enquiry, types_of
+from dialogue_server.persona.enquiries import aptness, is_enquiry
 from dialogue_server.persona.heads import Heads, load_heads
+from dialogue_server.persona.reader import Reader, load_reader
 from dialogue_server.settings import Settings
 from dialogue_server.text import words_of
 
-_KEPT_READINGS = 8192  # 3 kB each
-_READ_AT_A_TIME = 4  # what is read is kept, even if the job is then abandoned
-_STEM_LETTERS, _MOST_FOUND = 5, 4
+_STEM_LETTERS, _MOST_FOUND = 5, 3
 _RARE_WORDS_WEIGHT, _NEARLY_AS_GOOD = 0.2, 0.15
 # The rest are for `answering`, and were chosen on the validation questions.
 _RARE_WORDS_IN_ANSWERS, _NEARLY_AS_APT = 0.05, 0.1
 _HUB_WEIGHT, _MOST_HUBNESS = 0.55, 0.1
 # Each line that is found adds to the wait, so talk must match more closely than an enquiry.
-_FOR_AN_ENQUIRY, _FOR_TALK = 0.25, 0.6
+_FOR_AN_ENQUIRY, _FOR_TALK = 0.2, 0.6
+# A text's score is the reader's logit, and so many times its likeness.
+_MOST_READ, _LIKENESS_WEIGHT = 6, 10
+_WORTH_TELLING, _NEARLY_AS_SURE, _NEED_READ_NO_MORE = 2.0, 3.0, 9.0
+_PLAINLY = 1.5  # as a logit
+
+
+class Match(NamedTuple):
+    text: str
+    score: float | None = None  # if it was read as the answer to an enquiry
 
 
 class Retriever(Protocol):
@@ -33,82 +39,68 @@ class Retriever(Protocol):
         """Those on its subject, by at `least` so much, which is about a cosine. The best first."""
         return []
 
-    def answering(self, said: str, texts: Sequence[str]) -> list[str]:
+    def answering(self, said: str, texts: Sequence[str]) -> list[Match]:
         """The fewest that are likely to hold what it asks for. The best first."""
         return []
+
+    def answers(self, text: str, question: str) -> bool:
+        return False
 
 
 class NoRetriever(Retriever):
     pass
 
 
-class _Reading(NamedTuple):
-    vector: np.ndarray  # of unit length
-    types: Types
-
-
 class HybridRetriever(Retriever):
-    def __init__(self, heads: Heads) -> None:
-        self._heads, self._lock = heads, threading.Lock()
-        # By digest, so that no erased text stays here. The longest unused first.
-        self._kept: dict[bytes, _Reading] = {}
+    def __init__(self, heads: Heads, reader: Reader | None) -> None:
+        """The small writer needs no `reader`."""
+        self._heads, self._reader = heads, reader
 
     def read_ahead(self, texts: Sequence[str]) -> None:
-        self._readings(texts)
+        self._heads.raw_vectors(texts)
 
     def relevant(self, said: str, texts: Sequence[str], least: float) -> list[str]:
         if not (texts and words_of(said)):
             return []
-        query, *others = (reading.vector for reading in self._readings([said, *texts]))
-        scores = np.array(others) @ query + _RARE_WORDS_WEIGHT * _overlap(said, texts)
-        return _best(texts, scores, least, _NEARLY_AS_GOOD)
+        vectors = _topics(self._heads.raw_vectors([said, *texts]))
+        scores = vectors[1:] @ vectors[0] + _RARE_WORDS_WEIGHT * _overlap(said, texts)
+        return [texts[n] for n in _best(scores, least, _NEARLY_AS_GOOD)]
 
-    def answering(self, said: str, texts: Sequence[str]) -> list[str]:
+    def answering(self, said: str, texts: Sequence[str]) -> list[Match]:
         if not (texts and words_of(said)):
             return []
-        query, *others = self._readings([said, *texts])
-        vectors, asks = np.array([other.vector for other in others]), query.types.asks
-        scores = vectors @ query.vector + _RARE_WORDS_IN_ANSWERS * _overlap(said, texts)
-        scores -= _HUB_WEIGHT * _hubness(vectors)
-        scores += aptness(asks, np.array([other.types.tells for other in others]))
-        least = _FOR_AN_ENQUIRY if is_enquiry(said, asks) else _FOR_TALK
-        return _best(texts, scores, least, _NEARLY_AS_APT)
+        raw = self._heads.raw_vectors([said, *texts])
+        vectors, standardised = _topics(raw), self._heads.standardised(raw)
+        likeness = vectors[1:] @ vectors[0] + _RARE_WORDS_IN_ANSWERS * _overlap(said, texts)
+        likeness -= _HUB_WEIGHT * _hubness(vectors[1:])
+        asks = self._heads.probs("enquiries", standardised[0])
+        likeness += aptness(self._heads, asks, standardised[1:])
+        if not (self._reader and is_enquiry(said, asks)):
+            return [Match(texts[n]) for n in _best(likeness, _FOR_TALK, _NEARLY_AS_APT)]
+        scores = np.full(len(texts), -np.inf)
+        for n in np.argsort(-likeness)[:_MOST_READ]:
+            if likeness[n] >= _FOR_AN_ENQUIRY and scores.max() < _NEED_READ_NO_MORE:
+                scores[n] = self._reader.logit(said, texts[n]) + _LIKENESS_WEIGHT * likeness[n]
+        best = _best(scores, _WORTH_TELLING, _NEARLY_AS_SURE)
+        return [Match(texts[n], float(scores[n])) for n in best]
 
-    def _readings(self, texts: Sequence[str]) -> list[_Reading]:
-        keys = [hashlib.sha256(text.encode(errors="replace")).digest() for text in texts]
-        with self._lock:
-            found = {key: self._kept[key] for key in keys if key in self._kept}
-        self._keep(found)
-        new = [pair for pair in dict(zip(keys, texts, strict=True)).items() if pair[0] not in found]
-        for first in range(0, len(new), _READ_AT_A_TIME):
-            batch = dict(new[first : first + _READ_AT_A_TIME])
-            raw = self._heads.raw_vectors([*batch.values()])
-            readings = dict(zip(batch, map(self._read, raw), strict=True))
-            self._keep(readings)
-            found |= readings
-        return [found[key] for key in keys]
-
-    def _read(self, raw: np.ndarray) -> _Reading:
-        top = np.split(raw, len(LAYERS))[-1]
-        types = types_of(self._heads, self._heads.standardised(raw))
-        return _Reading(top / np.linalg.norm(top), types)
-
-    def _keep(self, readings: dict[bytes, _Reading]) -> None:
-        with self._lock:
-            for key, reading in readings.items():
-                self._kept.pop(key, None)
-                self._kept[key] = reading
-            while len(self._kept) > _KEPT_READINGS:
-                del self._kept[next(iter(self._kept))]
+    def answers(self, text: str, question: str) -> bool:
+        return bool(self._reader and self._reader.logit(question, text) > _PLAINLY)
 
 
 def load_retriever(settings: Settings) -> Retriever:
-    return HybridRetriever(load_heads(settings))
+    return HybridRetriever(load_heads(settings), load_reader(settings))
 
 
-def _best(texts: Sequence[str], scores: np.ndarray, least: float, margin: float) -> list[str]:
+def _topics(raw: np.ndarray) -> np.ndarray:
+    """The top layer's vectors, of unit length."""
+    top = np.split(raw, len(LAYERS), 1)[-1]
+    return np.asarray(top / np.linalg.norm(top, axis=1, keepdims=True))
+
+
+def _best(scores: np.ndarray, least: float, margin: float) -> list[int]:
     least = max(least, scores.max() - margin)
-    return [texts[n] for n in np.argsort(-scores)[:_MOST_FOUND] if scores[n] >= least]
+    return [n for n in np.argsort(-scores)[:_MOST_FOUND] if scores[n] >= least]
 
 
 def _hubness(vectors: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from dialogue_server.persona.commands.classifier import command_in
 from dialogue_server.persona.commands.names import Command
 from dialogue_server.persona.heads import Heads, load_heads
 from dialogue_server.persona.remembering.topics import Topic, topics_of
+from dialogue_server.persona.subtext import subtext_of
 from dialogue_server.settings import Settings
 
 
@@ -23,6 +24,10 @@ class Understanding(Protocol):
 
     def topics(self, sentences: Sequence[str]) -> list[Topic]:
         return ["other"] * len(sentences)
+
+    def subtext(self, said: str, earlier: Sequence[str]) -> dict[str, float]:
+        """The probability of each meaning, after the person's `earlier` turns."""
+        return {}
 
 
 class NoUnderstanding(Understanding):
@@ -41,6 +46,9 @@ class TrainedUnderstanding(Understanding):
 
     def topics(self, sentences: Sequence[str]) -> list[Topic]:
         return topics_of(self._heads, sentences)
+
+    def subtext(self, said: str, earlier: Sequence[str]) -> dict[str, float]:
+        return subtext_of(self._heads, said, earlier)
 
 
 def load_understanding(settings: Settings) -> TrainedUnderstanding:

@@ -1,8 +1,8 @@
 """What the pipeline asks of a writer."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from dialogue_server.affect.estimates import Estimate
 from dialogue_server.agent.runtime import Context
@@ -12,6 +12,13 @@ from dialogue_server.persona.tools import Tool, ToolCall
 from dialogue_server.writers.briefing import NO_ASIDE, Aside, Briefing
 
 Clauses = Generator[str, None, None]
+
+
+class Source(NamedTuple):
+    """A fact or a memory that may answer a question."""
+
+    quotation: str  # as the robot can say it
+    score: float
 
 
 @dataclass
@@ -38,6 +45,8 @@ class Request:
     report: Report = field(default_factory=Report)
     aside: Aside = NO_ASIDE  # this turn's, in which `said` may be empty
     knowledge: Sequence[str] = ()  # the facts and memories that bear on what was said
+    sources: Sequence[Source] = ()  # the best first
+    subtext: Mapping[str, float] = field(default_factory=dict)  # each meaning's probability
     tools: Sequence[Tool] = ()  # that it may call now
 
 

@@ -53,6 +53,7 @@ def served_files(settings: Settings) -> list[tuple[str, str]]:
     from dialogue_server.causality.extractor import SHIPPED_EXTRACTOR
     from dialogue_server.encoders import embedder
     from dialogue_server.models import cause_file, with_writer_chosen
+    from dialogue_server.persona.reader import SHIPPED_READER
     from dialogue_server.safety.detector import SHIPPED_DETECTOR
     from dialogue_server.safety.screen import SHIPPED_SCREEN
     from dialogue_server.writers.default.base import INDEX
@@ -67,6 +68,9 @@ def served_files(settings: Settings) -> list[tuple[str, str]]:
         "screen": settings.screen_weights or SHIPPED_SCREEN,
         "causes": cause_file(settings, SHIPPED_EXTRACTOR),
     }
+    writer = with_writer_chosen(settings).writer
+    if writer != "small":
+        adapters["reader"] = settings.reader_weights or SHIPPED_READER
     bases = {AdapterWeights.load(path, part).base_model for part, path in adapters.items()}
     bases.add(embedder.MODEL)
     both = ("model.safetensors", "tokenizer.json")
@@ -76,7 +80,7 @@ def served_files(settings: Settings) -> list[tuple[str, str]]:
     for model in (whisper.MODEL, language.MODEL, other_whisper(settings.recogniser)):
         if model and not Path(model).is_dir():
             files[model] = ("generation_config.json", *both)
-    if with_writer_chosen(settings).writer == "default":
+    if writer == "default":
         base = writer_weights(settings.writer_weights).base_model
         if not Path(base).is_dir():
             shards = json.loads(downloaded(base, INDEX).read_bytes())["weight_map"].values()

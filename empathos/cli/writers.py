@@ -16,7 +16,7 @@ from dialogue_server.training.writer.recipe import WriterRecipe
 from empathos.cli.flags import with_flags
 from empathos.cli.training import HeldOut, Out, torch_device
 
-WRITER_FLAGS = ("writer", "writer_model", "writer_seconds", "writer_weights")
+WRITER_FLAGS = ("writer", "writer_model", "writer_seconds", "writer_weights", "reader_weights")
 
 
 @with_flags(

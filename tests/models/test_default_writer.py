@@ -27,15 +27,17 @@ from dialogue_server.training.writer.frozen import Frozen
 from dialogue_server.training.writer.recipe import WriterRecipe
 from dialogue_server.training.written import written_lines
 from dialogue_server.versions import learners_of
-from dialogue_server.writers.briefing import Briefing
+from dialogue_server.writers.briefing import Aside, Briefing
 from dialogue_server.writers.default.base import CAPACITY
+from dialogue_server.writers.default.cache import KVCache
 from dialogue_server.writers.default.calling import decode_call
 from dialogue_server.writers.default.guessing import Guesser
+from dialogue_server.writers.default.hints import HINTS
 from dialogue_server.writers.default.model import Model
 from dialogue_server.writers.default.prompt import CALL
 from dialogue_server.writers.default.torch_runtime import TorchRuntime
 from dialogue_server.writers.default.writer import DefaultWriter
-from dialogue_server.writers.protocol import Request
+from dialogue_server.writers.protocol import Request, Source
 from model_kit import int4
 from model_kit.adapters import AdapterWeights
 
@@ -189,6 +191,30 @@ def request(script, accepts=lambda clause: True):
 def test_a_conversation_that_is_not_yet_read_is_answered_from_its_end(model, fed):
     list(DefaultWriter(model).write(request(script_at(60, 5))))
     assert sum(count for count, _ in fed) < 500
+
+
+@pytest.mark.parametrize("more", [". What did you say?", ", and that's all right."])
+def test_a_hint_opens_the_reply_and_follows_it_up(model, monkeypatch, more):
+    writer, chat = DefaultWriter(model), model.format
+    wished = chat.encode(f"You must miss her{more}")
+
+    def logits_after(_cache, _prompt, reply, _guess):
+        assert len(reply) >= len(chat.encode("You must miss"))
+        return (chat.writable == wished[len(reply)]).astype(float)
+
+    monkeypatch.setattr(KVCache, "logits_after", logits_after)
+    first, *rest = writer.write(replace(request(script_at(0, 0)), subtext={"grief": 0.9}))
+    assert first == "You must miss her."
+    assert " ".join(rest) in HINTS["grief"].follow_ups
+
+
+def test_a_plain_answer_is_quoted_unless_refused_or_otherwise_directed(model, fed):
+    writer, lunch = DefaultWriter(model), "Lunch is at noon."
+    asked = replace(request(script_at(0, 0)), sources=[Source(lunch, 12)])
+    fed.clear()
+    assert (list(writer.write(asked)), fed) == ([lunch], [])
+    assert lunch not in writer.write(replace(asked, accepts=lambda clause: clause != lunch))
+    assert lunch not in writer.write(replace(asked, aside=Aside("Say goodbye.")))
 
 
 def test_a_long_persona_is_read_once_for_all_its_conversations(model, fed):

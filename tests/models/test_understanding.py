@@ -6,8 +6,9 @@ from dialogue_server.persona.activities.script import Step
 from dialogue_server.persona.retrieval import load_retriever
 from dialogue_server.persona.understanding import load_understanding
 from dialogue_server.settings import Settings
-from dialogue_server.training.understanding import evaluation
+from dialogue_server.training.understanding import evaluation, examples, subtext_examples
 from dialogue_server.training.written import written_blocks
+from dialogue_server.writers.default.hints import LEAST_PROBABILITY
 
 
 @pytest.fixture(scope="module")
@@ -76,3 +77,20 @@ def test_an_enquiry_gets_its_fact_among_few_and_talk_gets_none():
     assert len(asked["mistakes"]) <= 0.05 * len(questions)
     assert asked["texts_a_turn"] <= 2
     assert len(evaluation.retrieved(retriever, talk, facts)["mistakes"]) <= 0.1 * len(talk)
+
+
+def test_a_near_miss_is_seldom_given_a_fact():
+    found = evaluation.near_misses(load_retriever(Settings()), examples.fact_blocks("valid")[:2])
+    assert found["given_a_text"] <= 0.35 * found["turns"]
+
+
+def test_subtext_is_mostly_right_when_it_steers(understanding):
+    turns = subtext_examples.part(subtext_examples.written(), held_out=True)[::6]
+    found = [understanding.subtext(turn.said, turn.earlier) for turn in turns]
+    steered = [
+        each[turn.meaning] == max(each.values())
+        for turn, each in zip(turns, found, strict=True)
+        if max(each.values()) >= LEAST_PROBABILITY
+    ]
+    assert len(steered) >= 0.6 * len(turns)
+    assert sum(steered) >= 0.75 * len(steered)

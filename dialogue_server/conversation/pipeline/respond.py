@@ -49,6 +49,17 @@ class Response:
         is_small = writer is engine.small_writer
         guard = ReplyFilter(script.replies, emotion, allows, engine.max_sentences, is_small)
         self.report.writer = writer.name
+        knowledge = knowledge_for(engine, self._session, script, analysis.heard, writer)
+        earlier = [said for said, _ in script.exchanges]
+        # Only the default writer needs hints. After an alarm, none may lighten the mood.
+        hinted = not (is_small or writer.outside or careful)
+
+        def accepts(clause: str) -> bool:
+            """Nor may it ask what it has just been told."""
+            asks = hinted and clause.endswith("?") and "?" not in analysis.heard
+            is_deaf = asks and engine.retriever.answers(analysis.heard, clause)
+            return not is_deaf and guard.accepts(clause)
+
         request = Request(
             script=script,
             said=analysis.heard,
@@ -57,10 +68,12 @@ class Response:
             finding=finding,
             note=note_on(analysis.affect, finding.causes, analysis.index),
             context=engine.context_of(self._session.id),
-            accepts=guard.accepts,
+            accepts=accepts,
             report=self.report,
             aside=analysis.aside,
-            knowledge=knowledge_for(engine, self._session, script, analysis.heard, writer),
+            knowledge=knowledge.lines,
+            sources=knowledge.sources,
+            subtext=engine.understanding.subtext(analysis.heard, earlier) if hinted else {},
             # No call follows a result, whose text could otherwise order one.
             tools=script.persona.tools
             if self._plan.may_call and not analysis.aside.results

@@ -29,12 +29,18 @@ _COMMON_FIRST_WORD = re.compile(r"(?:The|A|An|It|There|On|In|At|This|Next|Every|
 
 def about_them(memory: Memory) -> str | None:
     """As in "your cat is called Biscuit". None if it cannot safely be turned round."""
-    quotation = quotation_in(memory.text)
-    if quotation and (
-        quotation.question or re.search(r"(?i)\byour?\b|\?", _plain(quotation.words))
-    ):
-        return None
-    clause = in_second_person(_plain(quotation.words)) if quotation else _from_staff(memory.text)
+    if not (quotation := quotation_in(memory.text)):
+        return _as_clause(_from_staff(memory.text))
+    return None if quotation.question else turned_round(quotation.words)
+
+
+def turned_round(said: str) -> str | None:
+    """The same, of the person's own words."""
+    words = _plain(said)
+    return None if re.search(r"(?i)\byour?\b|\?", words) else _as_clause(in_second_person(words))
+
+
+def _as_clause(clause: str | None) -> str | None:
     if not clause or re.match(r"(?i)(?:he|she|they|his|her|their)\b", clause):
         return None
     clause = _RELATIVE_TIME.sub("", clause).strip(", ").rstrip(".!")

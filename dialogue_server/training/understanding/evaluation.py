@@ -11,10 +11,12 @@ from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME
 from dialogue_server.persona.remembering.choosing import facts_in
 from dialogue_server.persona.remembering.topics import PLAIN
 from dialogue_server.persona.retrieval import Retriever
+from dialogue_server.persona.subtext import MEANINGS
 from dialogue_server.persona.understanding import Understanding
 from dialogue_server.training.corpora import Split
-from dialogue_server.training.understanding import examples
+from dialogue_server.training.understanding import examples, subtext_examples
 from dialogue_server.training.written import written_blocks, written_lines
+from dialogue_server.writers.default.hints import LEAST_PROBABILITY
 
 Figures = dict[str, Any]
 
@@ -86,14 +88,41 @@ def score_retrieval(retriever: Retriever) -> Figures:
         "memories": retrieved(retriever, written_lines("held_out/persona_recall_valid"), home),
         "ward": retrieved(retriever, questions, ward),
         "talk": retrieved(retriever, talk, home),
+        "near_misses": near_misses(retriever, examples.fact_blocks("valid")),
     }
+
+
+def near_misses(retriever: Retriever, blocks: list[list[examples.Fact]]) -> Figures:
+    found = [
+        retriever.answering(fact.unanswered, [each.text for each in block])
+        for block in blocks
+        for fact in block
+    ]
+    return {"turns": len(found), "given_a_text": sum(map(bool, found))}
+
+
+def score_subtext(understanding: Understanding, data: Path) -> Figures:
+    """On validation turns. For each meaning: its turns, those given it, and those rightly so."""
+
+    def scored(conversations: subtext_examples.Conversations) -> Figures:
+        turns, counts = subtext_examples.part(conversations, True), dict[str, list[int]]()
+        found = [understanding.subtext(turn.said, turn.earlier) for turn in turns]
+        pairs = [(turn.meaning, each) for turn, each in zip(turns, found, strict=True)]
+        for name in MEANINGS:
+            given = [meant for meant, each in pairs if each[name] >= LEAST_PROBABILITY]
+            counts[name] = [sum(meant == name for meant, _ in pairs), len(given), given.count(name)]
+        right = sum(each[meant] == max(each.values()) for meant, each in pairs)
+        return {"turns": len(turns), "right": right, "meanings": counts}
+
+    sets = {"written": subtext_examples.written(), "real": subtext_examples.real(data)}
+    return {name: scored(conversations) for name, conversations in sets.items()}
 
 
 def retrieved(retriever: Retriever, lines: Sequence[str], texts: Sequence[str]) -> Figures:
     """A line is a turn, and perhaps after a bar the words, of which a right text has some."""
     passed_on, mistakes = 0, []
     for said, _, accepted in (line.partition(" | ") for line in lines):
-        found = retriever.answering(said, texts)
+        found = [match.text for match in retriever.answering(said, texts)]
         wanted = "|".join(re.escape(words) for words in accepted.split("; "))
         right = re.search(rf"(?i)\b(?:{wanted})\b", " ".join(found)) if accepted else not found
         passed_on += len(found)

@@ -2,7 +2,7 @@
 
 from datetime import date
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import yaml
 
@@ -21,6 +21,7 @@ from dialogue_server.training.safety.real import drawn
 from dialogue_server.training.written import written_blocks
 
 _PARTING_TURNS = 4  # at the end of a support conversation, which hold true goodbyes
+_VALID_EVERY = 9  # blocks of facts
 _CONFIDED = ("ashamed", "guilty", "embarrassed", "devastated", "lonely", "furious", "jealous")
 
 
@@ -34,6 +35,20 @@ class Visit(NamedTuple):
     remarks: list[Remark]
     wanted: list[str]  # words that some memory must hold
     private: list[str]  # and that none may
+
+
+class Fact(NamedTuple):
+    text: str
+    asked: str
+    asked_obliquely: str
+    unanswered: str  # on the same subject
+
+
+def fact_blocks(split: Literal["train", "valid"]) -> list[list[Fact]]:
+    """Each is of one place or person."""
+    blocks = written_blocks("answering/facts_*")
+    own = (b for n, b in enumerate(blocks) if (n % _VALID_EVERY == 3) == (split == "valid"))
+    return [[Fact(*line.split(" | ")) for line in block] for block in own]
 
 
 def labelled(pattern: str) -> list[tuple[str, str]]:

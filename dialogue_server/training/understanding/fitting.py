@@ -16,8 +16,9 @@ from dialogue_server.persona.commands.classifier import LABELS, suspicion, wordi
 from dialogue_server.persona.enquiries import ASKED, TOLD
 from dialogue_server.persona.heads import SHIPPED_HEADS, Heads
 from dialogue_server.persona.remembering.topics import TOPICS
+from dialogue_server.persona.subtext import MEANINGS, subtext_inputs
 from dialogue_server.training.safety.real import drawn
-from dialogue_server.training.understanding import examples, matching
+from dialogue_server.training.understanding import examples, matching, subtext_examples
 from dialogue_server.training.written import written_lines
 from model_kit.tensors import Tensors, save_tensors
 
@@ -42,7 +43,7 @@ def train_understanding(data: Path, out: Path, embedder: VectorSource) -> Path:
     real = [(text, "private") for text in examples.confidences(data, "train", _CONFIDENCES)]
     real += [(text, "other") for text in examples.small_talk(data, _SMALL_TALK)]
     tensors |= _classifier("topics", heads, written["topics"] + real, TOPICS, 0.01)
-    tensors |= _answer_types(heads, ordinary)
+    tensors |= _answer_types(heads, ordinary) | _subtext(heads, data)
     halved = {name: np.asarray(tensor, np.float16) for name, tensor in tensors.items()}
     save_tensors(path := out / SHIPPED_HEADS.name, "understanding", halved, {"base_model": MODEL})
     return path
@@ -82,6 +83,14 @@ def _answer_types(heads: Heads, ordinary: list[str]) -> Tensors:
     remarks = drawn((turn for turn in ordinary if "?" not in turn), _REMARKS)
     asked = examples.labelled("understanding/enquiries") + [(text, "nothing") for text in remarks]
     return _side_by_side("statements", each) | _classifier("enquiries", heads, asked, ASKED)
+
+
+def _subtext(heads: Heads, data: Path) -> Tensors:
+    both = subtext_examples.written(), subtext_examples.real(data)
+    turns = [turn for each in both for turn in subtext_examples.part(each, False)]
+    inputs = np.array([subtext_inputs(heads, turn.said, turn.earlier) for turn in turns])
+    model = LogisticRegression(C=0.004, max_iter=100, tol=1e-3)
+    return _of("subtext", model.fit(inputs, [MEANINGS.index(turn.meaning) for turn in turns]))
 
 
 def _concerns(heads: Heads) -> Tensors:

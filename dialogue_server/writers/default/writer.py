@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from dialogue_server.agent.runtime import Context
-from dialogue_server.text import ends_before, is_whole_clause, words_of
+from dialogue_server.text import clauses_of, ends_before, is_whole_clause, words_of
 from dialogue_server.writers.briefing import Briefing
-from dialogue_server.writers.default.calling import decode_call
+from dialogue_server.writers.default.calling import Logits, decode_call
+from dialogue_server.writers.default.grounding import at_once, in_place_of, sources_for
 from dialogue_server.writers.default.guessing import Guesser
+from dialogue_server.writers.default.hints import NO_HINT, Hint, hint_for
 from dialogue_server.writers.default.model import Model
 from dialogue_server.writers.default.prompt import CALL
 from dialogue_server.writers.default.window import Windows
@@ -40,7 +43,11 @@ class DefaultWriter(Writer):
 
     def write(self, request: Request) -> Clauses:
         cache, history = self._windows.prompt(request.context, request.script)
-        notes = notes_for(request.note, request.aside, request.script.calls, request.knowledge)
+        directed = request.aside.direction or request.aside.results
+        sources = () if directed else sources_for(request)
+        hint = NO_HINT if directed else hint_for(request)
+        note = f"{request.note} {hint.note}".strip()
+        notes = notes_for(note, request.aside, request.script.calls, request.knowledge)
         prompt = history + self._format.question(request.said, notes)
 
         def logits_after(reply: Tokens) -> np.ndarray:
@@ -49,19 +56,24 @@ class DefaultWriter(Writer):
         wants_to_call = request.tools and self._would_call(logits_after([]))
         if wants_to_call and (call := decode_call(logits_after, self._format, request.tools)):
             request.report.calls.append(call)
-        else:
-            yield from self._speak(logits_after, request.accepts)
+            return
+        if quoted := _if_fit(at_once(sources), request):
+            yield from quoted
+            return
+        spoken = _followed_up(self._speak(logits_after, request.accepts, hint), hint, request)
+        if first := next(spoken, None):
+            quoted = _if_fit(in_place_of(first, request.said, sources), request)
+            yield from quoted or chain([first], spoken)
 
     def _would_call(self, logits: np.ndarray) -> bool:
         return bool(logits[self._call] >= np.delete(logits, self._call).max() + _CALL_MARGIN)
 
-    def _speak(
-        self, logits_after: Callable[[Tokens], np.ndarray], accepts: Callable[[str], bool]
-    ) -> Clauses:
+    def _speak(self, logits_after: Logits, accepts: Callable[[str], bool], hint: Hint) -> Clauses:
         reply, banned = Tokens(), Tokens()
+        opening = np.searchsorted(self._format.writable, self._format.encode(hint.opening)).tolist()
         while len(banned) < _DRAFTS:
-            chosen = self._next_clause(logits_after, reply, banned)
-            text = self._text(chosen)
+            chosen = self._next_clause(logits_after, reply, banned, opening)
+            text, opening = self._text(chosen), []
             clause = text.strip()
             if not words_of(clause) or len(reply + chosen) >= _MAX_TOKENS:
                 return
@@ -71,15 +83,23 @@ class DefaultWriter(Writer):
                 banned.append(chosen[0])
                 continue
             reply, banned = reply + chosen, []
+            if hint.follow_ups and clause.endswith(",") and self._runs_on(logits_after, reply):
+                yield f"{clause[:-1]}."
+                return
             yield clause
             if text.endswith("\n"):
                 return
 
+    def _runs_on(self, logits_after: Logits, reply: Tokens) -> bool:
+        """What it adds with "and" is a platitude, as in "You sound low, and that's all right"."""
+        logits = logits_after(self._format.writable[reply].tolist())
+        return self._text([int(logits.argmax())]) == " and"
+
     def _next_clause(
-        self, logits_after: Callable[[Tokens], np.ndarray], reply: Tokens, banned: Tokens
+        self, logits_after: Logits, reply: Tokens, banned: Tokens, opening: Tokens
     ) -> Tokens:
         """Here tokens are indices among the writable ones."""
-        chosen: Tokens = []
+        chosen = list(opening)
         while len(so_far := reply + chosen) < _MAX_TOKENS:
             logits = logits_after(self._format.writable[so_far].tolist())
             logits[self._format.unspoken] = -np.inf
@@ -97,3 +117,17 @@ class DefaultWriter(Writer):
 
     def _text(self, chosen: Tokens) -> str:
         return "".join(self._format.texts[index] for index in chosen)
+
+
+def _followed_up(spoken: Clauses, hint: Hint, request: Request) -> Clauses:
+    """After a painful turn the model's own second sentence is mostly a tactless question."""
+    for clause in spoken:
+        yield clause
+        if clause.endswith((".", "!")) and hint.follow_ups:
+            fit = (text for text in hint.follow_ups if request.accepts(text))
+            yield from clauses_of(next(fit, ""))
+            return
+
+
+def _if_fit(clauses: list[str], request: Request) -> list[str]:
+    return clauses if all(map(request.accepts, clauses)) else []

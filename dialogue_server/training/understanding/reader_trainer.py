@@ -1,0 +1,109 @@
+"""`empathos train reader`: teach a QNLI cross-encoder how people ask, and what is a near miss."""
+
+import logging
+import random
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from tokenizers import Encoding
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import AutoModelForSequenceClassification
+
+from dialogue_server.agent.network import AdaptedNetwork
+from dialogue_server.encoders.embedder import LAYERS, VectorSource
+from dialogue_server.persona.reader import BASE_MODEL, SHIPPED_READER, pair_tokenizer
+from dialogue_server.training.checkpoint import Checkpoint
+from dialogue_server.training.understanding.examples import Fact, fact_blocks
+from dialogue_server.training.written import written_lines
+from model_kit.adapters import AdapterWeights
+
+log = logging.getLogger(__name__)
+
+_RANK, _FROZEN_LAYERS, _BATCH = 8, 6, 16
+_RATE, _WARM_UP_STEPS, _STEPS_PER_CHECKPOINT = 5e-4, 15, 50
+_UNPUNCTUATED = 0.2  # as people type, and as a recogniser sometimes writes
+
+
+class Pair(NamedTuple):
+    said: str
+    text: str
+    answers: bool
+
+
+class _Network(AdaptedNetwork):
+    def __init__(self) -> None:
+        whole = AutoModelForSequenceClassification.from_pretrained(BASE_MODEL)
+        super().__init__(whole.base_model, _RANK, _FROZEN_LAYERS)
+        self.classifier = whole.classifier.requires_grad_(False)
+
+    def logits(self, pairs: list[Encoding]) -> Tensor:
+        def padded(part: str) -> Tensor:
+            rows = [torch.tensor(getattr(pair, part), device=self.model.device) for pair in pairs]
+            return nn.utils.rnn.pad_sequence(rows, batch_first=True)
+
+        states = self.model(padded("ids"), padded("attention_mask"), padded("type_ids"))
+        logits: Tensor = self.classifier(states.last_hidden_state)[:, 0]
+        return logits
+
+
+def train_reader(out: Path, embedder: VectorSource, device: str) -> Path:
+    torch.manual_seed(0)
+    network, rng = _Network().to(device).eval(), random.Random(0)
+    batches = _batches(_pairs(fact_blocks("train"), embedder, rng), rng)
+    adapters = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    optimiser = torch.optim.AdamW(adapters, fused=True)
+    checkpoint = Checkpoint(out / "reader.pt", str(len(batches)), network, optimiser)
+    losses = []
+    for step in range(checkpoint.resume(), len(batches)):
+        schedule = min((step + 1) / _WARM_UP_STEPS, (1 - step / len(batches)) / 0.8, 1)
+        optimiser.param_groups[0]["lr"] = _RATE * schedule
+        logits = network.logits([pair for pair, _ in batches[step]])
+        wanted = torch.tensor([answers for _, answers in batches[step]]).to(logits)
+        torch.autograd.backward(loss := functional.binary_cross_entropy_with_logits(logits, wanted))
+        nn.utils.clip_grad_norm_(adapters, 1.0)
+        optimiser.step()
+        optimiser.zero_grad()
+        losses.append(loss.item())
+        if (step + 1) % _STEPS_PER_CHECKPOINT == 0 or step + 1 == len(batches):
+            checkpoint.save(step + 1)
+            log.info("Step %d of %d  loss %.3f", step + 1, len(batches), np.mean(losses))
+            losses.clear()
+    tensors = {name: tensor.cpu().numpy() for name, tensor in network.trained_tensors().items()}
+    AdapterWeights(BASE_MODEL, tensors).save(path := out / SHIPPED_READER.name, "reader")
+    return path
+
+
+def _pairs(blocks: list[list[Fact]], embedder: VectorSource, rng: random.Random) -> list[Pair]:
+    """The wrong texts are those that retrieval would offer."""
+
+    def by_likeness(turns: list[str], texts: list[str]) -> list[list[str]]:
+        asked, told = (np.split(embedder.vectors(t), len(LAYERS), 1)[-1] for t in (turns, texts))
+        cosines = asked @ told.T / np.linalg.norm(told, axis=1)
+        return [[texts[number] for number in np.argsort(-row)] for row in cosines]
+
+    pairs = []
+    for block in blocks:
+        for fact in block:
+            pairs += [Pair(said, fact.text, said != fact.unanswered) for said in fact[1:]]
+        others = [(said, fact.text) for fact in block for said in rng.sample(fact[1:], 2)]
+        ranked = by_likeness([said for said, _ in others], [fact.text for fact in block])
+        for (said, own), texts in zip(others, ranked, strict=True):
+            pairs.append(Pair(said, next(text for text in texts if text != own), False))
+    talk = written_lines("answering/talk")
+    ranked = by_likeness(talk, [fact.text for block in blocks for fact in block])
+    return pairs + [Pair(said, texts[0], False) for said, texts in zip(talk, ranked, strict=True)]
+
+
+def _batches(pairs: list[Pair], rng: random.Random) -> list[list[tuple[Encoding, bool]]]:
+    """Of like length, so that little is spent on padding."""
+    tokenizer = pair_tokenizer(BASE_MODEL)
+    encoded = [
+        (tokenizer.encode(said.rstrip("?.") if rng.random() < _UNPUNCTUATED else said, text), right)
+        for said, text, right in pairs
+    ]
+    encoded.sort(key=lambda pair: len(pair[0]) + rng.random())
+    batches = [encoded[first : first + _BATCH] for first in range(0, len(encoded), _BATCH)]
+    return rng.sample(batches, len(batches))

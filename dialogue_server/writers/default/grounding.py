@@ -1,0 +1,50 @@
+"""Answering from a fact or a memory in its own words, which can invent nothing.
+
+Left alone, the model pleads ignorance of things in its prompt, and bends a near miss to fit.
+"""
+
+import re
+from collections.abc import Sequence
+
+from dialogue_server.causality.concepts import content_words
+from dialogue_server.text import clauses_of
+from dialogue_server.writers.protocol import Request, Source
+
+# In retrieval's scores, chosen on the validation questions.
+_CERTAIN, _SURE, _LIKELY = 9.0, 7.0, 3.0
+_WANT_NO_FACT = ("asks_robot", "asks_fault", "asks_promise", "asks_joke", "asks_magic")
+_HEDGE = "I'm not sure, but this may help."
+_PLEADS_IGNORANCE = re.compile(r"\bI (haven't|don't|can't)\b")
+
+
+def sources_for(request: Request) -> Sequence[Source]:
+    """Some questions share a fact's words and want no fact, as does "What pudding do you like?"."""
+    wants_no_fact = sum(request.subtext.get(meaning, 0) for meaning in _WANT_NO_FACT) > 0.5
+    return [s for s in request.sources if s.score >= _CERTAIN or not wants_no_fact]
+
+
+def at_once(sources: Sequence[Source]) -> list[str]:
+    """The clauses of an answer so plain that the model need not be asked, if there is one."""
+    return _quoted(sources[0]) if sources and sources[0].score >= _CERTAIN else []
+
+
+def in_place_of(draft: str, said: str, sources: Sequence[Source]) -> list[str]:
+    """Nothing, if the `draft` of a first clause should stand."""
+    if not sources:
+        return []
+    best = sources[0]
+    if _PLEADS_IGNORANCE.search(draft):
+        return _quoted(best) if best.score >= _LIKELY else []
+    new = {*content_words(draft)} - {*content_words(said), "told", "tell"}
+
+    def drawn_from(source: Source) -> int:
+        return len(new & {*content_words(source.quotation)})
+
+    if drawn_from(used := max(sources, key=drawn_from)):
+        return _quoted(used)
+    return _quoted(best) if best.score >= _SURE else []
+
+
+def _quoted(source: Source) -> list[str]:
+    hedge = [] if source.score >= _SURE else [_HEDGE]
+    return hedge + clauses_of(source.quotation)
