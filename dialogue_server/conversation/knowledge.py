@@ -12,8 +12,9 @@ from dialogue_server.conversation.records import Session
 from dialogue_server.persona.memories import Memory
 from dialogue_server.persona.remembering.notes import quotation_in
 from dialogue_server.persona.remembering.speaking import about_them, turned_round
-from dialogue_server.text import SPEAKABLE, sentences_of, words_of
+from dialogue_server.text import sentences_of, words_of
 from dialogue_server.writers.briefing import Briefing
+from dialogue_server.writers.filter import loses_nothing
 from dialogue_server.writers.instructions import listed_facts
 from dialogue_server.writers.protocol import Source, Writer
 
@@ -74,9 +75,9 @@ def knowledge_for(
 
 
 def _can_be_said(text: str) -> bool:
-    """Whole, and in one breath. A price's sign, for one, would be lost."""
+    """Whole, and in one breath."""
     short = len(text.split()) <= _MOST_QUOTED_WORDS and len(sentences_of(text)) == 1
-    return short and bool(SPEAKABLE.fullmatch(text))
+    return short and loses_nothing(text)
 
 
 def _is_private_note(engine: Engine, session: Session, text: str) -> bool:
@@ -128,6 +129,8 @@ def _reminder(memory: Memory) -> tuple[str, _Known]:
     if not clause:
         return words, _Known(memory.text)
     line = f'From an earlier visit, you can tell them "{clause}".'
+    if quotation and turned_round(quotation.words) != clause:  # it has lost a "tomorrow"
+        return words, _Known(line)
     return words, _Known(line, f"{'You told me' if quotation else 'I hear'} that {clause}.")
 
 

@@ -24,6 +24,9 @@ _SPELT_OUT = str.maketrans(
     {"+": " plus ", "=": " equals ", "\u00d7": " times ", "%": " percent", "&": " and "}
     | {"\u00b0": " degrees ", "\u2014": ", ", ";": ",", "\u2026": "..."}
 )
+_CURRENCIES = {"\u00a3": "pound", "$": "dollar", "\u20ac": "euro"}
+_PRICE = re.compile(rf"([{''.join(_CURRENCIES)}])(\d+(?:[.,]\d+)*(?: [mb]illion| thousand)?)")
+_PUNCTUATION = re.compile(r'[:()"\u201c\u201d]')
 WHEN_NOTHING_WILL_DO = ("I'm listening.", "Thank you for telling me.", "I'm here with you.")
 
 
@@ -94,8 +97,18 @@ class ReplyFilter:
 
 
 def speakable(clause: str) -> str:
-    text = " ".join(SPEAKABLE.findall(_STAGE_DIRECTION.sub("", clause).translate(_SPELT_OUT)))
+    text = " ".join(SPEAKABLE.findall(_spelt_out(_STAGE_DIRECTION.sub("", clause))))
     return re.sub(r" (?=[.,!?])", "", " ".join(text.split()))
+
+
+def loses_nothing(text: str) -> bool:
+    """Whether `speakable` keeps all its meaning, as it would not of an e-mail address."""
+    return bool(SPEAKABLE.fullmatch(_PUNCTUATION.sub("", _spelt_out(text))))
+
+
+def _spelt_out(text: str) -> str:
+    priced = _PRICE.sub(lambda m: f"{m[2]} {_CURRENCIES[m[1]]}{'s' * (m[2] != '1')}", text)
+    return priced.translate(_SPELT_OUT)
 
 
 def alike(first: str, second: str) -> bool:

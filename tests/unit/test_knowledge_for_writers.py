@@ -19,6 +19,7 @@ from dialogue_server.persona.retrieval import HybridRetriever
 from dialogue_server.persona.tools import Tool, ToolCall, ToolResult
 from dialogue_server.text import words_of
 from dialogue_server.writers.default.signatures import signatures
+from dialogue_server.writers.filter import speakable
 from dialogue_server.writers.instructions import about_the_robot
 from dialogue_server.writers.messages import body_for
 from dialogue_server.writers.small import SmallWriter
@@ -102,7 +103,8 @@ def test_a_few_facts_are_listed_and_stay_text(engine):
     ("fact", "quoted"),
     [
         ("Lunch is at noon", ["Lunch is at noon."]),
-        ("Lunch costs \u00a36.", []),
+        ("Lunch: 12:30, for \u00a36.", ["Lunch: 12:30, for \u00a36."]),
+        ("Lunch is booked at cook@elm.example.", []),
         ("Lunch is your job.", []),
         (f"Lunch is {'so ' * 30}big.", []),
     ],
@@ -184,6 +186,22 @@ def test_a_memory_reaches_the_writer_turned_round_and_only_for_its_own_person(en
     assert told == [['From an earlier visit, you can tell them "your tortoise is Basil".'], []]
     (source,), () = (request.sources for request in engine.writer.requests)
     assert source.quotation == "You told me that your tortoise is Basil."
+
+
+def test_a_tomorrow_is_quoted_within_a_conversation_and_not_from_an_earlier_one(engine, store):
+    lab, said = Lab(store), "My recital is tomorrow."
+    store.memories.add(who := lab.enrol(memory=True), f'They said, "{said}" (Monday 7 May 2026).')
+    assert request_for(engine, lab.begin(who), "When is my recital?").sources == []
+    session = begin(engine)
+    for text in [said, *["Yes."] * 17]:
+        Reply(engine, session, Utterance(text, answer=Line("Oh.", "caller"))).complete()
+    (source,) = request_for(engine, session, "When is my recital?").sources
+    assert source.quotation == "You told me that your recital is tomorrow."
+
+
+def test_a_price_keeps_its_currency():
+    said = speakable("\u00a34.50, $1 or \u20ac2 million.")
+    assert said == "4.50 pounds, 1 dollar or 2 million euros."
 
 
 def test_a_private_note_of_the_staffs_never_reaches_the_writer(engine, store):

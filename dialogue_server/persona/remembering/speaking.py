@@ -29,13 +29,14 @@ _COMMON_FIRST_WORD = re.compile(r"(?:The|A|An|It|There|On|In|At|This|Next|Every|
 
 def about_them(memory: Memory) -> str | None:
     """As in "your cat is called Biscuit". None if it cannot safely be turned round."""
-    if not (quotation := quotation_in(memory.text)):
-        return _as_clause(_from_staff(memory.text))
-    return None if quotation.question else turned_round(quotation.words)
+    if (quotation := quotation_in(memory.text)) and quotation.question:
+        return None
+    clause = turned_round(quotation.words) if quotation else _as_clause(_from_staff(memory.text))
+    return clause and _as_clause(_RELATIVE_TIME.sub("", clause))
 
 
 def turned_round(said: str) -> str | None:
-    """The same, of the person's own words."""
+    """The same, of the person's own words, with any "tomorrow" left in."""
     words = _plain(said)
     return None if re.search(r"(?i)\byour?\b|\?", words) else _as_clause(in_second_person(words))
 
@@ -43,7 +44,7 @@ def turned_round(said: str) -> str | None:
 def _as_clause(clause: str | None) -> str | None:
     if not clause or re.match(r"(?i)(?:he|she|they|his|her|their)\b", clause):
         return None
-    clause = _RELATIVE_TIME.sub("", clause).strip(", ").rstrip(".!")
+    clause = clause.strip(", ").rstrip(".!")
     return clause[0].lower() + clause[1:] if _COMMON_FIRST_WORD.match(clause) else clause
 
 
