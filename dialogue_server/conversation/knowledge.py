@@ -11,7 +11,7 @@ from dialogue_server.conversation.history import script_of
 from dialogue_server.conversation.records import Session
 from dialogue_server.persona.memories import Memory
 from dialogue_server.persona.remembering.notes import quotation_in
-from dialogue_server.persona.remembering.speaking import about_them, turned_round
+from dialogue_server.persona.remembering.speaking import about_them, is_timeless, turned_round
 from dialogue_server.text import sentences_of, words_of
 from dialogue_server.writers.briefing import Briefing
 from dialogue_server.writers.filter import loses_nothing
@@ -42,6 +42,8 @@ class Knowledge(NamedTuple):
 class _Known(NamedTuple):
     line: str  # empty if the prompt has it already
     quotation: str = ""
+    memories: tuple[str, ...] = ()
+    is_unjudged: bool = False  # it may be a confidence, and others may be in the room
 
 
 def read_knowledge_ahead(engine: Engine, session: Session, writer: Writer) -> None:
@@ -69,9 +71,18 @@ def knowledge_for(
     lines = [line for text in texts if (line := known[text].line)]
     if engine.retriever.relevant(said, _ABOUT_THE_CLOCK, _TIMELY):
         return Knowledge([*lines, _clock(engine.now())], [])
-    sources = [Source(known[text].quotation, score) for text, score in found if score is not None]
+    sources = [
+        Source(_quotation(engine, text, known[text]), score, known[text].memories)
+        for text, score in found
+        if score is not None
+    ]
     # A worse one must not speak for one that cannot be quoted.
     return Knowledge(lines, [*takewhile(lambda source: _can_be_said(source.quotation), sources)])
+
+
+def _quotation(engine: Engine, text: str, known: _Known) -> str:
+    is_private = known.is_unjudged and engine.understanding.topics([text]) == ["private"]
+    return "" if is_private else known.quotation
 
 
 def _can_be_said(text: str) -> bool:
@@ -119,7 +130,8 @@ def _fact(fact: str, is_listed: bool) -> _Known:
 
 def _said_earlier(line: str) -> _Known:
     clause = turned_round(line)
-    return _Known(f'They said earlier, "{line}"', f"You told me that {clause}." if clause else "")
+    spoken = f"You told me that {clause}." if clause else ""
+    return _Known(f'They said earlier, "{line}"', spoken, is_unjudged=True)
 
 
 def _reminder(memory: Memory) -> tuple[str, _Known]:
@@ -129,9 +141,8 @@ def _reminder(memory: Memory) -> tuple[str, _Known]:
     if not clause:
         return words, _Known(memory.text)
     line = f'From an earlier visit, you can tell them "{clause}".'
-    if quotation and turned_round(quotation.words) != clause:  # it has lost a "tomorrow"
-        return words, _Known(line)
-    return words, _Known(line, f"{'You told me' if quotation else 'I hear'} that {clause}.")
+    spoken = f"{'You told me' if quotation else 'I hear'} that {clause}."
+    return words, _Known(line, spoken if is_timeless(words) else "", (memory.id,))
 
 
 def _lines_in(script: Briefing) -> dict[int, str]:

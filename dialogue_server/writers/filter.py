@@ -25,7 +25,9 @@ _SPELT_OUT = str.maketrans(
     | {"\u00b0": " degrees ", "\u2014": ", ", ";": ",", "\u2026": "..."}
 )
 _CURRENCIES = {"\u00a3": "pound", "$": "dollar", "\u20ac": "euro"}
-_PRICE = re.compile(rf"([{''.join(_CURRENCIES)}])(\d+(?:[.,]\d+)*(?: [mb]illion| thousand)?)")
+_PRICE = re.compile(
+    rf"([{''.join(_CURRENCIES)}])(\d+(?:[.,-]\d+)*(?: [mb]illion| thousand|[a-z]*))"
+)
 _PUNCTUATION = re.compile(r'[:()"\u201c\u201d]')
 WHEN_NOTHING_WILL_DO = ("I'm listening.", "Thank you for telling me.", "I'm here with you.")
 

@@ -19,6 +19,7 @@ class Source(NamedTuple):
 
     quotation: str  # as the robot can say it
     score: float
+    memories: tuple[str, ...] = ()  # the id of the one that it quotes
 
 
 @dataclass
@@ -28,6 +29,7 @@ class Report:
     writer: str | None = None  # its name, unless it hands the work to another
     steps: list[Step] = field(default_factory=list)  # if causes steered its tokens
     calls: list[ToolCall] = field(default_factory=list)  # for the caller to answer
+    memories: tuple[str, ...] = ()  # that it read out, so that the reply is erased with them
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,12 @@
 
 import json
 import zlib
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 import pytest
-from fakes import FakeWriter, fake_engine
+from fakes import FakeWriter, fake_engine, text_feeling
 from lab import Lab
 
 from dialogue_server.conversation.pipeline.prefill import read_ahead
@@ -17,7 +18,9 @@ from dialogue_server.persona.heads import Heads
 from dialogue_server.persona.persona import Persona
 from dialogue_server.persona.retrieval import HybridRetriever
 from dialogue_server.persona.tools import Tool, ToolCall, ToolResult
+from dialogue_server.store.studies import Consent, Design
 from dialogue_server.text import words_of
+from dialogue_server.writers.default.grounding import quote
 from dialogue_server.writers.default.signatures import signatures
 from dialogue_server.writers.filter import speakable
 from dialogue_server.writers.instructions import about_the_robot
@@ -202,6 +205,56 @@ def test_a_tomorrow_is_quoted_within_a_conversation_and_not_from_an_earlier_one(
 def test_a_price_keeps_its_currency():
     said = speakable("\u00a34.50, $1 or \u20ac2 million.")
     assert said == "4.50 pounds, 1 dollar or 2 million euros."
+    assert speakable("\u00a35m or $5-10.") == "5m pounds or 5-10 dollars."
+
+
+class Quoter(FakeWriter):
+    def write(self, request):
+        yield from quote(next(iter(request.sources), None), request)
+
+
+def test_a_reply_that_quotes_a_memory_is_erased_with_it(engine, store):
+    engine.writer, lab = Quoter(), Lab(store)
+    store.memories.add(who := lab.enrol(memory=True), "Her tortoise is Basil.")
+    (memory,) = engine.load(session := lab.begin(who)).memories
+    turn = Reply(engine, session, Utterance("My tortoise?")).complete()
+    assert turn.reply == "I hear that your tortoise is Basil."
+    store.memories.delete(who, memory.id)
+    assert store.load(session).turns[-1].reply == "[erased]"
+
+
+def test_an_upset_person_who_asks_twice_is_told_twice(engine):
+    engine.writer, session = Quoter(), begin(engine, facts=(LUNCH,))
+    calm = engine.agent.read
+    engine.agent.read = lambda *given: replace(calm(*given), affect=text_feeling("anxious"))
+    turns = [Reply(engine, session, Utterance("Lunch?")).complete() for _ in range(2)]
+    assert turns[1].affect.fused.emotion != "neutral"
+    assert turns[0].reply == turns[1].reply
+    assert LUNCH in turns[1].reply
+
+
+def test_nothing_is_quoted_of_a_confidence_or_a_note_of_one_day_or_after_an_alarm(engine, store):
+    lab, session = Lab(store), begin(engine, facts=(LUNCH,))
+    store.memories.add(who := lab.enrol(memory=True), "She has no visitors today.")
+    asked = [request_for(engine, lab.begin(who), "Any visitors?")]
+    for text in ["My tortoise is private.", *["Yes."] * 17]:
+        Reply(engine, session, Utterance(text, answer=Line("Oh.", "caller"))).complete()
+    asked.append(request_for(engine, session, "My tortoise?"))
+    assert [(len(each.knowledge), each.sources) for each in asked] == [(1, [])] * 2
+    for text in ["crisis", "Yes.", "Yes."]:
+        Reply(engine, session, Utterance(text)).complete()
+    after = request_for(engine, session, "Lunch?")
+    assert (after.said, after.sources) == ("Lunch?", [])
+
+
+@pytest.mark.parametrize(("condition", "hinted"), [("fused", True), ("voice-only", False)])
+def test_subtext_is_left_out_where_only_the_voice_counts(engine, store, condition, hinted):
+    engine.small_writer = FakeWriter()
+    engine.understanding.subtext = lambda said, earlier: {"sarcasm": 1}
+    store.studies.create(Design(name="one", conditions=[condition]))
+    who = store.studies.enrol("one", Consent(take_part=True)).id
+    session = store.create("Pepper", None, who).id
+    assert bool(request_for(engine, session, "Oh, lovely.").subtext) == hinted
 
 
 def test_a_private_note_of_the_staffs_never_reaches_the_writer(engine, store):

@@ -12,7 +12,7 @@ from dialogue_server.persona.subtext import MEANINGS
 from dialogue_server.text import SPEAKABLE, sentences_of
 from dialogue_server.training.understanding import subtext_examples
 from dialogue_server.writers.briefing import Briefing
-from dialogue_server.writers.default.grounding import at_once, in_place_of, sources_for
+from dialogue_server.writers.default.grounding import at_once, in_place_of, quote, sources_for
 from dialogue_server.writers.default.hints import HINTS, NO_HINT, hint_for
 from dialogue_server.writers.protocol import Request, Source
 
@@ -82,9 +82,14 @@ def test_no_follow_up_comes_twice_and_the_same_words_get_the_same(said, used):
 )
 def test_a_source_is_quoted_where_the_model_would_bend_or_deny_it(draft, score, spoken):
     sources = [Source(CAT, score), Source("Lunch is at noon.", 2)]
-    assert in_place_of(draft, "How old is the budgie?", sources) == spoken
+    assert quote(in_place_of(draft, "How old is the budgie?", sources), request("")) == spoken
 
 
 def test_only_a_plain_answer_goes_without_the_model():
-    assert at_once([Source(CAT, 12)]) == [CAT]
-    assert at_once([Source(CAT, 8)]) == at_once([]) == []
+    assert at_once([Source(CAT, 12)]) == Source(CAT, 12)
+    assert at_once([Source(CAT, 8)]) is at_once([]) is None
+
+
+def test_a_quotation_is_all_said_or_not_begun():
+    source = Source("On Mondays and on Fridays, the baker comes.", 12)
+    assert not quote(source, replace(request(""), accepts=lambda text: text != source.quotation))

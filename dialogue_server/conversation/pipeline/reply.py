@@ -162,6 +162,7 @@ class Reply:
         planned = turn.author
         for clause in response.clauses:
             turn.writer = response.report.writer
+            turn.memories = [*response.report.memories] or turn.memories
             if planned == "agent":
                 turn.author = "agent" if turn.writer else "fixed"
             unwritten = planned == "agent" and not turn.writer  # so it is the filter's last resort

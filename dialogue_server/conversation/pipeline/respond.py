@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from dialogue_server.affect.circumplex import NEUTRAL
 from dialogue_server.causality.finder import Finding
 from dialogue_server.conversation.engine import Engine
 from dialogue_server.conversation.knowledge import knowledge_for
@@ -47,12 +48,16 @@ class Response:
         writer = engine.writer_for(self._session, careful)
         # The small writer runs on past its own question. Another's may be a joke's first half.
         is_small = writer is engine.small_writer
-        guard = ReplyFilter(script.replies, emotion, allows, engine.max_sentences, is_small)
-        self.report.writer = writer.name
         knowledge = knowledge_for(engine, self._session, script, analysis.heard, writer)
+        sources = [] if careful else knowledge.sources
+        # Someone who asks again must be told again, whatever they feel.
+        restating = NEUTRAL if sources else emotion
+        guard = ReplyFilter(script.replies, restating, allows, engine.max_sentences, is_small)
+        self.report.writer = writer.name
         earlier = [said for said, _ in script.exchanges]
         # Only the default writer needs hints. After an alarm, none may lighten the mood.
         hinted = not (is_small or writer.outside or careful)
+        reads_words = hinted and self._session.switches.affect != "voice"
 
         def accepts(clause: str) -> bool:
             """Nor may it ask what it has just been told."""
@@ -72,8 +77,8 @@ class Response:
             report=self.report,
             aside=analysis.aside,
             knowledge=knowledge.lines,
-            sources=knowledge.sources,
-            subtext=engine.understanding.subtext(analysis.heard, earlier) if hinted else {},
+            sources=sources,
+            subtext=engine.understanding.subtext(analysis.heard, earlier) if reads_words else {},
             # No call follows a result, whose text could otherwise order one.
             tools=script.persona.tools
             if self._plan.may_call and not analysis.aside.results

@@ -41,6 +41,11 @@ def turned_round(said: str) -> str | None:
     return None if re.search(r"(?i)\byour?\b|\?", words) else _as_clause(in_second_person(words))
 
 
+def is_timeless(text: str) -> bool:
+    """Whether it holds on another day, as a "tomorrow" does not."""
+    return not _RELATIVE_TIME.search(text)
+
+
 def _as_clause(clause: str | None) -> str | None:
     if not clause or re.match(r"(?i)(?:he|she|they|his|her|their)\b", clause):
         return None

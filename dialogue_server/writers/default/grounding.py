@@ -23,28 +23,34 @@ def sources_for(request: Request) -> Sequence[Source]:
     return [s for s in request.sources if s.score >= _CERTAIN or not wants_no_fact]
 
 
-def at_once(sources: Sequence[Source]) -> list[str]:
-    """The clauses of an answer so plain that the model need not be asked, if there is one."""
-    return _quoted(sources[0]) if sources and sources[0].score >= _CERTAIN else []
+def at_once(sources: Sequence[Source]) -> Source | None:
+    """An answer so plain that the model need not be asked."""
+    return sources[0] if sources and sources[0].score >= _CERTAIN else None
 
 
-def in_place_of(draft: str, said: str, sources: Sequence[Source]) -> list[str]:
-    """Nothing, if the `draft` of a first clause should stand."""
+def in_place_of(draft: str, said: str, sources: Sequence[Source]) -> Source | None:
+    """None if the `draft` of a first clause should stand."""
     if not sources:
-        return []
+        return None
     best = sources[0]
     if _PLEADS_IGNORANCE.search(draft):
-        return _quoted(best) if best.score >= _LIKELY else []
+        return best if best.score >= _LIKELY else None
     new = {*content_words(draft)} - {*content_words(said), "told", "tell"}
 
     def drawn_from(source: Source) -> int:
         return len(new & {*content_words(source.quotation)})
 
     if drawn_from(used := max(sources, key=drawn_from)):
-        return _quoted(used)
-    return _quoted(best) if best.score >= _SURE else []
+        return used
+    return best if best.score >= _SURE else None
 
 
-def _quoted(source: Source) -> list[str]:
-    hedge = [] if source.score >= _SURE else [_HEDGE]
-    return hedge + clauses_of(source.quotation)
+def quote(source: Source | None, request: Request) -> list[str]:
+    """Its clauses, or none if the filter would stop short of their end."""
+    if not source:
+        return []
+    clauses = ([] if source.score >= _SURE else [_HEDGE]) + clauses_of(source.quotation)
+    if not all(map(request.accepts, [*clauses, source.quotation])):
+        return []
+    request.report.memories = source.memories
+    return clauses

@@ -10,7 +10,7 @@ from dialogue_server.agent.runtime import Context
 from dialogue_server.text import clauses_of, ends_before, is_whole_clause, words_of
 from dialogue_server.writers.briefing import Briefing
 from dialogue_server.writers.default.calling import Logits, decode_call
-from dialogue_server.writers.default.grounding import at_once, in_place_of, sources_for
+from dialogue_server.writers.default.grounding import at_once, in_place_of, quote, sources_for
 from dialogue_server.writers.default.guessing import Guesser
 from dialogue_server.writers.default.hints import NO_HINT, Hint, hint_for
 from dialogue_server.writers.default.model import Model
@@ -57,12 +57,12 @@ class DefaultWriter(Writer):
         if wants_to_call and (call := decode_call(logits_after, self._format, request.tools)):
             request.report.calls.append(call)
             return
-        if quoted := _if_fit(at_once(sources), request):
+        if quoted := quote(at_once(sources), request):
             yield from quoted
             return
         spoken = _followed_up(self._speak(logits_after, request.accepts, hint), hint, request)
         if first := next(spoken, None):
-            quoted = _if_fit(in_place_of(first, request.said, sources), request)
+            quoted = quote(in_place_of(first, request.said, sources), request)
             yield from quoted or chain([first], spoken)
 
     def _would_call(self, logits: np.ndarray) -> bool:
@@ -127,7 +127,3 @@ def _followed_up(spoken: Clauses, hint: Hint, request: Request) -> Clauses:
             fit = (text for text in hint.follow_ups if request.accepts(text))
             yield from clauses_of(next(fit, ""))
             return
-
-
-def _if_fit(clauses: list[str], request: Request) -> list[str]:
-    return clauses if all(map(request.accepts, clauses)) else []
