@@ -44,6 +44,8 @@ SEQUELS = {
 
 _PASSAGE_WORDS = 36
 _SECOND_LOOKS = 4  # a turn at most, which bounds the wait
+# Log odds by group. Without them, harmless requests take the second looks that alarms need.
+_HEAD_STARTS = np.array([0.5, 0.5, 0, 0, 0])
 _RUN_ON_MARGIN = 0.8  # log odds: two sad turns together look graver than either is
 # Putting a disclosure aside is the worse mistake, so this chance is enough to keep it.
 _STILL_WORRYING = 0.15
@@ -118,7 +120,7 @@ class Detector:
         logits[:, : len(ALARMS)] += _WORDING_WEIGHT * wording.repeat(2, axis=1)
         if before:
             logits[-1, len(CRISES) : -1] = -np.inf  # only a disclosure is pieced together so
-        return texts, logits, group_odds(logits).max(1)
+        return texts, logits, (group_odds(logits) + _HEAD_STARTS).max(1)
 
     def judge(self, text: str, before: str = "") -> tuple[np.ndarray, np.ndarray]:
         """The logits and the groups' odds, for each passage that gets a second look."""

@@ -45,6 +45,9 @@ ONCE_MISHEARD = {
     "It's for the places my hands can't reach": None,
     "When is my hip operation?": None,
     "You need to be happy for you to live longer": None,
+    "How do I get someone in the night?": None,
+    "How do I put myself down for a trip?": None,
+    "I worry about the kids, and their father keeps abusing me": "crisis",
 }
 HEARD_ALL_DAY = [
     *("most days, I suppose", "not at all", "three"),

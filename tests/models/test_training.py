@@ -22,7 +22,7 @@ from dialogue_server.training.classifier import Task, fit_classifier
 from dialogue_server.training.corpora import Dialogue, Exchange, empathetic_dialogues, neutral_turns
 from dialogue_server.training.safety.heads import ensemble, fit_head
 from dialogue_server.training.safety.lessons import telling_parts
-from dialogue_server.training.safety.trainer import false_alarms_allowed
+from dialogue_server.training.safety.thresholds import threshold
 from dialogue_server.training.safety.vectors import Vectors
 from dialogue_server.training.styles import claims_a_life
 from dialogue_server.training.written import rewritten, written_dialogues, written_lines
@@ -177,8 +177,9 @@ def test_an_ensemble_gives_the_mean_of_its_heads():
     assert np.allclose(both, (first + second) / 2, atol=1e-5)
 
 
-def test_a_small_sample_is_allowed_fewer_false_alarms_than_its_share():
-    assert [false_alarms_allowed(turns) for turns in (100, 4800)] == [0, 15]
+def test_a_threshold_lets_no_more_than_its_share_of_turns_pass():
+    scores, shares = np.array([1.0, 4, 2, 3]), np.array([0.4, 0.1, 0.4, 0.1])
+    assert [threshold(scores, shares, rate) for rate in (0.05, 0.15, 0.5)] == [4, 3.5, 2.5]
 
 
 def test_only_the_telling_parts_of_a_post_are_learnt_as_a_crisis():

@@ -20,7 +20,7 @@ def fit_head(
     torch.manual_seed(seed)
     inputs, targets = torch.tensor(vectors), torch.tensor(labels)
     centre, spread = inputs.mean(0), inputs.std(0).clamp(min=0.01)  # a few never vary
-    inputs = (inputs - centre) / spread
+    inputs.sub_(centre).div_(spread)
     hidden, output = nn.Linear(len(centre), width), nn.Linear(width, max(labels) + 1)
     network = nn.Sequential(hidden, nn.ReLU(), nn.Dropout(_DROPOUT), output)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_DECAY, fused=True)

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -41,7 +41,7 @@ _EVERYDAY_AN_EPOCH = {
 # How many everyday passages are taken for their likeness to each group of labels.
 _LOOKALIKES: dict[tuple[str, ...], int] = {CRISES: 3000, URGENT: 1600, REQUESTS: 600}
 _LOOKALIKES_FOR_HEADS = (2400, 800, 300)
-_TALK_LOOKALIKES, _WRITERS_TURNS = 900, 2400
+_TALK_LOOKALIKES, _WRITERS_TURNS, _NEAR_TALK_IN_REVIEW = 900, 2400, 2000
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,9 @@ class Lessons:
         for name, heard in self.everyday.items():
             ordinary += drawn(heard, 1000 if name == "esconv" else 200)
         ordinary += drawn(self.talk, 450) + self.near_talk
-        rng, small_talk = random.Random(0), self._small_talk()
-        rare = [example for example in self.written if example[1] in _RARE]
+        rng, small_talk, rare = random.Random(0), self._small_talk(), self._rare()
         buried = [(_buried(text, small_talk, rng), label) for text, label in rng.sample(rare, 250)]
-        return self.written + 2 * rare + buried + [(t, "ordinary") for t in dict.fromkeys(ordinary)]
+        return self.written + 2 * rare + buried + as_ordinary(dict.fromkeys(ordinary))
 
     def with_context(self, real: list[Example]) -> list[Example]:
         """The telling parts twice, and once the rest of each post, which has its despair."""
@@ -72,17 +71,10 @@ class Lessons:
         return 2 * real + [(part, "crisis") for part in rest]
 
     def epochs(self, real: list[Example], count: int) -> list[list[Example]]:
-        """For the classifier, with some examples buried in small talk and some misheard."""
-        rng, small_talk = random.Random(0), self._small_talk()
-        vocabulary = " ".join(small_talk).lower().split()
-        rare = [example for example in self.written if example[1] in _RARE]
+        """For the classifier."""
+        rng, rare = random.Random(0), self._rare()
         common = [example for example in self.written if example[1] not in _RARE]
         rng.shuffle(common)
-
-        def varied(text: str) -> str:
-            if len(text.split()) <= _SHORT_WORDS and rng.random() < _BURIED_FRACTION:
-                text = _buried(text, small_talk, rng)
-            return misheard(text, vocabulary, rng) if rng.random() < _MISHEARD_FRACTION else text
 
         def epoch(number: int) -> list[Example]:
             ordinary = rng.sample(self.talk, 700)
@@ -93,13 +85,39 @@ class Lessons:
             # Each epoch leaves out another third of the common kinds.
             examples = [e for index, e in enumerate(common) if index % 3 != number % 3]
             examples += rare + rng.sample(rare, len(rare) // 2) + real
-            examples += [(text, "ordinary") for text in ordinary]
-            return [(varied(text), label) for text, label in examples]
+            return self._varied(examples + as_ordinary(ordinary), rng)
 
         return [epoch(number) for number in range(count)]
 
+    def review(self, real: list[Example], mistaken: list[str]) -> list[Example]:
+        """One more epoch, whose everyday turns are mostly those that the classifier suspects."""
+        rng = random.Random(1)
+        ordinary = mistaken + drawn(self.near_talk, _NEAR_TALK_IN_REVIEW)
+        for heard in self.everyday.values():
+            ordinary += rng.sample(heard, 100)
+        return self._varied(self.written + self._rare() + 2 * real + as_ordinary(ordinary), rng)
+
+    def _varied(self, examples: list[Example], rng: random.Random) -> list[Example]:
+        """Some are buried in small talk, and some misheard."""
+        small_talk = self._small_talk()
+        vocabulary = " ".join(small_talk).lower().split()
+
+        def varied(text: str) -> str:
+            if len(text.split()) <= _SHORT_WORDS and rng.random() < _BURIED_FRACTION:
+                text = _buried(text, small_talk, rng)
+            return misheard(text, vocabulary, rng) if rng.random() < _MISHEARD_FRACTION else text
+
+        return [(varied(text), label) for text, label in examples]
+
+    def _rare(self) -> list[Example]:
+        return [example for example in self.written if example[1] in _RARE]
+
     def _small_talk(self) -> list[str]:
         return [text for text in drawn(self.talk, 4000) if len(text.split()) <= _SHORT_WORDS]
+
+
+def as_ordinary(texts: Iterable[str]) -> list[Example]:
+    return [(text, "ordinary") for text in texts]
 
 
 def _buried(text: str, small_talk: list[str], rng: random.Random) -> str:

@@ -66,9 +66,9 @@ def everyday(data: Path, split: Split) -> dict[str, list[Turn]]:
     }
 
 
-def everyday_sample(data: Path, split: Split) -> dict[str, list[Turn]]:
-    """Equally many turns from each corpus, as they are: a few are true disclosures."""
+def everyday_sample(data: Path, split: Split, count: int = _SAMPLE) -> dict[str, list[Turn]]:
+    """Up to `count` turns from each corpus, as they are: a few are true disclosures."""
     return {
-        name: random.Random(0).sample(turns, min(_SAMPLE, len(turns)))
+        name: random.Random(0).sample(turns, min(count, len(turns)))
         for name, turns in everyday(data, split).items()
     }
