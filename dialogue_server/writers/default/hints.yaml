@@ -118,8 +118,6 @@ hurting:  # in no one clear way
 asks_promise:
   opening: I don't know, but I can hear how much you
   note: "Your task now: say kindly that you don't know."
-asks_robot:
-  note: Be honest that you are a robot, and be warm.
 asks_joke:
   opening: Why did the
   note: "Your task now: tell a short joke."
