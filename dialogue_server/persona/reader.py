@@ -1,6 +1,5 @@
 """A cross-encoder that judges whether a text answers what was said, or only shares its subject."""
 
-import json
 from pathlib import Path
 from typing import Protocol
 
@@ -8,13 +7,11 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from dialogue_server.encoders import bert_graph
+from dialogue_server.encoders.encoder import open_adapted
 from dialogue_server.settings import Settings
 from model_kit.adapters import AdapterWeights
-from model_kit.cache import converted
 from model_kit.hub import model_file
 from model_kit.jobs import give_way
-from model_kit.sessions import open_session
-from model_kit.tensors import load_tensors
 
 BASE_MODEL = "cross-encoder/qnli-electra-base"
 SHIPPED_READER = Path(__file__).with_name("reader.safetensors")
@@ -34,13 +31,7 @@ def pair_tokenizer(base_model: str) -> Tokenizer:
 
 class CrossEncoder:
     def __init__(self, weights: AdapterWeights, cache: Path, threads: int) -> None:
-        def write(path: Path) -> None:
-            config = json.loads(model_file(weights.base_model, "config.json").read_bytes())
-            base, _ = load_tensors(model_file(weights.base_model, "model.safetensors"))
-            bert_graph.write_electra(config, base, weights, path)
-
-        identity = f"{weights.identity()} {bert_graph.VERSION}"
-        self._session = open_session(converted(cache, "reader", identity, write), threads)
+        self._session = open_adapted("reader", bert_graph.write_electra, weights, cache, threads)
         self._tokenizer = pair_tokenizer(weights.base_model)
 
     def logit(self, said: str, text: str) -> float:
