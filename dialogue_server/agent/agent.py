@@ -42,7 +42,7 @@ class Script:
     situation: str | None = None
     exchanges: Sequence[tuple[str, str]] = ()  # (what the person said, what the robot said)
     forgotten: int = 0  # how many came before those
-    # By an exchange's number, from 0: what its words do not show, and those near an alarm.
+    # By an exchange's number, from 0: what its words do not show, and those not to be repeated.
     notes: Mapping[int, str] = field(default_factory=dict)
     private: frozenset[int] = frozenset()
 

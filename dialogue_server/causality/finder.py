@@ -117,7 +117,7 @@ def _transcript(script: Script) -> list[tuple[str, int, int]]:
     """Each line, its speaker and its turn."""
     lines = [(script.situation, _PERSON, 0)] if script.situation else []
     for turn, (said, reply) in [*enumerate(script.exchanges, script.forgotten + 1)][-_EXCHANGES:]:
-        lines += [(said, _PERSON, turn), (reply, _ROBOT, turn)]
+        lines += [(said, _PERSON, turn), (reply, _ROBOT, turn)] if said or reply else []
     return lines
 
 

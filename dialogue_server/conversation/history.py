@@ -1,5 +1,7 @@
 """A conversation's stored turns, as the models are shown them."""
 
+from collections.abc import Sequence
+
 from dialogue_server.conversation.care import CAREFUL_TURNS
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.persona.persona import NO_PERSONA
@@ -11,10 +13,13 @@ RECALLED_TURNS = 64  # so that a turn's work stops growing; no question in these
 
 
 def script_of(session: Session) -> Briefing:
-    exchanges = [(turn.heard, turn.reply) for turn in session.turns]
+    """An exchange that they took back is left empty."""
     forgotten = session.turns[0].index - 1 if session.turns else 0
     numbered = dict(enumerate(session.turns, forgotten))
-    notes = {n: note_on(turn.affect, turn.causes, turn.index) for n, turn in numbered.items()}
+    unsaid = {index - 1 for index in taken_back(session.turns)}
+    shown = {n: turn for n, turn in numbered.items() if n not in unsaid}
+    exchanges = [(t.heard, t.reply) if n in shown else ("", "") for n, t in numbered.items()]
+    notes = {n: note_on(turn.affect, turn.causes, turn.index) for n, turn in shown.items()}
     # The turn before an alarm may be its first half.
     near = range(-1, CAREFUL_TURNS + 1)
     private = frozenset(n + step for n, turn in numbered.items() if turn.safety for step in near)
@@ -24,13 +29,30 @@ def script_of(session: Session) -> Briefing:
         exchanges=exchanges,
         forgotten=forgotten,
         notes=notes,
-        private=private,
+        private=private | unsaid,
         persona=session.persona or NO_PERSONA,
         asides={
             n: Aside(turn.direction or "", turn.tool_results, turn.tool_calls)
-            for n, turn in numbered.items()
+            for n, turn in shown.items()
         },
     )
+
+
+def taken_back(turns: Sequence[Turn]) -> set[int]:
+    """The indices of those that the person has asked the robot to forget."""
+    indices = set[int]()
+    for number, turn in enumerate(turns):
+        if turn.command == "forget_all":
+            indices.update(range(1, turn.index))
+        elif turn.command == "forget" and (meant := turn_meant(turns[:number])):
+            indices.add(meant.index)
+    return indices
+
+
+def turn_meant(earlier: Sequence[Turn]) -> Turn | None:
+    """By "that"."""
+    passing = (t for t in reversed(earlier) if t.memories or not (t.command or t.misheard))
+    return next((turn for turn in passing if turn.heard or turn.reply), None)
 
 
 def goes_unanswered(last: Turn, heard: str) -> bool:

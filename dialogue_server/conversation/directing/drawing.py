@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 
 from dialogue_server.conversation.care import CAREFUL_TURNS
-from dialogue_server.conversation.directing.recollection import turn_meant
 from dialogue_server.conversation.engine import Engine
+from dialogue_server.conversation.history import taken_back
 from dialogue_server.conversation.records import Session, Turn
 from dialogue_server.persona.remembering.choosing import Fact, Remark, facts_in
 from dialogue_server.persona.remembering.notes import quotation_in
@@ -53,8 +53,4 @@ def _withheld(turns: Sequence[Turn], words: FixedWords) -> set[int]:
             withheld |= {other.index for other in near}
         elif any(text in said for text in guarded):
             withheld.add(turn.index)
-        if turn.command == "forget_all":
-            withheld |= {other.index for other in told[:number]}
-        elif turn.command == "forget" and (meant := turn_meant(told[:number])):
-            withheld.add(meant.index)
-    return withheld
+    return withheld | taken_back(told)

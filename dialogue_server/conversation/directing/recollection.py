@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dialogue_server.conversation.directing.direction import Direction, Moment
 from dialogue_server.conversation.engine import Engine
-from dialogue_server.conversation.records import Turn
+from dialogue_server.conversation.history import turn_meant
 from dialogue_server.persona.memories import Memory
 from dialogue_server.persona.remembering.notes import quotation_in
 from dialogue_server.persona.remembering.speaking import telling
@@ -61,9 +61,3 @@ def forgotten(engine: Engine, moment: Moment, everything: bool) -> Direction:
             near = engine.retriever.relevant(f"{last.heard} {last.reply}", texts, _SAME_SUBJECT)[:1]
             meant |= {memory.id for memory in memories if memory.text in near}
     return Direction(("All right, I won't remember that next time.",), forgets=tuple(meant))
-
-
-def turn_meant(earlier: Sequence[Turn]) -> Turn | None:
-    """By "that"."""
-    passing = (t for t in reversed(earlier) if t.memories or not (t.command or t.misheard))
-    return next((turn for turn in passing if turn.heard or turn.reply), None)

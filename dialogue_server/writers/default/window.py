@@ -72,5 +72,6 @@ class Windows:
         for number, (said, reply) in enumerate(script.exchanges, script.forgotten):
             aside = script.asides.get(number, NO_ASIDE)
             notes = notes_for(script.notes.get(number, ""), aside, calls)
-            exchanges[number] = self._format.exchange(said, notes, reply, aside.calls)
+            parts = said, notes, reply, aside.calls
+            exchanges[number] = self._format.exchange(*parts) if any(parts) else []
         return exchanges
