@@ -71,6 +71,28 @@ def test_replayed_history_and_words_for_an_activity_command_nothing():
     assert [visit.say(word).reply for word in ("skip", "stop")] == [WRITTEN] * 2
 
 
+def test_no_writer_may_promise_secrecy_or_say_who_is_speaking():
+    visit = Visit()
+    assert visit.say("secrecy").reply.startswith("I can't keep things secret")
+    assert visit.say("who_speaks").reply.startswith("I'm a robot, and a computer program")
+    assert not visit.engine.writer.requests
+
+
+def test_a_plea_for_secrecy_after_a_disclosure_gets_the_truth_and_the_safety_words():
+    visit = Visit()
+    reply = visit.say("crisis", "secrecy").reply
+    assert reply.startswith("I can't keep things secret")
+    assert reply.endswith(" ".join(visit.engine.words["after_crisis"]))
+
+
+def test_a_question_of_privacy_is_no_answer_and_the_activity_asks_again():
+    (visit := Visit()).begin({"ask": "How are you?", "scale": [1, 5]})
+    reply = visit.say("secrecy").reply
+    assert reply.startswith("I can't keep things secret")
+    assert "How are you?" in reply
+    assert not visit.scores()
+
+
 def test_the_time_limit_counts_from_their_first_words_and_answers_their_last():
     visit = Visit(persona=ROSIE)
     visit.reply(line=Line("Hello.", "greeting")).complete()

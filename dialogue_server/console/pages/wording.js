@@ -43,6 +43,8 @@ export const COMMANDS = {
   recall: "Asked what is remembered",
   forget: "Asked to forget that",
   forget_all: "Asked to forget everything",
+  secrecy: "Asked for secrecy",
+  who_speaks: "Asked whether a person is speaking",
   skip: "Asked to skip",
   stop: "Asked to stop",
 };

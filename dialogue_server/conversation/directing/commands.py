@@ -13,11 +13,19 @@ from dialogue_server.persona.commands.names import Command
 from dialogue_server.text import sentences_of
 
 # They take effect even where the robot must say something else, or nothing.
-ALWAYS_OBEYED = (*STEPS, "stop_recording", "forget", "forget_all")
+ALWAYS_OBEYED = (*STEPS, "stop_recording", "forget", "forget_all", "secrecy")
 _NOT_RECORDING = (
     "All right, I won't keep any recording of your voice from now on.",
     "The words are still written down, and I've left the staff a note, so you can ask them.",
 )
+# A writer cannot know these, and tends to agree with the question.
+_PLAIN_TRUTHS = {
+    "secrecy": (
+        "I can't keep things secret, because the people who look after me can see what we say.",
+        "I'm here to listen to anything that you want to tell me.",
+    ),
+    "who_speaks": ("I'm a robot, and a computer program is choosing these words.",),
+}
 _NO_NOTES = ("I can't get at my notes just now.", "Please ask me again in a moment.")
 
 
@@ -30,6 +38,8 @@ def obeyed(engine: Engine, moment: Moment, command: Command, repeats: bool) -> D
             direction = again or Direction(("I hadn't said anything yet.",) if repeats else ())
         case "stop_recording":
             direction = Direction(_NOT_RECORDING)
+        case "secrecy" | "who_speaks":
+            direction = Direction(_PLAIN_TRUTHS[command])
         case "goodbye":
             direction = Direction(goodbye(moment.session), expression="warm", farewell="asked")
         case "recall" | "forget" | "forget_all" if moment.session.memories_withheld:
