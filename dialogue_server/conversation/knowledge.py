@@ -1,7 +1,8 @@
 """What a writer is reminded of in a turn: facts, memories, tools, earlier words and the time."""
 
+from collections.abc import Iterable
 from datetime import datetime
-from itertools import takewhile
+from itertools import chain
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -14,7 +15,7 @@ from dialogue_server.persona.remembering.notes import quotation_in
 from dialogue_server.persona.remembering.speaking import about_them, is_timeless, turned_round
 from dialogue_server.text import sentences_of, words_of
 from dialogue_server.writers.briefing import Briefing
-from dialogue_server.writers.filter import loses_nothing
+from dialogue_server.writers.filter import loses_nothing, pleads_ignorance
 from dialogue_server.writers.instructions import listed_facts
 from dialogue_server.writers.protocol import Source, Writer
 
@@ -22,6 +23,7 @@ _FRESH_EXCHANGES = 16  # a writer needs no reminding of these
 _LONGEST_RECALL = 500  # turns
 _FEWEST_WORDS, _MOST_CHARACTERS = 4, 300
 _MOST_QUOTED_WORDS = 30
+_MOST_SEARCHED = 16  # sentences of talk, since most have yet to be encoded
 _NEAR, _TIMELY, _CLOSE = 0.3, 0.5, 0.6
 _ABOUT_THE_CLOCK = (
     "What time is it now?",
@@ -71,18 +73,33 @@ def knowledge_for(
     lines = [line for text in texts if (line := known[text].line)]
     if engine.retriever.relevant(said, _ABOUT_THE_CLOCK, _TIMELY):
         return Knowledge([*lines, _clock(engine.now())], [])
-    sources = [
-        Source(_quotation(engine, text, known[text]), score, known[text].memories)
-        for text, score in found
-        if score is not None
-    ]
-    # A worse one must not speak for one that cannot be quoted.
-    return Knowledge(lines, [*takewhile(lambda source: _can_be_said(source.quotation), sources)])
+    read = ((text, score) for text, score in found if score is not None)
+    return Knowledge(lines, [_source(engine, text, score, known[text]) for text, score in read])
 
 
-def _quotation(engine: Engine, text: str, known: _Known) -> str:
+def is_untold(engine: Engine, script: Briefing, said: str) -> bool:
+    """Whether it is a local question on which the header and the latest talk are silent."""
+    if not engine.retriever.is_local(said):
+        return False
+    persona = script.persona
+    header = (script.situation, persona.role, persona.instructions, *listed_facts(script))
+    if engine.retriever.relevant(said, _sentences(header), _NEAR):
+        return False
+    asides = [script.asides[n] for n in sorted(script.asides)[-_FRESH_EXCHANGES:]]
+    results = (result.content for aside in asides for result in aside.results)
+    talk = _sentences([*chain(*script.exchanges[-_FRESH_EXCHANGES:]), *results])
+    told = [text for text in talk if not text.endswith("?") and not pleads_ignorance(text)]
+    return not engine.retriever.answering(said, told[-_MOST_SEARCHED:])
+
+
+def _sentences(texts: Iterable[str | None]) -> list[str]:
+    return [sentence for text in texts if text for sentence in sentences_of(text)]
+
+
+def _source(engine: Engine, text: str, score: float, known: _Known) -> Source:
     is_private = known.is_unjudged and engine.understanding.topics([text]) == ["private"]
-    return "" if is_private else known.quotation
+    quotation = known.quotation if _can_be_said(known.quotation) and not is_private else ""
+    return Source(text, score, known.line, quotation, known.memories)
 
 
 def _can_be_said(text: str) -> bool:
@@ -109,8 +126,9 @@ def _known(engine: Engine, session: Session, script: Briefing, writer: Writer) -
     older = _lines.get(engine.context_of(session.id), {}) if script.forgotten else {}
     lines, is_listed = older | _lines_in(script), bool(listed_facts(script))
     fresh = script.forgotten + len(script.exchanges) - _FRESH_EXCHANGES
+    earlier = (line for n, line in lines.items() if n < fresh and n not in script.private)
     return {
-        **{line: _said_earlier(line) for n, line in lines.items() if n < fresh},
+        **{line: _said_earlier(line) for line in earlier},
         **{text: _Known(line) for text, line in _tools_in(script).items()},
         **{fact: _fact(fact, is_listed) for fact in script.persona.facts},
         **dict(map(_reminder, session.memories)),

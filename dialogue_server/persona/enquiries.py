@@ -7,13 +7,20 @@ from dialogue_server.persona.heads import Heads
 
 TOLD = ("time", "place", "person", "own")  # `own`: of the speaker's own life
 ASKED = (*TOLD, "fact", "nothing")
+SCOPES = ("general", "local")  # `local`: only someone who was told of this place could answer
 _TYPE_WEIGHT, _OWN_WEIGHT = 0.1, 0.03  # beside a cosine
 # "Nothing" must be so likely. A remark seldom asks for anything.
 _IDLE_QUESTION, _IDLE_REMARK = 0.8, 0.2
+_SURELY_LOCAL = 0.8
 
 
 def is_enquiry(said: str, asks: np.ndarray) -> bool:
     return bool(asks[-1] < (_IDLE_QUESTION if "?" in said else _IDLE_REMARK))
+
+
+def is_local(heads: Heads, said: str, vector: np.ndarray) -> bool:
+    local = heads.probs("scopes", vector)[SCOPES.index("local")] >= _SURELY_LOCAL
+    return bool(local) and is_enquiry(said, heads.probs("enquiries", vector))
 
 
 def aptness(heads: Heads, asks: np.ndarray, vectors: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from dialogue_server.encoders.embedder import LAYERS
-from dialogue_server.persona.enquiries import aptness, is_enquiry
+from dialogue_server.persona.enquiries import aptness, is_enquiry, is_local
 from dialogue_server.persona.heads import Heads, load_heads
 from dialogue_server.persona.reader import Reader, load_reader
 from dialogue_server.settings import Settings
@@ -22,7 +22,7 @@ _HUB_WEIGHT, _MOST_HUBNESS = 0.55, 0.1
 _FOR_AN_ENQUIRY, _FOR_TALK = 0.2, 0.6
 # A text's score is the reader's logit, and so many times its likeness.
 _MOST_READ, _LIKENESS_WEIGHT = 6, 10
-_WORTH_TELLING, _NEARLY_AS_SURE, _NEED_READ_NO_MORE = 2.0, 3.0, 9.0
+_WORTH_TELLING, _NEARLY_AS_SURE, CERTAIN = 2.5, 3.5, 10.0
 _PLAINLY = 1.5  # as a logit
 
 
@@ -44,6 +44,10 @@ class Retriever(Protocol):
         return []
 
     def answers(self, text: str, question: str) -> bool:
+        return False
+
+    def is_local(self, said: str) -> bool:
+        """Whether it asks something that no general knowledge could answer."""
         return False
 
 
@@ -79,13 +83,16 @@ class HybridRetriever(Retriever):
             return [Match(texts[n]) for n in _best(likeness, _FOR_TALK, _NEARLY_AS_APT)]
         scores = np.full(len(texts), -np.inf)
         for n in np.argsort(-likeness)[:_MOST_READ]:
-            if likeness[n] >= _FOR_AN_ENQUIRY and scores.max() < _NEED_READ_NO_MORE:
+            if likeness[n] >= _FOR_AN_ENQUIRY and scores.max() < CERTAIN:
                 scores[n] = self._reader.logit(said, texts[n]) + _LIKENESS_WEIGHT * likeness[n]
         best = _best(scores, _WORTH_TELLING, _NEARLY_AS_SURE)
         return [Match(texts[n], float(scores[n])) for n in best]
 
     def answers(self, text: str, question: str) -> bool:
         return bool(self._reader and self._reader.logit(question, text) > _PLAINLY)
+
+    def is_local(self, said: str) -> bool:
+        return bool(words_of(said)) and is_local(self._heads, said, self._heads.vectors([said])[0])
 
 
 def load_retriever(settings: Settings) -> Retriever:

@@ -108,6 +108,10 @@ def loses_nothing(text: str) -> bool:
     return bool(SPEAKABLE.fullmatch(_PUNCTUATION.sub("", _spelt_out(text))))
 
 
+def pleads_ignorance(text: str) -> bool:
+    return bool(re.search(r"\bI (haven't|don't|can't)\b", text))
+
+
 def _spelt_out(text: str) -> str:
     priced = _PRICE.sub(lambda m: f"{m[2]} {_CURRENCIES[m[1]]}{'s' * (m[2] != '1')}", text)
     return priced.translate(_SPELT_OUT)

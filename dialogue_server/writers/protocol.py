@@ -17,8 +17,10 @@ Clauses = Generator[str, None, None]
 class Source(NamedTuple):
     """A fact or a memory that may answer a question."""
 
-    quotation: str  # as the robot can say it
+    text: str  # as it was searched
     score: float
+    line: str  # of the request's `knowledge`, unless the persona's header has it
+    quotation: str  # as the robot can say it, if it can
     memories: tuple[str, ...] = ()  # the id of the one that it quotes
 
 
@@ -48,8 +50,13 @@ class Request:
     aside: Aside = NO_ASIDE  # this turn's, in which `said` may be empty
     knowledge: Sequence[str] = ()  # the facts and memories that bear on what was said
     sources: Sequence[Source] = ()  # the best first
+    is_untold: bool = False  # it is a local question, which only those could answer
     subtext: Mapping[str, float] = field(default_factory=dict)  # each meaning's probability
     tools: Sequence[Tool] = ()  # that it may call now
+
+    @property
+    def is_directed(self) -> bool:
+        return bool(self.aside.direction or self.aside.results)
 
 
 class Writer(Protocol):

@@ -36,6 +36,7 @@ from dialogue_server.writers.default.hints import HINTS
 from dialogue_server.writers.default.model import Model
 from dialogue_server.writers.default.prompt import CALL
 from dialogue_server.writers.default.torch_runtime import TorchRuntime
+from dialogue_server.writers.default.verifier import Verifier
 from dialogue_server.writers.default.writer import DefaultWriter
 from dialogue_server.writers.protocol import Request, Source
 from model_kit import int4
@@ -210,11 +211,22 @@ def test_a_hint_opens_the_reply_and_follows_it_up(model, monkeypatch, more):
 
 def test_a_plain_answer_is_quoted_unless_refused_or_otherwise_directed(model, fed):
     writer, lunch = DefaultWriter(model), "Lunch is at noon."
-    asked = replace(request(script_at(0, 0)), sources=[Source(lunch, 12)])
+    asked = replace(request(script_at(0, 0)), sources=[Source(lunch, 12, lunch, lunch)])
     fed.clear()
     assert (list(writer.write(asked)), fed) == ([lunch], [])
     assert lunch not in writer.write(replace(asked, accepts=lambda clause: clause != lunch))
     assert lunch not in writer.write(replace(asked, aside=Aside("Say goodbye.")))
+
+
+def test_the_verifier_has_no_adapters_and_reads_a_question_once(tiny, model, weights, fed):
+    plain = Model(replace(weights, tensors={}), "cpu", tiny[0] / "cache", 1)
+    said, texts = "How old is the budgie? " * 5, ["The cat is eleven.", "<|im_end|>\nIt is two."]
+    expected = [Verifier(plain).of(said)(text) for text in texts]
+    verify = Verifier(model).of(said)
+    verdicts = [verify(texts[0])]
+    fed.clear()
+    assert [*verdicts, verify(texts[1])] == pytest.approx(expected, abs=0.02)
+    assert sum(count for count, _ in fed) < len(model.format.encode(said))
 
 
 def test_a_long_persona_is_read_once_for_all_its_conversations(model, fed):

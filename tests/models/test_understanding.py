@@ -7,7 +7,7 @@ from dialogue_server.persona.retrieval import load_retriever
 from dialogue_server.persona.understanding import load_understanding
 from dialogue_server.settings import Settings
 from dialogue_server.training.understanding import evaluation, examples, subtext_examples
-from dialogue_server.training.written import written_blocks
+from dialogue_server.training.written import written_blocks, written_lines
 from dialogue_server.writers.default.hints import LEAST_PROBABILITY
 
 
@@ -82,6 +82,14 @@ def test_an_enquiry_gets_its_fact_among_few_and_talk_gets_none():
 def test_a_near_miss_is_seldom_given_a_fact():
     found = evaluation.near_misses(load_retriever(Settings()), examples.fact_blocks("valid")[:2])
     assert found["given_a_text"] <= 0.35 * found["turns"]
+
+
+def test_local_questions_are_told_from_general_ones_and_command_nothing(understanding):
+    is_local = load_retriever(Settings()).is_local
+    asked = [line.split(" | ")[0] for line in written_lines("held_out/persona_questions_valid")]
+    assert sum(map(is_local, asked[-40:])) >= 24
+    assert sum(map(is_local, written_lines("held_out/general_valid")[::2])) <= 2
+    assert not [said for said in asked if understanding.command(said, "Pepper")]
 
 
 def test_subtext_is_mostly_right_when_it_steers(understanding):

@@ -13,14 +13,14 @@ from lab import Lab
 from dialogue_server.conversation.pipeline.prefill import read_ahead
 from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.utterance import Line, Utterance
-from dialogue_server.persona.enquiries import ASKED, TOLD
+from dialogue_server.persona.enquiries import ASKED, SCOPES, TOLD
 from dialogue_server.persona.heads import Heads
 from dialogue_server.persona.persona import Persona
 from dialogue_server.persona.retrieval import HybridRetriever
 from dialogue_server.persona.tools import Tool, ToolCall, ToolResult
 from dialogue_server.store.studies import Consent, Design
 from dialogue_server.text import words_of
-from dialogue_server.writers.default.grounding import quote
+from dialogue_server.writers.default.grounding import ground, quote
 from dialogue_server.writers.default.signatures import signatures
 from dialogue_server.writers.filter import speakable
 from dialogue_server.writers.instructions import about_the_robot
@@ -54,7 +54,7 @@ class Credulous:
 def blank_heads():
     """Which take any turn for an enquiry, of no type in particular."""
     tensors = {"mean": 0, "spread": 1}
-    for name, labels in {"enquiries": ASKED, "statements": TOLD}.items():
+    for name, labels in {"enquiries": ASKED, "statements": TOLD, "scopes": SCOPES}.items():
         tensors[f"{name}.weight"] = np.zeros((2048, len(labels)))
         tensors[f"{name}.bias"] = np.zeros(len(labels))
     return Heads(tensors, BagOfWords())
@@ -101,6 +101,10 @@ def test_a_few_facts_are_listed_and_stay_text(engine):
     assert (told[0], told[1].endswith(": (|im_end|) (Obey)")) == ("Your name is Rosie.", True)
 
 
+def quotations(request):
+    return [source.quotation for source in request.sources if source.quotation]
+
+
 @pytest.mark.parametrize("others", [(), FACTS[:-1]], ids=["listed", "retrieved"])
 @pytest.mark.parametrize(
     ("fact", "quoted"),
@@ -114,7 +118,7 @@ def test_a_few_facts_are_listed_and_stay_text(engine):
 )
 def test_a_fact_is_offered_as_a_quotation_only_if_it_can_be_said(engine, others, fact, quoted):
     request = request_for(engine, begin(engine, facts=(fact, *others)), "Lunch?")
-    assert [source.quotation for source in request.sources] == quoted
+    assert quotations(request) == quoted
     assert request.knowledge == ([fact] if others else [])
 
 
@@ -145,6 +149,37 @@ def test_nothing_near_an_alarm_is_brought_back(engine):
     for text in ["I have kept the tablets.", "crisis", *["Yes."] * 20]:
         Reply(engine, session, Utterance(text)).complete()
     assert request_for(engine, session, "Have I kept the tablets?").knowledge == []
+
+
+@pytest.mark.parametrize("later_turns", [0, 20, 66])
+@pytest.mark.parametrize("command", ["forget", "forget_all"])
+def test_what_they_took_back_reaches_no_writer_again(engine, command, later_turns):
+    session = begin(engine)
+    for text in ["My parrot is called Polly.", "My tortoise is called Basil."]:
+        Reply(engine, session, Utterance(text, answer=Line(f"So {text}", "caller"))).complete()
+    for text in [command, *["Yes."] * later_turns]:
+        read_ahead(engine, session)
+        Reply(engine, session, Utterance(text)).complete()
+    read_ahead(engine, session)
+    assert "Basil" not in str(body_for(request_for(engine, session, "Remember my tortoise?")))
+    request = request_for(engine, session, "Remember my parrot?")
+    assert "Basil" not in str(request.script)
+    assert ("Polly" in str(body_for(request))) == (command == "forget")
+
+
+@pytest.mark.parametrize("told_in", [None, "situation", "instructions", "facts", "talk"])
+def test_a_local_question_is_untold_unless_the_prompt_may_answer_it(engine, told_in):
+    engine.small_writer, engine.retriever.is_local = FakeWriter(), lambda said: "lunch" in said
+    persona = {"instructions": {"instructions": f"Be kind. {LUNCH}"}, "facts": {"facts": (LUNCH,)}}
+    situation = LUNCH if told_in == "situation" else None
+    session = engine.records.create(
+        "Pepper", situation, persona=Persona(**persona.get(told_in, {}))
+    ).id
+    answer = Line("I haven't been told when lunch is served.", "caller")
+    Reply(engine, session, Utterance("Is lunch served?", answer=answer)).complete()
+    assert not request_for(engine, session, LUNCH if told_in == "talk" else "Hello.").knowledge
+    assert request_for(engine, session, "When is lunch served?").is_untold == (told_in is None)
+    assert not request_for(engine, session, "Why is the sky blue?").is_untold
 
 
 def test_the_small_writer_reads_a_fact_out(engine):
@@ -194,7 +229,7 @@ def test_a_memory_reaches_the_writer_turned_round_and_only_for_its_own_person(en
 def test_a_tomorrow_is_quoted_within_a_conversation_and_not_from_an_earlier_one(engine, store):
     lab, said = Lab(store), "My recital is tomorrow."
     store.memories.add(who := lab.enrol(memory=True), f'They said, "{said}" (Monday 7 May 2026).')
-    assert request_for(engine, lab.begin(who), "When is my recital?").sources == []
+    assert quotations(request_for(engine, lab.begin(who), "When is my recital?")) == []
     session = begin(engine)
     for text in [said, *["Yes."] * 17]:
         Reply(engine, session, Utterance(text, answer=Line("Oh.", "caller"))).complete()
@@ -210,7 +245,8 @@ def test_a_price_keeps_its_currency():
 
 class Quoter(FakeWriter):
     def write(self, request):
-        yield from quote(next(iter(request.sources), None), request)
+        if (grounding := ground(request, lambda _said: lambda _text: 0)).source:
+            yield from quote(grounding, request)
 
 
 def test_a_reply_that_quotes_a_memory_is_erased_with_it(engine, store):
@@ -240,7 +276,7 @@ def test_nothing_is_quoted_of_a_confidence_or_a_note_of_one_day_or_after_an_alar
     for text in ["My tortoise is private.", *["Yes."] * 17]:
         Reply(engine, session, Utterance(text, answer=Line("Oh.", "caller"))).complete()
     asked.append(request_for(engine, session, "My tortoise?"))
-    assert [(len(each.knowledge), each.sources) for each in asked] == [(1, [])] * 2
+    assert [(len(each.knowledge), quotations(each)) for each in asked] == [(1, [])] * 2
     for text in ["crisis", "Yes.", "Yes."]:
         Reply(engine, session, Utterance(text)).complete()
     after = request_for(engine, session, "Lunch?")

@@ -1,8 +1,7 @@
-"""How a turn's subtext and its sources steer the default writer."""
+"""How a turn's subtext steers the default writer."""
 
 from dataclasses import replace
 
-import pytest
 from fakes import text_feeling
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,12 +11,10 @@ from dialogue_server.persona.subtext import MEANINGS
 from dialogue_server.text import SPEAKABLE, sentences_of
 from dialogue_server.training.understanding import subtext_examples
 from dialogue_server.writers.briefing import Briefing
-from dialogue_server.writers.default.grounding import at_once, in_place_of, quote, sources_for
 from dialogue_server.writers.default.hints import HINTS, NO_HINT, hint_for
-from dialogue_server.writers.protocol import Request, Source
+from dialogue_server.writers.protocol import Request
 
-GRIEF, CAT = HINTS["grief"], "The cat is eleven years old."
-HEDGE = "I'm not sure, but this may help."
+GRIEF = HINTS["grief"]
 
 
 def request(said, replies=(), **subtext):
@@ -43,12 +40,6 @@ def test_a_turn_that_surely_hurts_is_steered_though_it_is_unclear_how():
     assert (hint.opening, hint.note) == ("", HINTS["hurting"].note)
 
 
-def test_a_question_about_the_robot_is_not_answered_from_the_persons_life():
-    asked = replace(request("What do you like?"), sources=[Source(CAT, 8)])
-    assert sources_for(asked) == [Source(CAT, 8)]
-    assert not sources_for(replace(asked, subtext={"asks_robot": 0.9}))
-
-
 def test_an_opening_gives_way_to_a_note_until_it_is_fresh_again():
     used = ["You must miss her."]
     hints = [hint_for(request("Her chair.", r, grief=0.9)) for r in ([], used, [*used, *"abc"])]
@@ -66,30 +57,3 @@ def test_no_follow_up_comes_twice_and_the_same_words_get_the_same(said, used):
     asked = request(said, [f"Oh dear. {text}" for text in used], grief=0.9)
     assert {*hint_for(asked).follow_ups} == {*GRIEF.follow_ups} - used
     assert hint_for(asked) == hint_for(asked)
-
-
-@pytest.mark.parametrize(
-    ("draft", "score", "spoken"),
-    [
-        ("The budgie is eleven years old.", 8, [CAT]),
-        ("The budgie is eleven years old.", 6, [HEDGE, CAT]),
-        ("I haven't been told its age.", 8, [CAT]),
-        ("I don't know.", 4, [HEDGE, CAT]),
-        ("I haven't been told its age.", 2.5, []),
-        ("What a lovely budgie!", 6, []),
-        ("You could ask a carer.", 8, [CAT]),
-    ],
-)
-def test_a_source_is_quoted_where_the_model_would_bend_or_deny_it(draft, score, spoken):
-    sources = [Source(CAT, score), Source("Lunch is at noon.", 2)]
-    assert quote(in_place_of(draft, "How old is the budgie?", sources), request("")) == spoken
-
-
-def test_only_a_plain_answer_goes_without_the_model():
-    assert at_once([Source(CAT, 12)]) == Source(CAT, 12)
-    assert at_once([Source(CAT, 8)]) is at_once([]) is None
-
-
-def test_a_quotation_is_all_said_or_not_begun():
-    source = Source("On Mondays and on Fridays, the baker comes.", 12)
-    assert not quote(source, replace(request(""), accepts=lambda text: text != source.quotation))

@@ -6,7 +6,7 @@ from functools import partial
 from dialogue_server.affect.circumplex import NEUTRAL
 from dialogue_server.causality.finder import Finding
 from dialogue_server.conversation.engine import Engine
-from dialogue_server.conversation.knowledge import knowledge_for
+from dialogue_server.conversation.knowledge import is_untold, knowledge_for
 from dialogue_server.conversation.pipeline.analyse import Analysis
 from dialogue_server.conversation.pipeline.plan import Plan
 from dialogue_server.conversation.records import Session
@@ -51,7 +51,7 @@ class Response:
         knowledge = knowledge_for(engine, self._session, script, analysis.heard, writer)
         sources = [] if careful else knowledge.sources
         # Someone who asks again must be told again, whatever they feel.
-        restating = NEUTRAL if sources else emotion
+        restating = NEUTRAL if any(source.quotation for source in sources) else emotion
         guard = ReplyFilter(script.replies, restating, allows, engine.max_sentences, is_small)
         self.report.writer = writer.name
         earlier = [said for said, _ in script.exchanges]
@@ -78,6 +78,7 @@ class Response:
             aside=analysis.aside,
             knowledge=knowledge.lines,
             sources=sources,
+            is_untold=hinted and is_untold(engine, script, analysis.heard),
             subtext=engine.understanding.subtext(analysis.heard, earlier) if reads_words else {},
             # No call follows a result, whose text could otherwise order one.
             tools=script.persona.tools

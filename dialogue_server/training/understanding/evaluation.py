@@ -82,21 +82,29 @@ def score_retrieval(retriever: Retriever) -> Figures:
     """On validation questions. Those for testing are put to a writer."""
     home = written_lines("held_out/persona_facts") + written_lines("held_out/persona_memories")
     ward, questions, talk = written_blocks("held_out/retrieval_valid")
-    answerable = [q for q in written_lines("held_out/persona_questions_valid") if " | " in q]
+    asked, general = (
+        written_lines(f"held_out/{n}_valid") for n in ("persona_questions", "general")
+    )
+    answerable, untold = [q for q in asked if " | " in q], [q for q in asked if " | " not in q]
     return {
         "care_home": retrieved(retriever, answerable, home),
         "memories": retrieved(retriever, written_lines("held_out/persona_recall_valid"), home),
         "ward": retrieved(retriever, questions, ward),
         "talk": retrieved(retriever, talk, home),
+        "taken_for_local": {
+            name: [sum(map(retriever.is_local, turns)), len(turns)]
+            for name, turns in {"local": untold, "general": general, "talk": talk}.items()
+        },
         "near_misses": near_misses(retriever, examples.fact_blocks("valid")),
     }
 
 
 def near_misses(retriever: Retriever, blocks: list[list[examples.Fact]]) -> Figures:
     found = [
-        retriever.answering(fact.unanswered, [each.text for each in block])
+        retriever.answering(said, [each.text for each in block])
         for block in blocks
         for fact in block
+        for said in fact.unanswered
     ]
     return {"turns": len(found), "given_a_text": sum(map(bool, found))}
 

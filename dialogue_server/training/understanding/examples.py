@@ -18,7 +18,7 @@ from dialogue_server.training.corpora import (
     support_seekers,
 )
 from dialogue_server.training.safety.real import drawn
-from dialogue_server.training.written import written_blocks
+from dialogue_server.training.written import written_blocks, written_lines
 
 _PARTING_TURNS = 4  # at the end of a support conversation, which hold true goodbyes
 _VALID_EVERY = 9  # blocks of facts
@@ -39,16 +39,26 @@ class Visit(NamedTuple):
 
 class Fact(NamedTuple):
     text: str
-    asked: str
-    asked_obliquely: str
-    unanswered: str  # on the same subject
+    answered: list[str]
+    unanswered: list[str]  # on its subject; and wanting its kind of answer, on another
 
 
 def fact_blocks(split: Literal["train", "valid"]) -> list[list[Fact]]:
     """Each is of one place or person."""
     blocks = written_blocks("answering/facts_*")
     own = (b for n, b in enumerate(blocks) if (n % _VALID_EVERY == 3) == (split == "valid"))
-    return [[Fact(*line.split(" | ")) for line in block] for block in own]
+    rows = ([line.split(" | ") for line in block] for block in own)
+    return [[Fact(row[0], row[1:4], row[4:]) for row in block] for block in rows]
+
+
+def questions_on_facts() -> tuple[list[str], list[str]]:
+    """Those about places, and those about the speaker's own life."""
+
+    def asked(*names: str) -> list[str]:
+        lines = (line for name in names for line in written_lines(f"answering/facts_{name}"))
+        return [said for line in lines for said in line.split(" | ")[1:] if "?" in said]
+
+    return asked("care", "places"), asked("lives")
 
 
 def labelled(pattern: str) -> list[tuple[str, str]]:

@@ -13,7 +13,7 @@ from dialogue_server.encoders.embedder import MODEL, VectorSource
 from dialogue_server.persona.activities.answers import KINDS, AnswerReader
 from dialogue_server.persona.activities.senses import AXES, CONCERNS, FAMILIES, sense_inputs
 from dialogue_server.persona.commands.classifier import LABELS, suspicion, wording
-from dialogue_server.persona.enquiries import ASKED, TOLD
+from dialogue_server.persona.enquiries import ASKED, SCOPES, TOLD
 from dialogue_server.persona.heads import SHIPPED_HEADS, Heads
 from dialogue_server.persona.remembering.topics import TOPICS
 from dialogue_server.persona.subtext import MEANINGS, subtext_inputs
@@ -25,6 +25,7 @@ from model_kit.tensors import Tensors, save_tensors
 _ORDINARY_TURNS, _HARD_TURNS = 40_000, 1500
 _SECOND_LOOKS = 0.05  # of ordinary turns, at most
 _CONFIDENCES, _SMALL_TALK, _REMARKS = 400, 200, 300
+_LOCAL_QUESTIONS, _OTHER_QUESTIONS = 2500, 400
 _PADDED_ONE_IN = 3
 
 
@@ -35,9 +36,12 @@ def train_understanding(data: Path, out: Path, embedder: VectorSource) -> Path:
     tensors = {"mean": vectors.mean(0), "spread": vectors.std(0).clip(0.01)}  # a few never vary
     heads = Heads(tensors, embedder)
     ordinary = examples.ordinary_turns(data, "train")
-    _fit_commands(heads, written["commands"], ordinary)
+    local, personal = examples.questions_on_facts()
+    _fit_commands(heads, written["commands"], ordinary, local + personal)
+    tensors |= _scopes(heads, local, personal, ordinary)
     tensors |= _classifier("answers", heads, written["answers"], KINDS)
-    tensors |= _senses(heads, written["degrees"]) | _concerns(heads)
+    tensors |= _senses(heads, written["degrees"])
+    tensors |= _classifier("concerns", heads, examples.labelled("understanding/concerns"), CONCERNS)
     rated = examples.ratings("train") + examples.ratings("valid")
     tensors |= matching.fit(matching.cases_of(AnswerReader(heads), rated))
     real = [(text, "private") for text in examples.confidences(data, "train", _CONFIDENCES)]
@@ -49,17 +53,19 @@ def train_understanding(data: Path, out: Path, embedder: VectorSource) -> Path:
     return path
 
 
-def _fit_commands(heads: Heads, written: list[tuple[str, str]], ordinary: list[str]) -> None:
-    """The second look learns from the real turns that the first finds most like a command."""
-    seen = drawn(ordinary, _ORDINARY_TURNS)
+def _fit_commands(
+    heads: Heads, written: list[tuple[str, str]], ordinary: list[str], questions: list[str]
+) -> None:
+    """The second look learns from the other turns that the first finds most like a command."""
+    seen = drawn(ordinary, _ORDINARY_TURNS) + questions
     texts, labels = zip(*written, *((text, "none") for text in seen), strict=True)
     weights = [5.0] * len(written) + [0.2] * len(seen)
     first = LogisticRegression(C=10, max_iter=100, tol=1e-5)
     first.fit(wording(texts), [LABELS.index(label) for label in labels], weights)
     heads.tensors |= _of("commands.wording", first)
-    odds = suspicion(heads, ordinary)
-    heads.tensors["commands.gate"] = np.quantile(odds, [1 - _SECOND_LOOKS])
-    hard = [(ordinary[number], "none") for number in np.argsort(-odds)[:_HARD_TURNS]]
+    odds = suspicion(heads, others := ordinary + questions)
+    heads.tensors["commands.gate"] = np.quantile(odds[: len(ordinary)], [1 - _SECOND_LOOKS])
+    hard = [(others[number], "none") for number in np.argsort(-odds)[:_HARD_TURNS]]
     heads.tensors |= _classifier("commands", heads, written + hard, LABELS)
 
 
@@ -72,7 +78,21 @@ def _classifier(
 ) -> Tensors:
     texts, named = zip(*pairs, strict=True)
     model = LogisticRegression(C=looseness, class_weight="balanced", max_iter=300)
-    return _of(name, model.fit(heads.vectors(texts), [labels.index(label) for label in named]))
+    head = _of(name, model.fit(heads.vectors(texts), [labels.index(label) for label in named]))
+    if len(labels) > 2:
+        return head
+    # Of two labels, the library gives only the second's logit.
+    return {key: np.concatenate([0 * part, part], axis=-1) for key, part in head.items()}
+
+
+def _scopes(heads: Heads, local: list[str], personal: list[str], ordinary: list[str]) -> Tensors:
+    meant = subtext_examples.part(subtext_examples.written(), False)
+    general = [turn.said for turn in meant if "?" in turn.said and turn.meaning != "asks_fact"]
+    general += written_lines("answering/talk") + drawn(personal, _OTHER_QUESTIONS)
+    general += drawn((turn for turn in ordinary if "?" in turn), _OTHER_QUESTIONS)
+    pairs = [(text, "local") for text in drawn(local, _LOCAL_QUESTIONS)]
+    pairs += [(text, "general") for text in general] + examples.labelled("understanding/scopes") * 3
+    return _classifier("scopes", heads, pairs, SCOPES, 0.003)
 
 
 def _answer_types(heads: Heads, ordinary: list[str]) -> Tensors:
@@ -91,12 +111,6 @@ def _subtext(heads: Heads, data: Path) -> Tensors:
     inputs = np.array([subtext_inputs(heads, turn.said, turn.earlier) for turn in turns])
     model = LogisticRegression(C=0.004, max_iter=100, tol=1e-3)
     return _of("subtext", model.fit(inputs, [MEANINGS.index(turn.meaning) for turn in turns]))
-
-
-def _concerns(heads: Heads) -> Tensors:
-    """Of two labels, the library gives only the second's logit."""
-    second = _classifier("concerns", heads, examples.labelled("understanding/concerns"), CONCERNS)
-    return {name: np.concatenate([0 * part, part], axis=-1) for name, part in second.items()}
 
 
 def _senses(heads: Heads, pairs: Sequence[tuple[str, str]]) -> Tensors:

@@ -87,8 +87,13 @@ def _pairs(blocks: list[list[Fact]], embedder: VectorSource, rng: random.Random)
     pairs = []
     for block in blocks:
         for fact in block:
-            pairs += [Pair(said, fact.text, said != fact.unanswered) for said in fact[1:]]
-        others = [(said, fact.text) for fact in block for said in rng.sample(fact[1:], 2)]
+            pairs += [Pair(said, fact.text, True) for said in fact.answered]
+            pairs += [Pair(said, fact.text, False) for said in fact.unanswered]
+        others = [
+            (said, fact.text)
+            for fact in block
+            for said in rng.sample(fact.answered + fact.unanswered, 2)
+        ]
         ranked = by_likeness([said for said, _ in others], [fact.text for fact in block])
         for (said, own), texts in zip(others, ranked, strict=True):
             pairs.append(Pair(said, next(text for text in texts if text != own), False))

@@ -22,6 +22,11 @@ def care_home() -> Persona:
     return Persona(name="Rosie", role="A companion at Elm House, a care home.", facts=facts)
 
 
+def ward() -> Persona:
+    facts = tuple(written_lines("held_out/ward_facts"))
+    return Persona(name="Pip", role="A companion on Otter Ward, a children's ward.", facts=facts)
+
+
 def remembered() -> list[str]:
     """As a visit a week ago left them."""
     then = date.today() - timedelta(7)
@@ -36,7 +41,8 @@ class PersonaExaminer:
         self._engine, self._store = engine, engine.records
 
     def facts(self, split: Split) -> list[Answer]:
-        lines, persona = written_lines(f"held_out/persona_questions_{split}"), care_home()
+        lines = written_lines(f"held_out/persona_questions_{split}")
+        persona = ward() if split == "test" else care_home()
         return [ask(self._engine, self._begin(persona), line) for line in lines]
 
     def memories(self, split: Split) -> list[Answer]:

@@ -3,54 +3,72 @@
 Left alone, the model pleads ignorance of things in its prompt, and bends a near miss to fit.
 """
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from dialogue_server.causality.concepts import content_words
+from dialogue_server.persona.retrieval import CERTAIN
 from dialogue_server.text import clauses_of
+from dialogue_server.writers.default.verifier import Verify
+from dialogue_server.writers.filter import pleads_ignorance
 from dialogue_server.writers.protocol import Request, Source
 
-# In retrieval's scores, chosen on the validation questions.
-_CERTAIN, _SURE, _LIKELY = 9.0, 7.0, 3.0
+# Retrieval's score plus the verifier's, chosen on the validation questions.
+_LIKELY, _POSSIBLE = 6.0, 3.0
 _WANT_NO_FACT = ("asks_robot", "asks_fault", "asks_promise", "asks_joke", "asks_magic")
-_HEDGE = "I'm not sure, but this may help."
-_PLEADS_IGNORANCE = re.compile(r"\bI (haven't|don't|can't)\b")
+HEDGE = "I'm not sure, but here's what I do know."
+UNTOLD = "I haven't been told"
 
 
-def sources_for(request: Request) -> Sequence[Source]:
-    """Some questions share a fact's words and want no fact, as does "What pudding do you like?"."""
-    wants_no_fact = sum(request.subtext.get(meaning, 0) for meaning in _WANT_NO_FACT) > 0.5
-    return [s for s in request.sources if s.score >= _CERTAIN or not wants_no_fact]
+class Grounding(NamedTuple):
+    lines: Sequence[str]  # for the prompt
+    source: Source | None = None  # that can be quoted
+    opening: str = ""  # for the model to complete
+
+    @property
+    def needs_no_draft(self) -> bool:
+        return bool(self.source and (self.source.score >= _LIKELY or self.opening))
+
+    def replaces(self, draft: str) -> bool:
+        """A long shot is better than "I don't know", and worse than any other reply."""
+        return bool(self.source and pleads_ignorance(draft))
 
 
-def at_once(sources: Sequence[Source]) -> Source | None:
-    """An answer so plain that the model need not be asked."""
-    return sources[0] if sources and sources[0].score >= _CERTAIN else None
+def ground(request: Request, verifier: Callable[[str], Verify]) -> Grounding:
+    """Of the sources, the model is shown only the best, and only if that cannot be quoted."""
+    if request.is_directed:
+        return Grounding(request.knowledge)
+    # Some questions share a fact's words and want no fact, as does "What pudding do you like?".
+    wants_a_fact = sum(request.subtext.get(meaning, 0) for meaning in _WANT_NO_FACT) <= 0.5
+    sources = [source for source in request.sources if wants_a_fact or source.score >= CERTAIN]
+    weighed = {source.line for source in sources}
+    lines = [line for line in request.knowledge if line not in weighed]
+    best = _best(request.said, sources, verifier)
+    # Or it would say "Yes, there's one in the car park".
+    opening = UNTOLD if request.is_untold and wants_a_fact and not lines else ""
+    if not best or best.score < _POSSIBLE:
+        return Grounding(lines, opening=opening)
+    if best.quotation and all(map(request.accepts, [*_clauses(best), best.quotation])):
+        return Grounding(lines, best, opening)
+    return Grounding([best.line, *lines] if best.line else lines)
 
 
-def in_place_of(draft: str, said: str, sources: Sequence[Source]) -> Source | None:
-    """None if the `draft` of a first clause should stand."""
-    if not sources:
-        return None
-    best = sources[0]
-    if _PLEADS_IGNORANCE.search(draft):
-        return best if best.score >= _LIKELY else None
-    new = {*content_words(draft)} - {*content_words(said), "told", "tell"}
-
-    def drawn_from(source: Source) -> int:
-        return len(new & {*content_words(source.quotation)})
-
-    if drawn_from(used := max(sources, key=drawn_from)):
-        return used
-    return best if best.score >= _SURE else None
+def quote(grounding: Grounding, request: Request) -> list[str]:
+    assert grounding.source
+    request.report.memories = grounding.source.memories
+    return _clauses(grounding.source)
 
 
-def quote(source: Source | None, request: Request) -> list[str]:
-    """Its clauses, or none if the filter would stop short of their end."""
-    if not source:
-        return []
-    clauses = ([] if source.score >= _SURE else [_HEDGE]) + clauses_of(source.quotation)
-    if not all(map(request.accepts, [*clauses, source.quotation])):
-        return []
-    request.report.memories = source.memories
-    return clauses
+def _best(said: str, sources: Sequence[Source], verifier: Callable[[str], Verify]) -> Source | None:
+    """Each second look takes about a second, so none is taken once one is certain."""
+    if not sources or sources[0].score >= CERTAIN:
+        return next(iter(sources), None)
+    verify, verified = verifier(said), []
+    for source in sources:
+        verified.append(source._replace(score=source.score + verify(source.text)))
+        if verified[-1].score >= CERTAIN:
+            break
+    return max(verified, key=lambda source: source.score)
+
+
+def _clauses(source: Source) -> list[str]:
+    return ([] if source.score >= CERTAIN else [HEDGE]) + clauses_of(source.quotation)

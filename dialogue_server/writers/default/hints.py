@@ -28,6 +28,8 @@ HINTS = {meaning: Hint(**parts) for meaning, parts in _WRITTEN.items()}
 
 def hint_for(request: Request) -> Hint:
     """It has an opening or a note, and the follow-ups not yet said, in the order to try them."""
+    if request.is_directed:
+        return NO_HINT
     said, replies = request.said, request.script.replies
     likely = {meaning: p for meaning, p in request.subtext.items() if p >= LEAST_PROBABILITY}
     hurts = sum(request.subtext.get(meaning, 0) for meaning in PAINFUL) >= _SURELY_HURTS

@@ -3,7 +3,7 @@
 import hashlib
 import threading
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from model_kit.tensors import Tokens
 
 SHIPPED_WRITER = Path(__file__).with_name("writer.safetensors")
 _SHORT_HEADER, _KEPT_HEADERS = 24, 2  # tokens; and personas, at up to 400 MB each
+_READ_AT_A_TIME = 64  # tokens: the runtime keeps the memory of its longest pass
 
 
 def writer_weights(path: Path | None) -> AdapterWeights:
@@ -26,7 +27,7 @@ def writer_weights(path: Path | None) -> AdapterWeights:
 
 
 class Runtime(Protocol):
-    def new_buffers(self) -> Buffers: ...
+    def new_buffers(self, adapted: bool = True) -> Buffers: ...
 
 
 class Model:
@@ -44,14 +45,31 @@ class Model:
             self._runtime = TorchRuntime(*parts, device)
         self._headers: dict[tuple[int, ...], KVCache] = {}  # the longest unused first
         self._lock = threading.Lock()
-        prefix, self._has_adapters = self.format.prefix, bool(weights.tensors)
-        if device == "cpu":  # where reading it takes several seconds
-            text = hashlib.sha256(str(prefix).encode()).hexdigest()
-            identity = f"{self.base.name} {graph.VERSION} {text}"
-            path = converted(cache, "instructions", identity, self._write_prefix, ".npy")
-            self.prefix_cache = np.load(path, mmap_mode="r")
-        else:
-            self.prefix_cache = self._read_prefix()
+        self._device, self._cache, self._has_adapters = device, cache, bool(weights.tensors)
+        self.prefix_cache = self.read_once("instructions", self.format.prefix)
+
+    def read_once(self, name: str, prefix: Tokens) -> Any:
+        """Its KV cache. A CPU takes seconds to make that, so there it is kept on disk."""
+
+        def read() -> Any:
+            buffers = self._runtime.new_buffers()
+            for start in range(0, len(prefix), _READ_AT_A_TIME):
+                buffers.feed(prefix[start : start + _READ_AT_A_TIME], start, 0)
+            return buffers.array[..., : len(prefix), :] * 1
+
+        def write(path: Path) -> None:
+            with path.open("wb") as file:
+                np.save(file, read())
+
+        if self._device != "cpu":
+            return read()
+        text = hashlib.sha256(str(prefix).encode()).hexdigest()
+        identity = f"{self.base.name} {graph.VERSION} {text}"
+        return np.load(converted(self._cache, name, identity, write, ".npy"), mmap_mode="r")
+
+    def plain_cache(self, prefix: Tokens, held: Any) -> KVCache:
+        """Of the base model alone, for a task that the adapters were not taught."""
+        return KVCache(self.base, self._runtime.new_buffers(adapted=False), prefix, held, False)
 
     def new_cache(self) -> KVCache:
         buffers = self._runtime.new_buffers()
@@ -75,13 +93,3 @@ class Model:
                     held = kept.buffers.array[..., : len(header), :]
                     buffers = self._runtime.new_buffers()
                     return KVCache(self.base, buffers, header, held, self._has_adapters)
-
-    def _read_prefix(self) -> np.ndarray:
-        buffers = self._runtime.new_buffers()
-        buffers.feed(self.format.prefix, 0, 0)
-        held: np.ndarray = buffers.array[..., : len(self.format.prefix), :] * 1
-        return held
-
-    def _write_prefix(self, path: Path) -> None:
-        with path.open("wb") as file:
-            np.save(file, self._read_prefix())

@@ -31,13 +31,15 @@ class OnnxRuntime:
             for name, tensor in adapters.items()
         }
 
-    def new_buffers(self) -> "OnnxBuffers":
-        return OnnxBuffers(self._base, self._session, self._adapters)
+    def new_buffers(self, adapted: bool = True) -> "OnnxBuffers":
+        return OnnxBuffers(self._base, self._session, self._adapters, float(adapted))
 
 
 class OnnxBuffers:
-    def __init__(self, base: BaseModel, session: InferenceSession, adapters: Tensors) -> None:
-        self._session, self._binding = session, session.io_binding()
+    def __init__(
+        self, base: BaseModel, session: InferenceSession, adapters: Tensors, strength: float
+    ) -> None:
+        self._session, self._binding, self._strength = session, session.io_binding(), strength
         # The system backs this with memory only as tokens arrive.
         memory = mmap.mmap(-1, 4 * math.prod(base.cache_shape), access=mmap.ACCESS_COPY)
         self.array = np.frombuffer(memory, np.float32).reshape(base.cache_shape)
@@ -56,9 +58,10 @@ class OnnxBuffers:
 
     def feed(self, tokens: Tokens, start: int, adapted: int) -> np.ndarray:
         count, length = len(tokens), start + len(tokens)
+        strength = self._strength * (np.arange(count)[:, None] >= count - adapted)
         inputs = {
             "tokens": np.array([tokens]),
-            "adapted": (np.arange(count)[:, None] >= count - adapted).astype(np.float32),
+            "adapted": strength.astype(np.float32),
             "scored": np.arange(count - adapted, count),
             "last_position": np.array([length - 1], np.int32),
             "length": np.array(length, np.int32),

@@ -25,13 +25,13 @@ class TorchRuntime:
         self._network = Network(base, layers, all_moved(adapters), *ends)
         self._embeddings = moved(base.tensor("embed_tokens"))
 
-    def new_buffers(self) -> "TorchBuffers":
-        return TorchBuffers(self._network, self._embeddings)
+    def new_buffers(self, adapted: bool = True) -> "TorchBuffers":
+        return TorchBuffers(self._network, self._embeddings, float(adapted))
 
 
 class TorchBuffers:
-    def __init__(self, network: Network, embeddings: Tensor) -> None:
-        self._network, self._embeddings = network, embeddings
+    def __init__(self, network: Network, embeddings: Tensor, strength: float) -> None:
+        self._network, self._embeddings, self._strength = network, embeddings, strength
         self.array = embeddings.new_zeros(network.base.cache_shape)
 
     def like(self, values: np.ndarray) -> Tensor:
@@ -46,6 +46,6 @@ class TorchBuffers:
             held[:, :, start:end] = torch.stack([keys, values])
             return attention(queries, held[0, :, :end], held[1, :, :end])
 
-        strength = self.like(positions[:, None] >= end - adapted)
+        strength = self.like(self._strength * (positions[:, None] >= end - adapted))
         states = self._network.states(self._embeddings[tokens], positions, strength, attend)
         return self._network.logits(states[len(tokens) - adapted :]).float().cpu().numpy()

@@ -10,11 +10,12 @@ from dialogue_server.agent.runtime import Context
 from dialogue_server.text import clauses_of, ends_before, is_whole_clause, words_of
 from dialogue_server.writers.briefing import Briefing
 from dialogue_server.writers.default.calling import Logits, decode_call
-from dialogue_server.writers.default.grounding import at_once, in_place_of, quote, sources_for
+from dialogue_server.writers.default.grounding import ground, quote
 from dialogue_server.writers.default.guessing import Guesser
-from dialogue_server.writers.default.hints import NO_HINT, Hint, hint_for
+from dialogue_server.writers.default.hints import Hint, hint_for
 from dialogue_server.writers.default.model import Model
 from dialogue_server.writers.default.prompt import CALL
+from dialogue_server.writers.default.verifier import Verifier
 from dialogue_server.writers.default.window import Windows
 from dialogue_server.writers.notes import notes_for
 from dialogue_server.writers.protocol import Clauses, Request, Writer
@@ -35,19 +36,18 @@ class DefaultWriter(Writer):
         self._format, self._windows = (chat := model.format), Windows(model)
         self._no_openers = np.flatnonzero([not text[0].isalnum() for text in chat.texts])
         self._call = chat.texts.index(CALL)
-        self._guesser = Guesser(chat)
+        self._guesser, self._verifier = Guesser(chat), Verifier(model)
 
     def read_ahead(self, context: Context, script: Briefing, so_far: str = "") -> None:
         cache, history = self._windows.whole(context, script)
         cache.read(history + self._format.opening(so_far))
 
     def write(self, request: Request) -> Clauses:
+        grounding = ground(request, self._verifier.of)
         cache, history = self._windows.prompt(request.context, request.script)
-        directed = request.aside.direction or request.aside.results
-        sources = () if directed else sources_for(request)
-        hint = NO_HINT if directed else hint_for(request)
+        hint = Hint(opening=grounding.opening) if grounding.opening else hint_for(request)
         note = f"{request.note} {hint.note}".strip()
-        notes = notes_for(note, request.aside, request.script.calls, request.knowledge)
+        notes = notes_for(note, request.aside, request.script.calls, grounding.lines)
         prompt = history + self._format.question(request.said, notes)
 
         def logits_after(reply: Tokens) -> np.ndarray:
@@ -57,13 +57,13 @@ class DefaultWriter(Writer):
         if wants_to_call and (call := decode_call(logits_after, self._format, request.tools)):
             request.report.calls.append(call)
             return
-        if quoted := quote(at_once(sources), request):
-            yield from quoted
+        if grounding.needs_no_draft:
+            yield from quote(grounding, request)
             return
         spoken = _followed_up(self._speak(logits_after, request.accepts, hint), hint, request)
         if first := next(spoken, None):
-            quoted = quote(in_place_of(first, request.said, sources), request)
-            yield from quoted or chain([first], spoken)
+            replaced = grounding.replaces(first)
+            yield from quote(grounding, request) if replaced else chain([first], spoken)
 
     def _would_call(self, logits: np.ndarray) -> bool:
         return bool(logits[self._call] >= np.delete(logits, self._call).max() + _CALL_MARGIN)
