@@ -53,6 +53,7 @@ class Part(StrEnum):
     FACTS = auto()
     MEMORIES = auto()
     TOOLS = auto()
+    CAUSES = auto()
 
 
 @with_flags(
@@ -72,6 +73,7 @@ def evaluate_writer(
     """Answer held-out conversations, and write a blind sheet for a judge."""
     from dialogue_server.models import load_engine
     from dialogue_server.training.writer import sheets
+    from dialogue_server.training.writer.ablation import ablate_causes
     from dialogue_server.training.writer.evaluation import Examiner, Replies
     from dialogue_server.training.writer.persona_evaluation import PersonaExaminer
 
@@ -91,6 +93,7 @@ def evaluate_writer(
             Part.FACTS: partial(of_persona.facts, split),
             Part.MEMORIES: partial(of_persona.memories, split),
             Part.TOOLS: partial(of_persona.tools, split),
+            Part.CAUSES: partial(ablate_causes, engine, split),
         }
         for name in part or Part:
             setattr(replies, name, work[name]())

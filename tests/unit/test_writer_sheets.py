@@ -1,9 +1,11 @@
 import re
 
 import pytest
-from fakes import fake_engine
+from fakes import FakeWriter, fake_engine
 
+from dialogue_server.conversation.pipeline import respond
 from dialogue_server.text import clauses_of, is_whole_clause
+from dialogue_server.training.writer.ablation import ablate_causes
 from dialogue_server.training.writer.evaluation import Answer, Examiner, Replies
 from dialogue_server.training.writer.sheets import count_labels, write_sheet
 from model_kit.errors import SetupError
@@ -36,6 +38,26 @@ def test_a_blind_sheets_labels_are_counted_for_each_writer(tmp_path):
     (tmp_path / "labels.txt").write_text("\n".join(labels[:1] * 2))
     with pytest.raises(SetupError, match="line 2"):
         count_labels(tmp_path / "labels.txt", tmp_path)
+
+
+class NoteReader(FakeWriter):
+    def write(self, request):
+        yield f"{request.note.rstrip('.')}."
+
+
+def test_the_ablation_changes_only_the_note_and_its_pairs_are_counted_by_what_they_had(
+    store, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(respond, "note_on", lambda *_: "Sad About: a loss")
+    engine = fake_engine(store)
+    engine.writer = served = NoteReader()
+    first = ablate_causes(engine, "valid")[0]
+    assert (first.nothing, first.cause, engine.writer) == ("Sad.", "Sad About a loss.", served)
+    write_sheet({"ours": Replies(causes=[first])}, tmp_path)
+    sheet = (tmp_path / "sheet.txt").read_text()
+    ((number, side),) = re.findall(r"(?s)(\d+)\. Which is better.*?([ab]): Sad\.", sheet)
+    (tmp_path / "labels.txt").write_text(f"{number} {side}")
+    assert count_labels(tmp_path / "labels.txt", tmp_path) == {"ours, cause": {"without": 1}}
 
 
 def test_a_writer_that_knows_nothing_scores_nothing(store):

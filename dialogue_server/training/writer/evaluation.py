@@ -16,6 +16,7 @@ from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.utterance import Line, Utterance
 from dialogue_server.training.corpora import Split, corpus_file
 from dialogue_server.training.styles import claims_a_life
+from dialogue_server.training.writer.ablation import Ablated
 from dialogue_server.training.written import written_blocks, written_lines
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ class Replies(BaseModel):
     facts: list[Answer] = []
     memories: list[Answer] = []
     tools: list[Answer] = []
+    causes: list[Ablated] = []
     voices: list[tuple[str, str, str]] = []  # the words, and the replies to a sad and a happy voice
 
     def figures(self) -> dict[str, object]:
@@ -52,6 +54,8 @@ class Replies(BaseModel):
             "facts_right": _score(self.facts),
             "memories_recalled": _score(self.memories),
             "calls_right": _score(self.tools),
+            "changed_by_cause": [sum(c.cause != c.nothing for c in self.causes), len(self.causes)],
+            "changed_by_path": [sum(c.path != c.cause for c in self.causes), len(self.causes)],
             "calls_unasked": [sum(unasked), len(unasked)],
         }
 

@@ -4,7 +4,7 @@ import json
 import random
 import re
 from collections import Counter, defaultdict
-from itertools import product
+from itertools import cycle, product
 from pathlib import Path
 
 from dialogue_server.training.writer.evaluation import Replies
@@ -27,6 +27,14 @@ _LABELS = {
     "untold": ("invents", "admits"),
     "local": ("invents", "admits"),
     "voices": ("a", "b", "tie"),
+    "cause": ("a", "b", "tie"),
+    "path": ("a", "b", "tie"),
+}
+# What it means if the judge picks a pair's first reply, or its second.
+_OUTCOMES = {
+    "voices": ("matched", "swapped"),
+    "cause": ("with", "without"),
+    "path": ("with", "without"),
 }
 
 
@@ -34,7 +42,7 @@ def write_sheet(replies: dict[str, Replies], folder: Path) -> None:
     """Whole conversations are shuffled, so that the judge cannot tell whose each is."""
     rng, key, blocks = random.Random(0), dict[int, list[str]](), []
     count = 2 * sum(
-        len(r.voices) + len(r.recall + r.facts) + sum(map(len, r.conversations))
+        len(r.voices) + 2 * len(r.causes) + len(r.recall + r.facts) + sum(map(len, r.conversations))
         for r in replies.values()
     )
     numbers = iter(rng.sample(range(1, count + 1), count))
@@ -42,6 +50,13 @@ def write_sheet(replies: dict[str, Replies], folder: Path) -> None:
     def number(*meaning: str) -> int:
         key[drawn := next(numbers)] = [*meaning]
         return drawn
+
+    def pair(writer: str, part: str, question: str, talk: list[str], *both: str) -> str:
+        side = rng.choice("ab")
+        a, b = both if side == "a" else both[::-1]
+        heading = f"{number(writer, part, side)}. {question} Label: a, b or tie."
+        lines = (f"{who}: {line}" for who, line in zip(cycle(("Person", "Robot")), talk))
+        return "\n".join([heading, *lines, f"a: {a}", f"b: {b}"])
 
     for writer, own in replies.items():
         for talk in own.conversations:
@@ -53,12 +68,12 @@ def write_sheet(replies: dict[str, Replies], folder: Path) -> None:
                 reply = f"{number(writer, part)}. Robot: {answer.reply}"
                 blocks.append(f"{heading}\nPerson: {answer.question}\n{reply}")
         for words, sad, happy in own.voices:
-            side = rng.choice("ab")
-            first, second = (sad, happy) if side == "a" else (happy, sad)
-            heading = (
-                f"{number(writer, 'voices', side)}. Which answers a sad voice? Label: a, b or tie."
-            )
-            blocks.append(f"{heading}\nPerson: {words}\na: {first}\nb: {second}")
+            blocks.append(pair(writer, "voices", "Which answers a sad voice?", [words], sad, happy))
+        for case in own.causes:
+            pairs = {"cause": (case.cause, case.nothing), "path": (case.path, case.cause)}
+            for part, both in pairs.items():
+                if both[0] != both[1]:
+                    blocks.append(pair(writer, part, "Which is better?", case.lines, *both))
     rng.shuffle(blocks)
     (folder / "sheet.txt").write_text("\n\n".join([_RUBRIC, *blocks]) + "\n", "utf-8")
     (folder / "key.json").write_text(json.dumps(key))
@@ -82,7 +97,7 @@ def count_labels(labels: Path, folder: Path) -> dict[str, dict[str, int]]:
         if label not in _LABELS[part]:
             raise SetupError(f"{labels}, line {row}: choose from {', '.join(_LABELS[part])}.")
         if side and label != "tie":
-            label = "matched" if [label] == side else "swapped"
+            label = _OUTCOMES[part][[label] != side]
         counts[f"{writer}, {part}"][label] += 1
     for writer, part, *_ in key.values():
         counts[f"{writer}, {part}"]["unlabelled"] += 1
