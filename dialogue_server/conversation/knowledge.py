@@ -79,9 +79,9 @@ def knowledge_for(
 
 def is_untold(engine: Engine, script: Briefing, said: str) -> bool:
     """Whether it is a local question on which the header and the latest talk are silent."""
-    if not engine.retriever.is_local(said):
-        return False
     persona = script.persona
+    if not engine.retriever.is_local(said, expected=bool(persona.facts)):
+        return False
     header = (script.situation, persona.role, persona.instructions, *listed_facts(script))
     if engine.retriever.relevant(said, _sentences(header), _NEAR):
         return False

@@ -11,15 +11,16 @@ SCOPES = ("general", "local")  # `local`: only someone who was told of this plac
 _TYPE_WEIGHT, _OWN_WEIGHT = 0.1, 0.03  # beside a cosine
 # "Nothing" must be so likely. A remark seldom asks for anything.
 _IDLE_QUESTION, _IDLE_REMARK = 0.8, 0.2
-_SURELY_LOCAL = 0.8
+_LOCAL, _LOCAL_WHERE_EXPECTED = 0.8, 0.7
 
 
 def is_enquiry(said: str, asks: np.ndarray) -> bool:
     return bool(asks[-1] < (_IDLE_QUESTION if "?" in said else _IDLE_REMARK))
 
 
-def is_local(heads: Heads, said: str, vector: np.ndarray) -> bool:
-    local = heads.probs("scopes", vector)[SCOPES.index("local")] >= _SURELY_LOCAL
+def is_local(heads: Heads, said: str, vector: np.ndarray, expected: bool) -> bool:
+    least = _LOCAL_WHERE_EXPECTED if expected else _LOCAL
+    local = heads.probs("scopes", vector)[SCOPES.index("local")] >= least
     return bool(local) and is_enquiry(said, heads.probs("enquiries", vector))
 
 

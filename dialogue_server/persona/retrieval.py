@@ -46,8 +46,8 @@ class Retriever(Protocol):
     def answers(self, text: str, question: str) -> bool:
         return False
 
-    def is_local(self, said: str) -> bool:
-        """Whether it asks something that no general knowledge could answer."""
+    def is_local(self, said: str, expected: bool = False) -> bool:
+        """Whether no general knowledge could answer it, as is `expected` where there are facts."""
         return False
 
 
@@ -91,8 +91,10 @@ class HybridRetriever(Retriever):
     def answers(self, text: str, question: str) -> bool:
         return bool(self._reader and self._reader.logit(question, text) > _PLAINLY)
 
-    def is_local(self, said: str) -> bool:
-        return bool(words_of(said)) and is_local(self._heads, said, self._heads.vectors([said])[0])
+    def is_local(self, said: str, expected: bool = False) -> bool:
+        if not words_of(said):
+            return False
+        return is_local(self._heads, said, self._heads.vectors([said])[0], expected)
 
 
 def load_retriever(settings: Settings) -> Retriever:

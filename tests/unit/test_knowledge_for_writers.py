@@ -169,7 +169,7 @@ def test_what_they_took_back_reaches_no_writer_again(engine, command, later_turn
 
 @pytest.mark.parametrize("told_in", [None, "situation", "instructions", "facts", "talk"])
 def test_a_local_question_is_untold_unless_the_prompt_may_answer_it(engine, told_in):
-    engine.small_writer, engine.retriever.is_local = FakeWriter(), lambda said: "lunch" in said
+    engine.small_writer, engine.retriever.is_local = FakeWriter(), lambda said, **_: "lunch" in said
     persona = {"instructions": {"instructions": f"Be kind. {LUNCH}"}, "facts": {"facts": (LUNCH,)}}
     situation = LUNCH if told_in == "situation" else None
     session = engine.records.create(
