@@ -19,6 +19,7 @@ _SHORTEST, _LONGEST = RATE, 5 * RATE  # samples. Less does not tell one language
 # From the English words' mean log probability, how likely the other language must be.
 _LOG_PROBABILITIES, _NEEDED = (-2.0, -0.9, -0.45), (0.35, 0.5, 0.6)
 _NEEDED_OF_A_CHILD, _MOST_ENGLISH = 0.92, 0.25
+_MAY_BE_A_CHILD = -1.5  # log odds. Some children fall just short of even ones.
 _ISO_CODES = {"haw": None, "jw": "jv", "yue": "zh"}  # where Whisper's own are not ISO 639-1
 _COMMON_TOKENS, _COMMON_FRACTION = 25_000, 0.7
 
@@ -32,9 +33,11 @@ def other_language(linguist: Recogniser, clip: np.ndarray, english: Transcript) 
         return None
     probs = linguist.languages(linguist.encode(clip[:_LONGEST]))
     best = max(probs, key=probs.__getitem__)
-    needed = np.interp(log_probability, _LOG_PROBABILITIES, _NEEDED)
-    sure = probs[best] >= (_NEEDED_OF_A_CHILD if english.child else needed)
-    return _ISO_CODES.get(best, best) if sure and probs[ENGLISH] < _MOST_ENGLISH else None
+    needed = float(np.interp(log_probability, _LOG_PROBABILITIES, _NEEDED))
+    if english.child_log_odds > _MAY_BE_A_CHILD:
+        needed = _NEEDED_OF_A_CHILD
+    sure = probs[best] >= needed and probs[ENGLISH] < _MOST_ENGLISH
+    return _ISO_CODES.get(best, best) if sure else None
 
 
 def reads_as_english(text: str, tokenizer: Tokenizer) -> bool:

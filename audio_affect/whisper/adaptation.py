@@ -26,12 +26,13 @@ def is_short(voice_layers: np.ndarray) -> bool:
     return bool(voice_layers.shape[1] <= SHORT_FRAMES)
 
 
-def is_child(adapters: AdapterWeights | None, voice_layers: np.ndarray) -> bool:
-    return bool(adapters and adapters.head("child", timbre(voice_layers)).item() > 0)
+def child_log_odds(adapters: AdapterWeights | None, voice_layers: np.ndarray) -> float:
+    return float(adapters.head("child", timbre(voice_layers)).item()) if adapters else -np.inf
 
 
 def strength_for(adapters: AdapterWeights | None, voice_layers: np.ndarray) -> float:
     if not adapters:
         return 0
-    # Whoever says it: the probe takes many an adult's lone word for a child's.
-    return _SHORT_STRENGTH if is_short(voice_layers) else float(is_child(adapters, voice_layers))
+    if is_short(voice_layers):  # whoever says it: the probe takes many a lone word for a child's
+        return _SHORT_STRENGTH
+    return float(child_log_odds(adapters, voice_layers) > 0)

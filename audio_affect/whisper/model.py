@@ -15,7 +15,7 @@ from scipy.special import log_softmax, logsumexp, softmax
 from tokenizers import Tokenizer
 
 from audio_affect.whisper import graphs
-from audio_affect.whisper.adaptation import is_child, strength_for
+from audio_affect.whisper.adaptation import child_log_odds, strength_for
 from audio_affect.whisper.captions import MARKS, has_spoken_word, without_captions
 from audio_affect.whisper.hints import Hints
 from audio_affect.whisper.loops import is_looping, without_loop
@@ -61,7 +61,7 @@ class Transcript:
     # Log probabilities: each kind of punctuation, the end of the text, and that word itself.
     after_last_word: tuple[float, ...] = ()
     adapted: bool = False
-    child: bool = False  # by the sound of the voice
+    child_log_odds: float = -np.inf  # by the sound of the voice
     word_log_probability: float = 0  # the mean over words: a sure full stop does not raise it
     runners_up: tuple[int, ...] = ()  # other tokens with which it may well have begun
 
@@ -180,7 +180,7 @@ class Recogniser(ABC):
             tuple(tokens),
             after,
             adapted=bool(strength),
-            child=is_child(self._adapters, encoding.voice_layers),
+            child_log_odds=child_log_odds(self._adapters, encoding.voice_layers),
             word_log_probability=self._word_log_probability(tokens, scores),
             runners_up=runners_up,
         )
