@@ -9,7 +9,7 @@ import pytest
 from fakes import text_feeling, voice_estimate, voice_feeling
 from typer.testing import CliRunner
 
-from audio_affect.estimator import VoiceEstimator
+from audio_affect.estimator import INTERVAL_80, VoiceEstimator
 from audio_affect.head import PORTRAYALS
 from audio_affect.sound import RATE
 from dialogue_server.affect.circumplex import Point
@@ -19,6 +19,7 @@ from dialogue_server.settings import Settings
 from dialogue_server.training.fusion.fitting import fitted
 from dialogue_server.training.fusion.pairs import RATED, Pair
 from dialogue_server.training.fusion.run import scores
+from dialogue_server.training.voice.calibration import log_widening
 from dialogue_server.training.voice.degradation import shifted
 from dialogue_server.training.voice.library import Library
 from dialogue_server.training.voice.listening import hear_stranger
@@ -94,6 +95,16 @@ def test_a_shift_raises_the_pitch_and_keeps_the_pace():
     higher = shifted(np.sin(2 * np.pi * 200 * np.arange(2 * RATE) / RATE), 1.25)
     assert len(higher) == pytest.approx(2 * RATE, rel=0.03)
     assert np.abs(np.fft.rfft(higher, RATE)).argmax() == pytest.approx(250, abs=2)
+
+
+def test_intervals_are_widened_for_the_worst_corpus_and_more_if_its_speakers_differ():
+    def widening(*corpora):
+        misses = [[np.full((5, 2), INTERVAL_80 * miss) for miss in own] for own in corpora]
+        return np.exp(log_widening(misses))[0]
+
+    assert widening([0.5, 0.5]) == 1
+    assert widening([0.5, 0.5], [1.2, 1.2]) == pytest.approx(1.2, abs=0.01)
+    assert widening([0.9, 1.2]) > widening([0.9, 1.2] * 8) > 1.25
 
 
 def test_accuracy_is_unweighted_and_coverage_counts_targets_inside_the_interval():

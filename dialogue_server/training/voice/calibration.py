@@ -12,7 +12,7 @@ from audio_affect.features import VoiceFeatures
 from audio_affect.head import PORTRAYALS
 from dialogue_server.training.voice.degradation import CLEAN, NEAR, ROOM, ROUGH, SHORT
 from dialogue_server.training.voice.library import Library
-from dialogue_server.training.voice.recordings import Recording, by_corpus
+from dialogue_server.training.voice.recordings import Recording, by_corpus, by_person
 from dialogue_server.training.voice.scoring import heard_by
 from dialogue_server.training.voice.strangers import familiarity
 
@@ -20,6 +20,7 @@ from dialogue_server.training.voice.strangers import familiarity
 _TAKES = [CLEAN, CLEAN, f"{ROUGH}0", ROOM, SHORT]
 _COVERAGE, _PENALTY = 0.8, 1e-4
 _RIDGE, _PARTS = 10, 4
+_MARGIN = 1.645  # standard errors: a one-sided bound of 95 %
 
 
 def calibrated(
@@ -67,19 +68,42 @@ def for_new_settings(
 
     `plain` is real speech that nobody rated. The synthesised `readings` were trained on.
     """
-    estimator, weights = replace(estimator, familiarity=None), estimator.error_weights.copy()
-    ratios = [
-        [np.abs(one.point - one.clip.point) / (INTERVAL_80 * one.error) for one in heard]
-        for own in by_corpus(clips).values()
-        if (heard := heard_by(estimator, library, own))
-    ]
-    weights[:, 0] += np.log(np.max([np.quantile(own, _COVERAGE, 0) for own in ratios], 0).clip(1))
-    estimator = replace(estimator, error_weights=weights)
+    estimator = widened(replace(estimator, familiarity=None), library, clips)
     if not plain:
         return estimator
     rated = _sounds(library, clips, _TAKES[1:]) + _sounds(library, readings, [CLEAN, NEAR])
     unrated = _sounds(library, plain, [CLEAN, NEAR])
     return replace(estimator, familiarity=familiarity(estimator, rated, unrated))
+
+
+def widened(estimator: VoiceEstimator, library: Library, clips: list[Recording]) -> VoiceEstimator:
+    corpora = [
+        [
+            np.array([np.abs(one.point - one.clip.point) / one.error for one in heard])
+            for own in by_person(corpus).values()
+            if (heard := heard_by(estimator, library, own))
+        ]
+        for corpus in by_corpus(clips).values()
+    ]
+    weights = estimator.error_weights.copy()
+    weights[:, 0] += log_widening([people for people in corpora if people])
+    return replace(estimator, error_weights=weights)
+
+
+def log_widening(corpora: list[list[np.ndarray]]) -> np.ndarray:
+    """From each speaker's misses, [clip, axis], in errors: what every corpus needs on each axis.
+
+    People differ, so a corpus with few of them is given a margin for its other speakers.
+    """
+
+    def needed(misses: np.ndarray) -> np.ndarray:
+        return np.asarray(np.log(np.quantile(misses, _COVERAGE, 0) / INTERVAL_80 + 1e-3))
+
+    each = [np.array([*map(needed, people)]) for people in corpora]
+    squares = sum(np.square(own - own.mean(0)).sum(0) for own in each)
+    spread = np.sqrt(squares / max(sum(len(own) - 1 for own in each), 1))
+    bounds = [needed(np.vstack(own)) + _MARGIN * spread / len(own) ** 0.5 for own in corpora]
+    return np.asarray(np.max(bounds, 0).clip(0))
 
 
 def _sounds(library: Library, clips: Sequence[Recording], takes: list[str]) -> list[VoiceFeatures]:
