@@ -13,9 +13,9 @@ from audio_affect.clips import Clip, speech_clips, utterance_clips
 from audio_affect.estimator import VoiceEstimate, VoiceEstimator
 from audio_affect.features import Register, VoiceFeatures, joined, voice_features
 from audio_affect.language import ENGLISH, other_language, reads_as_english
-from audio_affect.short_turns import reheard
+from audio_affect.short_turns import expected_after_all, reheard
 from audio_affect.sound import RATE
-from audio_affect.speaker import KnownVoice, Voiceprint, Voiceprints, loudness_db
+from audio_affect.speaker import KnownVoice, Voiceprint, Voiceprints, loudness_db, vowel_summary
 from audio_affect.whisper.adaptation import is_short
 from audio_affect.whisper.captions import tells_of_crying
 from audio_affect.whisper.model import Encoding, Recogniser, Transcript, spoken_words
@@ -69,7 +69,7 @@ class _Sound:
 
     @property
     def voiceprint(self) -> Voiceprint:
-        return Voiceprint(self.level_db, Voiceprints.load().direction(self.features))
+        return Voiceprint(self.level_db, Voiceprints.load().direction(vowel_summary(self.features)))
 
 
 @dataclass
@@ -194,6 +194,10 @@ class Listener:
             encoding = self._whisper.encode(clip.samples)
             for_words = self._recogniser.encode(clip.samples) if self._recogniser else encoding
             transcript = recogniser.transcribe(for_words, guess, notes.names, notes.expected)
+            if notes.expected and transcript.adapted:
+                transcript = expected_after_all(
+                    recogniser, clip.samples, transcript, notes.expected
+                )
             notes.guess, guess = transcript.tokens, ()
             yield _Sound(clip, encoding, transcript)
 

@@ -47,5 +47,19 @@ def reheard(
     return Rehearing(best, tuple(rivals.values()), score < _DOUBTFUL)
 
 
+def expected_after_all(
+    whisper: Recogniser, clip: np.ndarray, first: Transcript, expected: str
+) -> Transcript:
+    """The second hearing of a lone word, if `expected` was a close second and is what that finds.
+
+    To favour it more in the first would take a mumbled "Help" for it too.
+    """
+    close = [whisper.tokenizer.decode([token]).strip() for token in first.runners_up]
+    if expected not in close or len(spoken_words(first).split()) != 1:
+        return first
+    second = whisper.transcribe(whisper.encode(clip, whole_window=True), may_adapt=False)
+    return second if _letters(second) == expected.casefold() else first
+
+
 def _letters(transcript: Transcript) -> str:
     return re.sub(r"\W", "", spoken_words(transcript)).casefold()

@@ -10,8 +10,9 @@ import numpy as np
 from scipy.special import expit
 
 from audio_affect.clips import frame_levels
-from audio_affect.features import LAYERS_SIZE, STEP_FRAMES, VoiceFeatures
+from audio_affect.features import STEP_FRAMES, VoiceFeatures
 from audio_affect.sound import RATE
+from audio_affect.whisper.graphs import WIDTH
 from audio_affect.whisper.spectrogram import FRAME
 from model_kit.tensors import Tensors, load_tensors, save_tensors
 
@@ -20,8 +21,8 @@ SHIPPED_VOICEPRINTS = Path(__file__).with_name("voiceprints.safetensors")
 # Below the person's level. From the first a voice may be distant, if it is clearly another's. By
 # the second it must be clearly theirs not to be.
 FAINT_DB, _FAR_DB = 10, 15
-_BESIDE_A_TELEVISION = 0.15  # more likeness is needed, as a faint voice is then likelier to be that
 _KEPT_TURNS = 5
+_PEAK_FRAMES = 5  # 100 ms, so that one plosive or a knock does not set a level
 _LEAD_IN, _SHORTEST_PART = RATE // 4, RATE  # samples
 
 
@@ -32,7 +33,10 @@ class Voiceprint(NamedTuple):
 
 @dataclass(frozen=True)
 class Voiceprints:
-    """Linear discriminants of speakers, and the `likeness` that a faint and a far voice need."""
+    """Linear discriminants of speakers, and the `likeness` that a faint and a far voice need.
+
+    Its second row is for when another voice has just been heard, and a faint one is likelier that.
+    """
 
     tensors: Tensors
 
@@ -45,21 +49,23 @@ class Voiceprints:
         tensors = {name: tensor.astype(np.float32) for name, tensor in self.tensors.items()}
         save_tensors(path, "speakers", tensors, {})
 
-    def direction(self, features: VoiceFeatures) -> np.ndarray:
-        point = (vowel_summary(features) - self.tensors["mean"]) @ self.tensors["projection"]
+    def direction(self, summary: np.ndarray) -> np.ndarray:
+        point = (summary - self.tensors["mean"]) @ self.tensors["projection"]
         return np.asarray(point / (np.linalg.norm(point) + 1e-9))
 
 
 def vowel_summary(features: VoiceFeatures) -> np.ndarray:
+    """Of the lowest voice layer, and pitch. The higher layers tell more of words than of voices."""
     steps = features.steps.astype(np.float32)
     weights = expit((steps[:, -STEP_FRAMES:].mean(1) + 8) / 3)
-    return np.append(weights @ steps[:, :LAYERS_SIZE] / weights.sum(), features.prosody[:3])
+    return np.append(weights @ steps[:, :WIDTH] / weights.sum(), features.prosody[:3])
 
 
 def loudness_db(samples: np.ndarray) -> float:
     """Of the stressed vowels, which no pause or background changes."""
-    levels = np.append(frame_levels(samples), 1e-6)
-    return float(20 * np.log10(levels[levels >= levels.max() / 3].mean()))
+    levels = np.sort(np.append(frame_levels(samples), 1e-6))
+    peak = levels[-_PEAK_FRAMES:][0]
+    return float(20 * np.log10(levels[levels >= peak / 3].mean() + 1e-9))
 
 
 def likeness(direction: np.ndarray, known: list[np.ndarray]) -> float:
@@ -85,7 +91,9 @@ class KnownVoice:
         return max(self._background, default=None)
 
     def learn(self, voiceprint: Voiceprint) -> None:
-        self._prints = (*self._prints, voiceprint)[-_KEPT_TURNS:]
+        """Not from a faint turn beside a television, whose level would then become the person's."""
+        if not (self._background and self.is_faint(voiceprint.level_db)):
+            self._prints = (*self._prints, voiceprint)[-_KEPT_TURNS:]
 
     def overhear(self, level_db: float) -> None:
         self._background = deque([*self._background, level_db], _KEPT_TURNS)
@@ -107,9 +115,8 @@ class KnownVoice:
         if usual is None or not self.is_faint(voiceprint.level_db):
             return False
         own = [one.direction for one in prints if usual - one.level_db < FAINT_DB]
-        below = usual - voiceprint.level_db
-        needed = np.interp(below, (FAINT_DB, _FAR_DB), voiceprints.tensors["likeness"])
-        needed += _BESIDE_A_TELEVISION * bool(self._background)
+        limits = voiceprints.tensors["likeness"][1 if self._background else 0]
+        needed = np.interp(usual - voiceprint.level_db, (FAINT_DB, _FAR_DB), limits)
         return bool(own and likeness(voiceprint.direction, own) < needed)
 
     def steps_in(self, samples: np.ndarray) -> int | None:

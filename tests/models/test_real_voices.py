@@ -12,7 +12,7 @@ from audio_affect.estimator import SHIPPED_VOICE, VoiceEstimator
 from audio_affect.listener import Notes
 from audio_affect.loading import open_listener
 from audio_affect.sound import RATE, decode
-from audio_affect.speaker import KnownVoice
+from audio_affect.speaker import KnownVoice, Voiceprints
 from audio_affect.synthesis import Synthesiser
 from dialogue_server.models import load_listener
 from dialogue_server.settings import Settings
@@ -24,8 +24,8 @@ from dialogue_server.training.voice.recordings import (
     recordings,
     samples_of,
 )
-from empathos.bench.ears.clips import word_errors
-from empathos.bench.sounds import levelled
+from empathos.bench.ears.clips import endpointed, word_errors
+from empathos.bench.sounds import ROOM_LEVEL, levelled, trimmed
 from model_kit.errors import SetupError
 from model_kit.tensors import load_tensors, save_tensors
 
@@ -73,6 +73,12 @@ def test_expecting_a_yeah_finds_a_mumbled_one_and_no_other_word(listener, speech
     assert words_of(words) == (heard,)
 
 
+def test_a_yeah_that_is_first_heard_as_another_word_is_heard_again(listener):
+    said = levelled(decode(io.BytesIO(Synthesiser("ljspeech").wav("Yeah.", 1.15))))
+    heard = listener.words(endpointed(trimmed(said, ROOM_LEVEL)), Notes(expected="Yeah"))
+    assert words_of(heard) == ("yeah",)
+
+
 def test_children_are_understood_and_are_neither_foreign_nor_unhappy(listener, corpora):
     said = everyday(corpora, CHILDREN, "valid")[5::10]
     heard = [listener.hear(samples_of(one.path)) for one in said]
@@ -88,6 +94,11 @@ def test_german_is_named_and_gets_no_words(listener, corpora):
     heard = [listener.hear(samples_of(clip.path)) for clip in clips]
     assert {(one.words, one.language, one.misheard) for one in heard} == {("", "de", "language")}
     assert all(one.voice for one in heard)
+
+
+def test_a_child_who_sounds_older_is_not_called_foreign(listener, corpora):
+    [said] = [one for one in everyday(corpora, CHILDREN, "valid") if one.path.stem == "000480090"]
+    assert listener.hear(samples_of(said.path)).language == "en"
 
 
 def test_the_shortest_german_sentences_get_no_words_either(listener, corpora):
@@ -109,22 +120,24 @@ def test_crying_is_noticed_and_other_sounds_are_not(listener, corpora, category,
 
 
 def test_a_distant_voice_is_set_aside_but_not_the_persons_own_or_a_newcomers(listener, corpora):
+    def voiceprint(sound):
+        listener.hear(sound, notes=(notes := Notes(known=KnownVoice())), with_voice=False)
+        return notes.voiceprint
+
     rows = manifest(corpora, "librispeech-sample")
-    person, *others = (
+    readers = [
         [levelled(samples_of(r["path"])[: 3 * RATE]) for r in rows if int(r["speaker"]) == reader]
-        for reader in sorted({int(row["speaker"]) for row in rows})[1:10:2]
-    )
-    listener.hear(person[0], notes=(notes := Notes(known=KnownVoice())))
-    notes.known.learn(notes.voiceprint)
+        for reader in sorted({int(row["speaker"]) for row in rows})[1:12:2]
+    ]
+    faint, passed = [voiceprint(own[1] / 8) for own in readers], []
+    for own in readers:
+        (known := KnownVoice()).learn(voiceprint(own[0]))
+        passed.append([not known.is_distant(one, Voiceprints.load()) for one in faint])
+    assert np.sum(passed) == np.trace(passed) >= len(readers) / 2
 
-    def answered(sound):
-        hearing = listener.hear(sound, notes=Notes(known=notes.known))
-        assert bool(hearing.words) != bool(hearing.set_aside)
-        return bool(hearing.words)
-
-    assert sum(answered(other[0] / 8) for other in others) <= 1
-    assert answered(person[1] / 8)
-    assert answered(others[0][0])
+    far, near = (listener.hear(readers[0][1] / n, notes=Notes(known=known)) for n in (8, 1))
+    assert (far.words, near.set_aside) == ("", "")
+    assert far.set_aside == near.words != ""
 
 
 def test_a_known_name_is_spelt_as_it_is_known_and_is_not_heard_unsaid(listener, speech):

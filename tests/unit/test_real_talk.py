@@ -180,10 +180,37 @@ def test_the_recogniser_is_told_the_names_that_the_robot_knows():
 )
 def test_a_voice_is_distant_only_if_it_is_both_faint_and_anothers(below_db, voice, distant):
     known, heard = KnownVoice(), Voiceprint(-20 - below_db, voice)
-    prints = Voiceprints({"likeness": np.array([0.1, 0.4])})
+    prints = Voiceprints({"likeness": np.array([[0.1, 0.4], [0.3, 0.6]])})
     assert not known.is_distant(heard, prints)
     known.learn(Voiceprint(-20, THEIRS))
     assert known.is_distant(heard, prints) == distant
+
+
+def test_beside_a_television_a_faint_voice_must_be_more_like_the_persons():
+    known, heard = KnownVoice(), Voiceprint(-38, np.array([0.5, 0.75**0.5]))
+    prints = Voiceprints({"likeness": np.array([[0.1, 0.4], [0.3, 0.6]])})
+    known.learn(Voiceprint(-20, THEIRS))
+    assert not known.is_distant(heard, prints)
+    known.overhear(-38)
+    assert known.is_distant(heard, prints)
+
+
+@pytest.mark.parametrize(("television", "level_db"), [(True, -20), (False, -38)])
+def test_faint_turns_become_the_persons_level_only_in_a_quiet_room(television, level_db):
+    known = KnownVoice()
+    known.learn(Voiceprint(-20, THEIRS))
+    if television:
+        known.overhear(-38)
+    for _ in range(3):
+        known.learn(Voiceprint(-38, THEIRS))
+    assert known.level_db == level_db
+
+
+def test_a_knock_does_not_make_a_faint_voice_near():
+    faint = vowel(2) / 8
+    knocked = faint.copy()
+    knocked[3200:3520] *= 8
+    assert loudness_db(knocked) == pytest.approx(loudness_db(faint), abs=1)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Studio recordings made to sound as they would through a robot's microphones."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import av
@@ -15,8 +16,11 @@ Random = np.random.Generator
 Condition = Callable[[np.ndarray, Random], np.ndarray]
 
 CLEAN, ROUGH, ROOM, SHORT, NEAR = "clean", "rough", "room", "short", "near"
+# Pitch and formants times so much. Each makes another person of a speaker, in any usual room.
+VOICES = {"deep": 0.88, "own": 1.0, "light": 1.12}
 ROOM_SNR_DB = 10
 _TELEPHONE = (300, 3400)  # Hz
+_SENTENCE = 3 * RATE  # samples
 
 
 class Degrader:
@@ -39,6 +43,7 @@ class Degrader:
             "louder": lambda samples, _: samples * 10,
             "clipped": lambda samples, _: from_pcm(to_pcm(samples * 10)),
             SHORT: lambda samples, rng: _excerpt(samples, 0.5, rng),
+            **{name: partial(self._indoors, factor) for name, factor in VOICES.items()},
         }
 
     def _room(self, samples: np.ndarray, rng: Random) -> np.ndarray:
@@ -57,6 +62,16 @@ class Degrader:
         if rng.random() < 0.25:
             return narrowed(samples, rng.uniform(50, 350), rng.uniform(3300, 6000))
         return _tilted(samples, rng) if rng.random() < 0.4 else samples
+
+    def _indoors(self, factor: float, samples: np.ndarray, rng: Random) -> np.ndarray:
+        samples = _spoken_part(samples)[:_SENTENCE]
+        samples = samples if factor == 1 else shifted(samples, factor)
+        if rng.random() < 0.3:
+            room = _pick(self._rooms, rng) if rng.random() < 0.6 else invented_room(rng)
+            samples = in_room(samples, room)
+        samples = _tilted(samples, rng) if rng.random() < 0.3 else samples
+        noise = fan(len(samples), rng) if rng.random() < 0.75 else _pick(self._noises, rng)
+        return with_noise(samples, noise, rng.uniform(10, 40), rng)
 
     def _rough(self, samples: np.ndarray, rng: Random) -> np.ndarray:
         """A draw of everything that training goes through."""

@@ -21,7 +21,9 @@ _MARGIN, _SOFTNESS = 0.35, 0.05  # in the residual's logarithm, beyond nearly al
 _NEUTRAL_PROB = 0.55  # so a strange voice is weak evidence even of calm
 
 
-def plain_recordings(data: Path, part: Part = "train") -> list[Recording]:
+def plain_recordings(
+    data: Path, part: Part = "train", each: int = _EACH_SPEAKER
+) -> list[Recording]:
     """From whichever of the corpora are there."""
     point = SERVING_TABLE[NEUTRAL]
     clips = [
@@ -30,7 +32,7 @@ def plain_recordings(data: Path, part: Part = "train") -> list[Recording]:
         if (data / "speech" / corpus).is_dir()
         for one in everyday(data, corpus, part)
     ]
-    return drawn(clips, _EACH_SPEAKER)
+    return drawn(clips, each)
 
 
 def familiarity(

@@ -39,7 +39,7 @@ def lone_words(engine: Engine, data: Path) -> Figures:
     sounds = [samples_of(one.path) for one in said]
     ways = {
         "uploaded": sounds,
-        "streamed": [_endpointed(sound) for sound in sounds],
+        "streamed": [endpointed(sound) for sound in sounds],
         "beside fans": _beside_fans(sounds),
     }
     texts = [one.text for one in said]
@@ -146,7 +146,7 @@ def _heard(engine: Engine, sounds: list[np.ndarray]) -> list[Transcript]:
     return [hear(engine, Utterance(samples=sound)) for sound in sounds]
 
 
-def _endpointed(sound: np.ndarray) -> np.ndarray:
+def endpointed(sound: np.ndarray) -> np.ndarray:
     changes = Endpointer(600, 60).feed(to_pcm(in_the_room(np.pad(sound, RATE))))
     ends = (change for change in changes if isinstance(change, SpeechEnded))
     return next((end.samples for end in ends), np.zeros(RATE, np.float32))

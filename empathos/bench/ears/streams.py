@@ -54,7 +54,7 @@ def pauses(engine: Engine, data: Path, count: int) -> Figures:
 
 
 def television(engine: Engine, data: Path, count: int) -> Figures:
-    """After one sentence by the person, each of these in turn. The readers are LibriSpeech's."""
+    """LibriSpeech's readers, after one sentence by the person. All but one are 18 dB quieter."""
     by_reader = defaultdict(list)
     for row in manifest(data, "librispeech-sample"):
         by_reader[row["speaker"]].append(row)
@@ -65,11 +65,7 @@ def television(engine: Engine, data: Path, count: int) -> Figures:
     def speech(row: dict[str, str]) -> np.ndarray:
         return sounds.levelled(samples_of(row["path"]))[: _SHORT_SECONDS * RATE]
 
-    for person in rng.sample(readers, min(count, len(readers))):
-        *others, newcomer = rng.sample([one for one in readers if one is not person], 3)
-        scenes = [("television, 18 dB quieter", _QUIETER * speech(one[0])) for one in others]
-        scenes += [("the person, 18 dB quieter", _QUIETER * speech(person[1]))]
-        scenes += [("a second person", speech(newcomer[0]))]
+    def play(person: list[dict[str, str]], scenes: list[tuple[str, np.ndarray]]) -> None:
         room = Room(engine)
         room.play(speech(person[0]))
         room.settle()
@@ -79,6 +75,15 @@ def television(engine: Engine, data: Path, count: int) -> Figures:
             room.settle()
             tried[name] += 1
             answered[name] += len(room.turns) > before
+
+    for person in rng.sample(readers, min(count, len(readers))):
+        newcomer, *others = rng.sample(
+            [one for one in readers if one is not person], len(readers) - 1
+        )
+        scenes = [("television", _QUIETER * speech(rng.choice(one))) for one in others]
+        scenes += [("the person, after it", _QUIETER * speech(row)) for row in person[1:3]]
+        play(person, [*scenes, ("a second person, near", speech(newcomer[0]))])
+        play(person, [("the person, with none", _QUIETER * speech(row)) for row in person[3:]])
     return {name: {"turns": tried[name], "answered": answered[name]} for name in tried}
 
 
