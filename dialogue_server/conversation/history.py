@@ -39,13 +39,14 @@ def script_of(session: Session) -> Briefing:
 
 
 def taken_back(turns: Sequence[Turn]) -> set[int]:
-    """The indices of those that the person has asked the robot to forget."""
+    """The indices from what they asked the robot to forget, to the asking, which may repeat it."""
     indices = set[int]()
     for number, turn in enumerate(turns):
         if turn.command == "forget_all":
-            indices.update(range(1, turn.index))
-        elif turn.command == "forget" and (meant := turn_meant(turns[:number])):
-            indices.add(meant.index)
+            indices.update(range(1, turn.index + 1))
+        elif turn.command == "forget":
+            meant = turn_meant([t for t in turns[:number] if t.heard or t.memories]) or turn
+            indices.update(range(meant.index, turn.index + 1))
     return indices
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from itertools import chain
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -23,7 +22,7 @@ _FRESH_EXCHANGES = 16  # a writer needs no reminding of these
 _LONGEST_RECALL = 500  # turns
 _FEWEST_WORDS, _MOST_CHARACTERS = 4, 300
 _MOST_QUOTED_WORDS = 30
-_MOST_SEARCHED = 16  # sentences of talk, since most have yet to be encoded
+_MOST_SEARCHED = 16  # sentences of replies, and of results, which have yet to be encoded
 _NEAR, _TIMELY, _CLOSE = 0.3, 0.5, 0.6
 _ABOUT_THE_CLOCK = (
     "What time is it now?",
@@ -87,9 +86,12 @@ def is_untold(engine: Engine, script: Briefing, said: str) -> bool:
         return False
     asides = [script.asides[n] for n in sorted(script.asides)[-_FRESH_EXCHANGES:]]
     results = (result.content for aside in asides for result in aside.results)
-    talk = _sentences([*chain(*script.exchanges[-_FRESH_EXCHANGES:]), *results])
-    told = [text for text in talk if not text.endswith("?") and not pleads_ignorance(text)]
-    return not engine.retriever.answering(said, told[-_MOST_SEARCHED:])
+    exchanges = script.exchanges[-_FRESH_EXCHANGES:]
+    ours = _sentences(reply for _, reply in exchanges)
+    stated = [text for text in ours if not (text.endswith("?") or pleads_ignorance(text))]
+    told = [theirs for theirs, _ in exchanges if theirs and not theirs.endswith("?")]
+    told += stated[-_MOST_SEARCHED:] + _sentences(results)[-_MOST_SEARCHED:]
+    return not engine.retriever.answering(said, told)
 
 
 def _sentences(texts: Iterable[str | None]) -> list[str]:

@@ -167,6 +167,26 @@ def test_what_they_took_back_reaches_no_writer_again(engine, command, later_turn
     assert ("Polly" in str(body_for(request))) == (command == "forget")
 
 
+def test_forgetting_reaches_past_a_repeat_and_an_announcement(engine):
+    session = begin(engine)
+    Reply(engine, session, Utterance("Basil bit me.", answer=Line("Basil!", "caller"))).complete()
+    for utterance in ({"text": "repeat"}, {"line": Line("Tea.", "operator")}, {"text": "forget"}):
+        Reply(engine, session, Utterance(**utterance)).complete()
+    assert "Basil" not in str(request_for(engine, session, "Well.").script)
+
+
+def test_an_upset_person_who_asks_twice_what_was_never_told_hears_so_twice(engine):
+    engine.small_writer, engine.retriever.is_local = FakeWriter(), lambda *_, **__: True
+    engine.writer.clauses, session, calm = (
+        ["I haven't been told."],
+        begin(engine),
+        engine.agent.read,
+    )
+    engine.agent.read = lambda *given: replace(calm(*given), affect=text_feeling("anxious"))
+    replies = [Reply(engine, session, Utterance("Lunch?")).complete().reply for _ in range(2)]
+    assert replies == engine.writer.clauses * 2
+
+
 @pytest.mark.parametrize("told_in", [None, "situation", "instructions", "facts", "talk"])
 def test_a_local_question_is_untold_unless_the_prompt_may_answer_it(engine, told_in):
     engine.small_writer, engine.retriever.is_local = FakeWriter(), lambda said, **_: "lunch" in said
@@ -177,7 +197,8 @@ def test_a_local_question_is_untold_unless_the_prompt_may_answer_it(engine, told
     ).id
     answer = Line("I haven't been told when lunch is served.", "caller")
     Reply(engine, session, Utterance("Is lunch served?", answer=answer)).complete()
-    assert not request_for(engine, session, LUNCH if told_in == "talk" else "Hello.").knowledge
+    for text in [f"I can't wait. {LUNCH}" if told_in == "talk" else "Hello.", *["Yes. Oh."] * 12]:
+        Reply(engine, session, Utterance(text, answer=Line("Oh. Yes.", "caller"))).complete()
     assert request_for(engine, session, "When is lunch served?").is_untold == (told_in is None)
     assert not request_for(engine, session, "Why is the sky blue?").is_untold
 

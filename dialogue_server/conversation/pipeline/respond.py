@@ -50,13 +50,14 @@ class Response:
         is_small = writer is engine.small_writer
         knowledge = knowledge_for(engine, self._session, script, analysis.heard, writer)
         sources = [] if careful else knowledge.sources
+        # Only the default writer needs hints. After an alarm, none may lighten the mood.
+        hinted = not (is_small or writer.outside or careful)
+        untold = hinted and is_untold(engine, script, analysis.heard)
         # Someone who asks again must be told again, whatever they feel.
-        restating = NEUTRAL if any(source.quotation for source in sources) else emotion
+        restating = NEUTRAL if untold or any(source.quotation for source in sources) else emotion
         guard = ReplyFilter(script.replies, restating, allows, engine.max_sentences, is_small)
         self.report.writer = writer.name
         earlier = [said for said, _ in script.exchanges]
-        # Only the default writer needs hints. After an alarm, none may lighten the mood.
-        hinted = not (is_small or writer.outside or careful)
         reads_words = hinted and self._session.switches.affect != "voice"
 
         def accepts(clause: str) -> bool:
@@ -78,7 +79,7 @@ class Response:
             aside=analysis.aside,
             knowledge=knowledge.lines,
             sources=sources,
-            is_untold=hinted and is_untold(engine, script, analysis.heard),
+            is_untold=untold,
             subtext=engine.understanding.subtext(analysis.heard, earlier) if reads_words else {},
             # No call follows a result, whose text could otherwise order one.
             tools=script.persona.tools
