@@ -19,7 +19,7 @@ def script_of(session: Session) -> Briefing:
     unsaid = {index - 1 for index in taken_back(session.turns)}
     shown = {n: turn for n, turn in numbered.items() if n not in unsaid}
     exchanges = [(t.heard, t.reply) if n in shown else ("", "") for n, t in numbered.items()]
-    notes = {n: note_on(turn.affect, turn.causes, turn.index) for n, turn in shown.items()}
+    notes = {n: note_on(turn.affect) for n, turn in shown.items()}
     # The turn before an alarm may be its first half.
     near = range(-1, CAREFUL_TURNS + 1)
     private = frozenset(n + step for n, turn in numbered.items() if turn.safety for step in near)

@@ -5,7 +5,7 @@ from typing import Any
 
 from dialogue_server.persona.tools import ToolCall
 from dialogue_server.text import plain
-from dialogue_server.writers.briefing import NO_ASIDE, Aside, Briefing
+from dialogue_server.writers.briefing import NO_ASIDE, Aside
 from dialogue_server.writers.examples import EXAMPLES, ON_NOTES
 from dialogue_server.writers.instructions import (
     INSTRUCTIONS,
@@ -13,7 +13,7 @@ from dialogue_server.writers.instructions import (
     about_the_robot,
     listed_facts,
 )
-from dialogue_server.writers.notes import CAUSE, notes_for
+from dialogue_server.writers.notes import notes_for
 from dialogue_server.writers.protocol import Request
 
 Message = dict[str, Any]
@@ -30,12 +30,12 @@ def body_for(request: Request) -> dict[str, Any]:
     for number, (said, reply) in enumerate(script.exchanges, script.forgotten):
         if number not in script.private:
             aside = script.asides.get(number, NO_ASIDE)
-            notes = _notes(script, script.notes.get(number, ""), aside)
+            notes = _notes(script.notes.get(number, ""), aside)
             talk += _results(aside, calls)
             _add(talk, "user", plain(said) + notes)
             _add(talk, "assistant", plain(reply))
     talk += _results(request.aside, calls)
-    _add(talk, "user", plain(request.said) + _notes(script, request.note, request.aside, request))
+    _add(talk, "user", plain(request.said) + _notes(request.note, request.aside, request))
     on_notes = ON_NOTES if script.persona.facts and not listed_facts(script) else ()
     known = "\n".join(
         [INSTRUCTIONS, EXAMPLES, *on_notes, *about_the_robot(script), *about_the_person(script)]
@@ -45,9 +45,7 @@ def body_for(request: Request) -> dict[str, Any]:
     return {"messages": messages} | ({"tools": tools} if tools else {})
 
 
-def _notes(script: Briefing, note: str, aside: Aside, request: Request | None = None) -> str:
-    if script.private:  # a cause could quote one of those turns
-        note = note.partition(CAUSE)[0]
+def _notes(note: str, aside: Aside, request: Request | None = None) -> str:
     return notes_for(note, replace(aside, results=()), {}, request.knowledge if request else ())
 
 

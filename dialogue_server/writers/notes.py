@@ -4,18 +4,16 @@ from collections.abc import Mapping, Sequence
 
 from dialogue_server.affect.circumplex import NEUTRAL
 from dialogue_server.affect.estimates import Affect
-from dialogue_server.causality.explanation import Cause
 from dialogue_server.persona.tools import ToolCall
 from dialogue_server.text import plain
 from dialogue_server.writers.briefing import Aside
 
-CAUSE = "About: "
 _SURE_VOICE, _SURE_FEELING, _UNPLEASANT = 0.6, 0.5, -0.3
 _CAUSE_WORDS = 8
 _RESULT_CHARACTERS = 600
 
 
-def note_on(affect: Affect, causes: Sequence[Cause], index: int) -> str:
+def note_on(affect: Affect) -> str:
     """What that turn's words may not show.
 
     A doubtful or pleasant feeling is left out: it is wrong just where a loss is only hinted at.
@@ -26,19 +24,17 @@ def note_on(affect: Affect, causes: Sequence[Cause], index: int) -> str:
     marked = voice and voice.emotion != NEUTRAL and voice.confidence > _SURE_VOICE
     upheld = marked and voice and voice.valence * fused.valence > 0  # fusion did not overrule it
     hurts = fused.valence < _UNPLEASANT and fused.confidence > _SURE_FEELING
-    # A cause in the turn itself is already there to read.
-    earlier = hurts and causes and all(cause.turn != index for cause in causes)
     return worded_note(
         fused.emotion if hurts else "",
         voice.emotion if voice and upheld else "",
-        causes[0].text if earlier else "",
     )
 
 
-def worded_note(feeling: str, voice: str, cause: str) -> str:
+def worded_note(feeling: str, voice: str, cause: str = "") -> str:
+    """No `cause` is served, since it does not help. Training and the ablation give one."""
     parts = [
         f"They sound {voice}." if voice else feeling and f"Perhaps {feeling}.",
-        cause and CAUSE + " ".join(cause.split()[:_CAUSE_WORDS]),
+        cause and "About: " + " ".join(cause.split()[:_CAUSE_WORDS]),
     ]
     return " ".join(filter(None, parts))
 

@@ -41,7 +41,7 @@ class Request:
     feeling: Estimate  # from the words and the voice together
     emotion: str  # the one to answer, which after a disclosure may be graver than the feeling's
     finding: Finding  # the feeling's causes
-    note: str  # the feeling, the voice and the cause, in a few words for a prompt
+    note: str  # the feeling and the voice, in a few words for a prompt
     # The agent's KV cache. It lives as long as the conversation, so a writer may key its own by it.
     context: Context
     # Whether a next clause would pass the filter, for a writer that can offer another.

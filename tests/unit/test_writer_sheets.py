@@ -3,6 +3,8 @@ import re
 import pytest
 from fakes import FakeWriter, fake_engine
 
+from dialogue_server.causality.explanation import Cause
+from dialogue_server.causality.finder import Finding
 from dialogue_server.conversation.pipeline import respond
 from dialogue_server.text import clauses_of, is_whole_clause
 from dialogue_server.training.writer.ablation import ablate_causes
@@ -48,14 +50,18 @@ class NoteReader(FakeWriter):
 def test_the_ablation_changes_only_the_note_and_its_pairs_are_counted_by_what_they_had(
     store, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(respond, "note_on", lambda *_: "Sad About: a loss")
+    monkeypatch.setattr(respond, "note_on", lambda _affect: "Sad.")
     engine = fake_engine(store)
+    cause = Cause(text="a loss", turn=1, score=1, path=["loss", "sad"])
+    engine.finder.find = lambda *_: Finding([cause])
     engine.writer = served = NoteReader()
     first = ablate_causes(engine, "valid")[0]
-    assert (first.nothing, first.cause, engine.writer) == ("Sad.", "Sad About a loss.", served)
-    write_sheet({"ours": Replies(causes=[first])}, tmp_path)
+    assert (first.nothing, first.cause, engine.writer) == ("Sad.", "Sad. About a loss.", served)
+    assert first.path == "Sad. About a loss. Think of loss, sad."
+    same_path = first.model_copy(update={"path": first.cause})
+    write_sheet({"ours": Replies(causes=[same_path])}, tmp_path)
     sheet = (tmp_path / "sheet.txt").read_text()
-    ((number, side),) = re.findall(r"(?s)(\d+)\. Which is better.*?([ab]): Sad\.", sheet)
+    ((number, side),) = re.findall(r"(?s)(\d+)\. Which is better.*?([ab]): Sad\.\n", sheet)
     (tmp_path / "labels.txt").write_text(f"{number} {side}")
     assert count_labels(tmp_path / "labels.txt", tmp_path) == {"ours, cause": {"without": 1}}
 

@@ -72,7 +72,7 @@ class Response:
             feeling=feeling,
             emotion=emotion,
             finding=finding,
-            note=note_on(analysis.affect, finding.causes, analysis.index),
+            note=note_on(analysis.affect),
             context=engine.context_of(self._session.id),
             accepts=accepts,
             report=self.report,

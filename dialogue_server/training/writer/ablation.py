@@ -11,7 +11,7 @@ from dialogue_server.conversation.pipeline.reply import Reply
 from dialogue_server.conversation.utterance import Line, Utterance
 from dialogue_server.training.corpora import Split
 from dialogue_server.training.written import written_lines
-from dialogue_server.writers.notes import CAUSE
+from dialogue_server.writers.notes import worded_note
 from dialogue_server.writers.protocol import Clauses, Request, Writer
 
 _CASES = 40
@@ -32,21 +32,18 @@ class _Noting(Writer):
         self.name, self.outside = writer.name, writer.outside
 
     def write(self, request: Request) -> Clauses:
-        feeling, marker, _ = request.note.partition(CAUSE)
-        self.has_cause = bool(marker)
-        if not marker:
+        causes, earlier = request.finding.causes, len(request.script.exchanges)
+        self.has_cause = bool(request.note and causes and all(c.turn <= earlier for c in causes))
+        if not self.has_cause:
             return
-        path = ", ".join(request.finding.causes[0].path)
-        notes = {
-            "nothing": feeling.strip(),
-            "cause": request.note,
-            "path": f"{request.note}. Think of: {path}" if path else request.note,
-        }
+        cause = f"{request.note} {worded_note('', '', causes[0].text)}"
+        path = f"{cause}. Think of: {', '.join(causes[0].path)}" if causes[0].path else cause
+        notes = {"nothing": request.note, "cause": cause, "path": path}
         yield from self._writer.write(replace(request, note=notes[self._variant]))
 
 
 def ablate_causes(engine: Engine, split: Split) -> list[Ablated]:
-    """Of the first cases whose note names a cause. In the others, all three are the same."""
+    """Of the first cases that are noted as unhappy, and whose causes are all found earlier."""
     served = engine.writer
 
     def reply(lines: list[str], variant: str) -> str | None:
