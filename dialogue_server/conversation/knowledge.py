@@ -1,5 +1,6 @@
 """What a writer is reminded of in a turn: facts, memories, tools, earlier words and the time."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
@@ -24,6 +25,7 @@ _FEWEST_WORDS, _MOST_CHARACTERS = 4, 300
 _MOST_QUOTED_WORDS = 30
 _MOST_SEARCHED = 16  # sentences of replies, and of results, which have yet to be encoded
 _NEAR, _TIMELY, _CLOSE = 0.3, 0.5, 0.6
+_YES_OR_NO = re.compile(r"(?i)(^|[.,] )(am|is|are|was|were|do|does|did|has|have|can|could|will) ")
 _ABOUT_THE_CLOCK = (
     "What time is it now?",
     "What day is it today?",
@@ -71,7 +73,10 @@ def knowledge_for(
         texts += [text for text in near if text in tools]
     lines = [line for text in texts if (line := known[text].line)]
     if engine.retriever.relevant(said, _ABOUT_THE_CLOCK, _TIMELY):
-        return Knowledge([*lines, _clock(engine.now())], [])
+        lines.append(_clock(engine.now()))
+        # "What time is breakfast?" is nearer to its fact than to the clock.
+        if engine.retriever.relevant(said, [*_ABOUT_THE_CLOCK, *texts], 0)[0] in _ABOUT_THE_CLOCK:
+            return Knowledge(lines, [])
     read = ((text, score) for text, score in found if score is not None)
     return Knowledge(lines, [_source(engine, text, score, known[text]) for text, score in read])
 
@@ -81,7 +86,11 @@ def is_untold(engine: Engine, script: Briefing, said: str) -> bool:
     persona = script.persona
     if not engine.retriever.is_local(said, expected=bool(persona.facts)):
         return False
-    header = (script.situation, persona.role, persona.instructions, *listed_facts(script))
+    # A role is near to any question on its place, and the model would take that for a "Yes".
+    role = persona.role
+    if role and _YES_OR_NO.search(said) and not engine.retriever.answers(role, said):
+        role = None
+    header = (script.situation, role, persona.instructions, *listed_facts(script))
     if engine.retriever.relevant(said, _sentences(header), _NEAR):
         return False
     asides = [script.asides[n] for n in sorted(script.asides)[-_FRESH_EXCHANGES:]]

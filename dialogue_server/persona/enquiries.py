@@ -11,7 +11,7 @@ SCOPES = ("general", "local")  # `local`: only someone who was told of this plac
 _TYPE_WEIGHT, _OWN_WEIGHT = 0.1, 0.03  # beside a cosine
 # "Nothing" must be so likely. A remark seldom asks for anything.
 _IDLE_QUESTION, _IDLE_REMARK = 0.8, 0.2
-_LOCAL, _LOCAL_WHERE_EXPECTED = 0.8, 0.7
+_LOCAL, _LOCAL_WHERE_EXPECTED = 0.8, 0.5
 
 
 def is_enquiry(said: str, asks: np.ndarray) -> bool:

@@ -134,6 +134,18 @@ def test_it_is_told_the_time_when_asked(engine):
     assert request.knowledge == ["It is 12:05 AM on Tuesday 4 March 2031."]
 
 
+def test_the_clock_does_not_hide_the_fact_that_a_question_of_time_wants(engine):
+    session = begin(engine, facts=(fact := "What a time lunch is, at noon.",))
+    assert quotations(request_for(engine, session, "What time is lunch?")) == [fact]
+    assert quotations(request_for(engine, session, "What time is it?")) == []
+
+
+def test_a_role_is_no_ground_for_a_yes(engine):
+    engine.small_writer, engine.retriever.is_local = FakeWriter(), lambda *_, **__: True
+    session, asked = begin(engine, role="Pet of the ward."), ("Which ward?", "Has the ward a gym?")
+    assert [request_for(engine, session, said).is_untold for said in asked] == [False, True]
+
+
 def test_what_was_said_before_the_loaded_turns_is_recalled_after_a_restart(engine):
     session = begin(engine)
     for text in ["My tortoise is called Basil.", *["Yes."] * 66]:

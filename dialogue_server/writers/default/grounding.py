@@ -38,13 +38,13 @@ def ground(request: Request, verifier: Callable[[str], Verify]) -> Grounding:
     if request.is_directed:
         return Grounding(request.knowledge)
     # Some questions share a fact's words and want no fact, as does "What pudding do you like?".
-    wants_a_fact = sum(request.subtext.get(meaning, 0) for meaning in _WANT_NO_FACT) <= 0.5
-    sources = [source for source in request.sources if wants_a_fact or source.score >= CERTAIN]
+    wants_no_fact = sum(request.subtext.get(meaning, 0) for meaning in _WANT_NO_FACT)
+    sources = [s for s in request.sources if wants_no_fact <= 0.5 or s.score >= CERTAIN]
     weighed = {source.line for source in sources}
     lines = [line for line in request.knowledge if line not in weighed]
     best = _best(request.said, sources, verifier)
     # Or it would say "Yes, there's one in the car park".
-    opening = UNTOLD if request.is_untold and wants_a_fact and not lines else ""
+    opening = UNTOLD if request.is_untold and wants_no_fact <= 0.8 and not lines else ""
     if not best or best.score < _POSSIBLE:
         return Grounding(lines, opening=opening)
     if best.quotation and all(map(request.accepts, [*_clauses(best), best.quotation])):
