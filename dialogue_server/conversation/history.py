@@ -1,9 +1,8 @@
 """A conversation's stored turns, as the models are shown them."""
 
-from collections.abc import Sequence
-
 from dialogue_server.conversation.care import CAREFUL_TURNS
 from dialogue_server.conversation.records import Session, Turn
+from dialogue_server.conversation.taking_back import taken_back
 from dialogue_server.persona.persona import NO_PERSONA
 from dialogue_server.text import words_of
 from dialogue_server.writers.briefing import Aside, Briefing
@@ -36,24 +35,6 @@ def script_of(session: Session) -> Briefing:
             for n, turn in shown.items()
         },
     )
-
-
-def taken_back(turns: Sequence[Turn]) -> set[int]:
-    """The indices from what they asked the robot to forget, to the asking, which may repeat it."""
-    indices = set[int]()
-    for number, turn in enumerate(turns):
-        if turn.command == "forget_all":
-            indices.update(range(1, turn.index + 1))
-        elif turn.command == "forget":
-            meant = turn_meant([t for t in turns[:number] if t.heard or t.memories]) or turn
-            indices.update(range(meant.index, turn.index + 1))
-    return indices
-
-
-def turn_meant(earlier: Sequence[Turn]) -> Turn | None:
-    """By "that"."""
-    passing = (t for t in reversed(earlier) if t.memories or not (t.command or t.misheard))
-    return next((turn for turn in passing if turn.heard or turn.reply), None)
 
 
 def goes_unanswered(last: Turn, heard: str) -> bool:

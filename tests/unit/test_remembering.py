@@ -172,3 +172,24 @@ def test_forget_that_reaches_a_memory_that_only_the_writer_spoke_of():
     ]
     visit.say("Hi.", "forget")
     assert forgotten == [rex.id]
+
+
+@pytest.mark.parametrize(
+    ("asked", "erased", "kept", "reply"),
+    [
+        ("Forget the bit about my son, please.", [0], ["I like tea."], "All right,"),
+        ("Forget my son's pet.", [0], ["I like tea."], "All right,"),
+        ("Forget about it now.", [], ["I like tea.", "My son has a pet."], "All right,"),
+        ("Forget about the wedding.", [], ["I like tea.", "My son has a pet."], "I'm not sure"),
+    ],
+)
+def test_forgetting_takes_what_is_named_and_else_the_last_thing(asked, erased, kept, reply):
+    memories = [said("My son is in Leeds."), said("I like songs.")]
+    visit, forgotten = Visit(memories=memories, participant="P-1"), []
+    visit.engine.on_forget = lambda _participant, ids: forgotten.extend(ids)
+    visit.engine.understanding.command = lambda said, *_, **__: "forget" if said == asked else None
+    visit.say("I like tea.", "My son has a pet.", "I like cake.")
+    assert visit.say(asked).reply.startswith(reply)
+    assert forgotten == [memories[number].id for number in erased]
+    facts = draw(visit.engine, visit.session, dict.fromkeys(range(99), DAY))
+    assert [quotation_in(text).words for text, _ in facts] == kept

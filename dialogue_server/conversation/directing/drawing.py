@@ -5,8 +5,8 @@ from datetime import date
 
 from dialogue_server.conversation.care import CAREFUL_TURNS
 from dialogue_server.conversation.engine import Engine
-from dialogue_server.conversation.history import taken_back
 from dialogue_server.conversation.records import Session, Turn
+from dialogue_server.conversation.taking_back import taken_back
 from dialogue_server.persona.remembering.choosing import Fact, Remark, facts_in
 from dialogue_server.persona.remembering.notes import quotation_in
 from dialogue_server.safety.fixed_words import FixedWords

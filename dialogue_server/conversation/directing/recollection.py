@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dialogue_server.conversation.directing.direction import Direction, Moment
 from dialogue_server.conversation.engine import Engine
-from dialogue_server.conversation.history import turn_meant
+from dialogue_server.conversation.taking_back import mentions, subject_of, turns_meant
 from dialogue_server.persona.memories import Memory
 from dialogue_server.persona.remembering.notes import quotation_in
 from dialogue_server.persona.remembering.speaking import telling
@@ -14,6 +14,7 @@ from dialogue_server.text import sentences_of
 
 _MOST_READ, _MOST_TOLD = 8, 5
 _SAME_SUBJECT = 0.45  # about a cosine
+_UNSURE_WHICH = ("I'm not sure which part you mean.", "You can ask me to forget everything.")
 
 
 def harmless(
@@ -52,10 +53,15 @@ def forgotten(engine: Engine, moment: Moment, everything: bool) -> Direction:
     if everything:
         words = "All right, I won't remember anything about you next time."
         return Direction((words,), forgets=tuple(memory.id for memory in memories))
-    meant: set[str] = set()
-    if last := turn_meant(moment.turns):
-        meant = {*last.memories}
-        meant |= {m.id for m in memories if (m.session, m.turn) == (session.id, last.index)}
+    turns, subject = turns_meant(moment.turns, moment.heard), subject_of(moment.heard)
+    places = {(session.id, turn.index) for turn in turns}
+    meant = {memory.id for memory in memories if (memory.session, memory.turn) in places}
+    if subject:
+        meant |= {memory.id for memory in memories if mentions(memory.text, subject)}
+        if not (meant or turns):
+            return Direction(_UNSURE_WHICH)
+    elif turns:
+        meant |= {*(last := turns[0]).memories}
         if not last.memories:  # a writer may have used one, or they may have said it before
             texts = [memory.text for memory in memories]
             near = engine.retriever.relevant(f"{last.heard} {last.reply}", texts, _SAME_SUBJECT)[:1]
