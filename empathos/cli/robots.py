@@ -33,7 +33,8 @@ def demo(
     from empathos.demo.rehearsal import Staging, rehearse
     from robot_bridge.simulator.scenario import DEMO
 
-    rehearse([DEMO], settings, Staging(robot))
+    if not rehearse([DEMO], settings, Staging(robot)):
+        raise typer.Exit(1)
 
 
 def bridge(context: typer.Context) -> None:

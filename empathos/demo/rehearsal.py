@@ -21,6 +21,7 @@ from robot_bridge.simulator.scenario import Scenario, load_scenario
 from robot_bridge.simulator.stages import Outcome, stream_stage
 
 Named = tuple[str, Scenario]
+_LOG_LINES = 12  # of the bridge, which mostly say why a step was missed
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ def rehearse(paths: list[Path], settings: Settings, staging: Staging) -> bool:
             results.append(result)
             for miss in result.misses:
                 show("  MISS", miss, "bold red")
+            for line in result.log[-_LOG_LINES:] if result.misses else ():
+                show("  bridge", line)
     _write_reports(results, staging)
     failed = [result.name for result in results if result.misses]
     if len(results) > 1 or failed:

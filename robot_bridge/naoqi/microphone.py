@@ -1,4 +1,4 @@
-"""The subscription to the robot's front microphone, renewed whenever it stalls."""
+"""The subscription to the robot's front microphone, renewed whenever it stalls or is refused."""
 
 import logging
 
@@ -53,49 +53,55 @@ class Microphone(object):
         self.problem = None  # type: str | None
         self._renew_at = clock() + _STALL_SECONDS
         self._stalled = False
+        self._renewal = []  # type: list[tuple[Any, ...]]  # the calls that are still to be made
+        self._call = None  # type: Any  # the future of the last one
         self._receiver = (_TypedReceiver if typed else _Receiver)(self._take)
         self._device = robot.service("ALAudioDevice")
         if not self._device:
             return
+        self._name = robot.offer(self._receiver)
+        undo_log.subscribing("ALAudioDevice", "unsubscribe", self._name)
         try:
-            self._name = robot.offer(self._receiver)
-            undo_log.subscribing("ALAudioDevice", "unsubscribe", self._name)
-            self._subscribe()
+            for call in self._subscription():
+                self._device.call(*call)
         except RuntimeError as error:
-            self._device = None
+            self._stalled = True
             self._complain(
                 "The robot cannot connect back to %s with its audio (%s): let it through this "
                 "computer's firewall, or name another address with --listen. The robot still "
                 "speaks, and you can type to it here." % (robot.listening_at, str(error).strip())
             )
+        self._renew_at = clock() + _STALL_SECONDS
 
     def tick(self):
         # type: () -> None
-        if not self._device or clock() < self._renew_at:
+        """It waits for no call, since behind a firewall each takes seconds to fail."""
+        if not self._device or (self._call and not self._call.isFinished()):
             return
-        self._robot.check()
-        if not self._stalled:
-            self._stalled = True
-            log.warning("The robot's audio has stalled; subscribing again")
-        self._renew_at = clock() + _STALL_SECONDS + self._backoff.next_wait()
-        self._device.ask(None, "unsubscribe", self._name)
-        self._subscribe()
+        if not self._renewal and clock() >= self._renew_at:
+            self._robot.check()
+            if not self._stalled:
+                self._stalled = True
+                log.warning("The robot's audio has stalled; subscribing again")
+            self._renewal = [("unsubscribe", self._name)] + self._subscription()
+        if self._renewal:
+            self._call = self._device.start(*self._renewal.pop(0))
+            wait = 0 if self._renewal else self._backoff.next_wait()
+            self._renew_at = clock() + _STALL_SECONDS + wait
 
-    def _subscribe(self):
-        # type: () -> None
-        assert self._device
-        self._device.call("setClientPreferences", self._name, RATE, _FRONT, _INTERLEAVED)
-        self._device.call("subscribe", self._name)
-        self._renew_at = max(self._renew_at, clock() + _STALL_SECONDS)
+    def _subscription(self):
+        # type: () -> list[tuple[Any, ...]]
+        preferences = ("setClientPreferences", self._name, RATE, _FRONT, _INTERLEAVED)
+        return [preferences, ("subscribe", self._name)]
 
     def _take(self, channels, samples, stamp, pcm):
         # type: (int, int, Any, Any) -> None
-        self._renew_at = clock() + _STALL_SECONDS
-        if self._stalled:
-            self._stalled = False
-            self._backoff.reset()
-            log.info("The robot's audio is back")
         if isinstance(pcm, (bytes, bytearray)) and 0 < len(pcm) == 2 * channels * samples:
+            self._renew_at, self.problem = clock() + _STALL_SECONDS, None
+            if self._stalled:
+                self._stalled = False
+                self._backoff.reset()
+                log.info("The robot's audio is back")
             self._on_audio(*self.intake.take(channels, bytes(pcm), stamp, clock()))
         elif pcm and not self.problem:
             self._complain("Dropping audio that is not 16-bit; for a simulator, try --typed-audio.")

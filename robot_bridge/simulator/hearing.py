@@ -34,6 +34,7 @@ class AudioDevice:
         """The size in bytes of every buffer goes into `sizes`, for the relay."""
         self._state, self._room, self._find_client, self._sizes = state, room, find_client, sizes
         self._buffer = state.traits.buffer
+        self._refuses = "audio_refused_once" in state.traits.faults
         self._mono: set[str] = set()
         self._listeners: dict[str, _Listener] = {}
         state.settings["output_volume"] = USUAL_OUTPUT_VOLUME
@@ -55,6 +56,9 @@ class AudioDevice:
         (self._mono.discard if is_full else self._mono.add)(name)
 
     def subscribe(self, name: str) -> None:
+        if self._refuses:
+            self._refuses = False
+            raise RuntimeError(f"Can't find service: {name}")
         # Preferences count only if they came first.
         mono = name in self._mono and "late_preferences" not in self._state.traits.faults
         shape = (1, RATE) if mono else (4, _FULL_RATE)
@@ -88,7 +92,8 @@ class AudioDevice:
                 repeats = listener.rate // RATE
                 pcm = np.repeat(sound, listener.channels * repeats).tobytes()
                 self._sizes.add(len(pcm))
-                with suppress(RuntimeError):  # a client that has gone stays subscribed
+                # A client that has gone, or has no such method, stays subscribed.
+                with suppress(RuntimeError, AttributeError):
                     listener.client.processRemote(
                         listener.channels, length * repeats, stamp, pcm, _async=True
                     )

@@ -8,6 +8,7 @@ from model_kit.documents import OneOrMore, Section, one_of
 from robot_bridge.simulator.catalogue import ANIMATIONS, LIBRARY, SERVICES
 
 FAULTS = (
+    "audio_refused_once",
     "built_in_dialogue",
     "connection_hangs",
     "invalid_signature",

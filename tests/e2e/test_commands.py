@@ -34,8 +34,7 @@ def test_the_demo_runs_from_a_wheel_without_torch(tmp_path):
     for name in ("torch", "transformers"):
         (site / f"{name}.py").write_text("raise SystemExit('serving imported torch')")
     result = empathos("demo", cwd=tmp_path, PYTHONPATH=str(site))
-    assert result.returncode == 0, result.stderr
-    assert "MISS" not in result.stdout, result.stdout
+    assert result.returncode == 0, result.stdout + result.stderr
     for label in ("Heard ", "  text ", "  voice ", "  fused ", "Pepper ", "  does ", "  after "):
         assert result.stdout.count(f"\n{label}") == 5
     assert '\n  cause    "My dog died last night"' in result.stdout

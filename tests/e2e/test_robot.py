@@ -55,6 +55,7 @@ ON_PYTHON_3 = [
     "no_connect_back",
     "naoqi_2_9",
     "audio_stalls",
+    "audio_refused",
     "connection_hangs",
 ]
 # These need nothing of the models, so a server with stand-ins will do.
