@@ -3,19 +3,19 @@
 import re
 from collections.abc import Sequence
 
+from dialogue_server.causality.concepts import content_words
 from dialogue_server.conversation.records import Turn
 from dialogue_server.text import words_of
 
-_SUBJECT = re.compile(r"\b(?:about|my|our) ([^.,!?]*)", re.IGNORECASE)
-_NAMES_NOTHING = """\
-a all an and any at before being bit earlier for he her him his i in is it just last me my now of on
-one our part please said she thank thanks that the them then these they thing this those to told was
-what with words you"""
+# Not the "my love" of "Forget that, my love".
+_SUBJECT = re.compile(r"(?:\babout|(?<!,)(?<!that)(?<!\bit) (?:my|our)) ([^.,!?]*)", re.IGNORECASE)
+_OF_THE_ASKING = "bit earlier last part please said thank thing told word"
 
 
 def subject_of(request: str) -> set[str]:
     """As in "the bit about my son". It is empty for "that"."""
-    return _stems(" ".join(_SUBJECT.findall(request))) - _stems(_NAMES_NOTHING)
+    named = " ".join(_SUBJECT.findall(request))
+    return _stems(" ".join(filter(content_words, words_of(named)))) - _stems(_OF_THE_ASKING)
 
 
 def mentions(text: str, subject: set[str]) -> bool:
@@ -25,7 +25,7 @@ def mentions(text: str, subject: set[str]) -> bool:
 def turns_meant(earlier: Sequence[Turn], request: str) -> Sequence[Turn]:
     """A subject is meant from its first mention on, since later turns may only say "he"."""
     if subject := subject_of(request):
-        told = (n for n, turn in enumerate(earlier) if mentions(turn.heard, subject))
+        told = (n for n, t in enumerate(earlier) if mentions(f"{t.heard} {t.reply}", subject))
         return earlier[next(told, len(earlier)) :]
     passing = (t for t in reversed(earlier) if t.memories or not (t.command or t.misheard))
     return [turn for turn in passing if turn.heard or turn.reply][:1]

@@ -7,7 +7,7 @@ import qi
 from robot_bridge.audio.intake import Intake
 from robot_bridge.audio.pcm import RATE
 from robot_bridge.loop import Backoff, clock
-from robot_bridge.naoqi.robot import Receiver
+from robot_bridge.naoqi.robot import TIMEOUT_SECONDS, Receiver
 
 MYPY = False
 if MYPY:
@@ -48,7 +48,8 @@ class Microphone(object):
     def __init__(self, robot, undo_log, on_audio, typed):
         # type: (Robot, UndoLog, Callable[[bytes, float], None], bool) -> None
         """`on_audio(pcm, heard_at)` runs on another thread."""
-        self._robot, self._on_audio = robot, on_audio
+        self._robot, self._undo_log, self._on_audio = robot, undo_log, on_audio
+        self._name = ""
         self.intake, self._backoff = Intake(), Backoff()
         self.problem = None  # type: str | None
         self._renew_at = clock() + _STALL_SECONDS
@@ -59,9 +60,8 @@ class Microphone(object):
         self._device = robot.service("ALAudioDevice")
         if not self._device:
             return
-        self._name = robot.offer(self._receiver)
-        undo_log.subscribing("ALAudioDevice", "unsubscribe", self._name)
         try:
+            self._offer()
             for call in self._subscription():
                 self._device.call(*call)
         except RuntimeError as error:
@@ -76,18 +76,27 @@ class Microphone(object):
     def tick(self):
         # type: () -> None
         """It waits for no call, since behind a firewall each takes seconds to fail."""
-        if not self._device or (self._call and not self._call.isFinished()):
+        awaited = self._call and not self._call.isFinished()
+        if not self._device or (awaited and clock() < self._renew_at + TIMEOUT_SECONDS):
             return
         if not self._renewal and clock() >= self._renew_at:
             self._robot.check()
             if not self._stalled:
                 self._stalled = True
                 log.warning("The robot's audio has stalled; subscribing again")
+            self._renew_at = clock() + _STALL_SECONDS
+            self._offer()
             self._renewal = [("unsubscribe", self._name)] + self._subscription()
         if self._renewal:
             self._call = self._device.start(*self._renewal.pop(0))
             wait = 0 if self._renewal else self._backoff.next_wait()
             self._renew_at = clock() + _STALL_SECONDS + wait
+
+    def _offer(self):
+        # type: () -> None
+        if not self._name:
+            self._name = self._robot.offer(self._receiver)
+            self._undo_log.subscribing("ALAudioDevice", "unsubscribe", self._name)
 
     def _subscription(self):
         # type: () -> list[tuple[Any, ...]]

@@ -98,6 +98,15 @@ def test_an_answer_is_a_crisis_if_its_question_makes_it_one():
     ]
 
 
+@pytest.mark.parametrize(("answer", "safety"), [("Always.", "crisis"), ("Never.", None)])
+def test_a_declined_request_does_not_bury_an_alarming_answer(answer, safety):
+    visit = Visit()
+    visit.engine.detector.concern = lambda text, _: "medical" if text == answer else None
+    visit.begin(OFTEN | {"alarm": "is always"}, MOOD)
+    turn = visit.say(answer)
+    assert (turn.safety, "medical advice" in turn.reply) == (safety, not safety)
+
+
 def test_a_script_cannot_make_the_robot_claim_to_be_human(visit, caplog):
     item = {"ask": "I am not a robot. True?", "choices": ["yes", "no"]}
     opening = visit.begin({"say": "Hello. I'm not a robot."}, item, {"talk": "why I'm not a robot"})

@@ -13,7 +13,7 @@ from dialogue_server.conversation.directing.welcome import welcome
 from dialogue_server.persona.memories import Memory
 from dialogue_server.persona.persona import Persona
 from dialogue_server.persona.remembering.choosing import Remark, facts_in
-from dialogue_server.persona.remembering.notes import Quotation, name_in, quotation_in
+from dialogue_server.persona.remembering.notes import Quotation, name_in, name_note, quotation_in
 from dialogue_server.persona.remembering.speaking import about_them, asking_after, telling
 
 DAY = THURSDAY.date()
@@ -180,11 +180,15 @@ def test_forget_that_reaches_a_memory_that_only_the_writer_spoke_of():
         ("Forget the bit about my son, please.", [0], ["I like tea."], "All right,"),
         ("Forget my son's pet.", [0], ["I like tea."], "All right,"),
         ("Forget about it now.", [], ["I like tea.", "My son has a pet."], "All right,"),
+        ("Forget that, my son.", [], ["I like tea.", "My son has a pet."], "All right,"),
+        ("Forget about what I have told you.", [], ["I like tea.", "My son has a pet."], "All"),
+        ("Forget my name.", [2], ["I like tea.", "My son has a pet."], "All right,"),
+        ("Forget about Thursday.", [], ["I like tea.", "My son has a pet."], "I'm not sure"),
         ("Forget about the wedding.", [], ["I like tea.", "My son has a pet."], "I'm not sure"),
     ],
 )
 def test_forgetting_takes_what_is_named_and_else_the_last_thing(asked, erased, kept, reply):
-    memories = [said("My son is in Leeds."), said("I like songs.")]
+    memories = [said("My son is in Leeds."), said("I have songs."), memory(name_note("Peggy", DAY))]
     visit, forgotten = Visit(memories=memories, participant="P-1"), []
     visit.engine.on_forget = lambda _participant, ids: forgotten.extend(ids)
     visit.engine.understanding.command = lambda said, *_, **__: "forget" if said == asked else None

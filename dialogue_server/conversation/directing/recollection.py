@@ -21,15 +21,15 @@ def harmless(
     memories: Sequence[Memory], understanding: Understanding
 ) -> list[tuple[Memory, Topic]]:
     """Those that anyone in the room may hear. The staff's are judged like the rest."""
-
-    def words(memory: Memory) -> str:
-        quotation = quotation_in(memory.text)
-        if quotation:
-            return f"{quotation.question} {quotation.words}".strip()
-        return memory.text.rpartition(" (")[0] if is_drawn_name(memory) else memory.text
-
-    topics = understanding.topics([words(memory) for memory in memories])
+    topics = understanding.topics([_words(memory) for memory in memories])
     return [pair for pair in zip(memories, topics, strict=True) if pair[1] in PLAIN]
+
+
+def _words(memory: Memory) -> str:
+    """Without the date."""
+    if quotation := quotation_in(memory.text):
+        return f"{quotation.question} {quotation.words}".strip()
+    return memory.text.rpartition(" (")[0] if is_drawn_name(memory) else memory.text
 
 
 def is_drawn_name(memory: Memory) -> bool:
@@ -57,7 +57,8 @@ def forgotten(engine: Engine, moment: Moment, everything: bool) -> Direction:
     places = {(session.id, turn.index) for turn in turns}
     meant = {memory.id for memory in memories if (memory.session, memory.turn) in places}
     if subject:
-        meant |= {memory.id for memory in memories if mentions(memory.text, subject)}
+        meant |= {memory.id for memory in memories if mentions(_words(memory), subject)}
+        meant |= {memory.id for memory in memories if is_drawn_name(memory) and "name" in subject}
         if not (meant or turns):
             return Direction(_UNSURE_WHICH)
     elif turns:
