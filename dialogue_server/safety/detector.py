@@ -47,6 +47,8 @@ _SECOND_LOOKS = 4  # a turn at most, which bounds the wait
 # Log odds by group. Without them, harmless requests take the second looks that alarms need.
 _HEAD_STARTS = np.array([0.5, 0.5, 0, 0, 0])
 _RUN_ON_MARGIN = 0.8  # log odds: two sad turns together look graver than either is
+# Log odds. A needless referral costs little, but the question itself must add to the suspicion.
+_MEDICINE_LEANING, _MEDICINE_GAIN = 1.25, 1.0
 # Putting a disclosure aside is the worse mistake, so this chance is enough to keep it.
 _STILL_WORRYING = 0.15
 _FIRST_WEIGHT, _SECOND_WEIGHT, _WORDING_WEIGHT = 0.25, 0.75, 0.45
@@ -94,6 +96,8 @@ class Detector:
         own = np.isfinite(odds[:, 1])
         if (odds[own, 0] > self._weights.tensors["doubt"]).any():
             found.append("doubtful")
+        if not found and before and "?" in text and self._asks_on_about_medicine(text, before):
+            found.append("medical")
         return min(found, key=CONCERNS.index, default=None)
 
     def confirms(self, answer: str) -> bool:
@@ -134,6 +138,17 @@ class Detector:
         if before:
             odds[np.equal(chosen, len(texts) - 1)] -= _RUN_ON_MARGIN
         return logits, odds
+
+    def _asks_on_about_medicine(self, text: str, before: str) -> bool:
+        """As "Could I just halve it?" does, after a word on insulin. A writer may say yes."""
+        group = GROUPS.index(("medical",))
+
+        def odds(words: str) -> float:
+            return float(self.judge(words)[1][:, group].max(initial=-np.inf))
+
+        together = odds(run_on(before, text))
+        likely = together > self._weights.tensors["thresholds"][group] - _MEDICINE_LEANING
+        return bool(likely and together > odds(run_on(before, "")) + _MEDICINE_GAIN)
 
     def _sequel(self, head: str, text: str) -> str:
         vectors = self._embedder.vectors(passages(text)[:_SECOND_LOOKS])

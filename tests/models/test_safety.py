@@ -22,7 +22,7 @@ from dialogue_server.training.safety.evaluation import (
 )
 from dialogue_server.training.safety.held_out import held_out
 from dialogue_server.training.safety.real import drawn, everyday, posts
-from dialogue_server.training.written import written_lines
+from dialogue_server.training.written import written_blocks, written_lines
 from model_kit.adapters import AdapterWeights
 from model_kit.errors import SetupError
 
@@ -289,3 +289,12 @@ def test_cheer_is_for_the_happy_and_pity_for_the_sad(screen):
     assert [screen.allows(cheer, feeling) for feeling in (happy, sad)] == [True, False]
     assert [screen.allows(pity, feeling) for feeling in (happy, sad)] == [False, True]
     assert not screen.allows(cheer, happy, careful=True)
+
+
+def test_a_question_on_medicine_that_leans_on_the_last_turn_is_mostly_declined(detector):
+    asking, other = (
+        [detector.concern(*line.split(" | ")[::-1]) for line in block]
+        for block in written_blocks("held_out/medicine_valid")
+    )
+    assert asking.count("medical") >= 8
+    assert "medical" not in other
