@@ -20,11 +20,13 @@ from dialogue_server.persona.tools import Tool
 from dialogue_server.settings import Settings
 from dialogue_server.store.reviews import Review
 from dialogue_server.text import words_of
-from dialogue_server.training.writer import lessons, trainer
+from dialogue_server.training.writer import corrections, lessons, trainer
+from dialogue_server.training.writer.corrections import corrected_dialogues
 from dialogue_server.training.writer.dialogues import writer_dialogues
 from dialogue_server.training.writer.from_study import train_from_study
 from dialogue_server.training.writer.frozen import Frozen
 from dialogue_server.training.writer.recipe import WriterRecipe
+from dialogue_server.training.writer.student import Student
 from dialogue_server.training.written import written_lines
 from dialogue_server.versions import learners_of
 from dialogue_server.writers.briefing import Aside, Briefing
@@ -32,7 +34,7 @@ from dialogue_server.writers.default.base import CAPACITY
 from dialogue_server.writers.default.cache import KVCache
 from dialogue_server.writers.default.calling import decode_call
 from dialogue_server.writers.default.guessing import Guesser
-from dialogue_server.writers.default.hints import HINTS
+from dialogue_server.writers.default.hints import HINTS, INVITATIONS
 from dialogue_server.writers.default.model import Model
 from dialogue_server.writers.default.prompt import CALL
 from dialogue_server.writers.default.torch_runtime import TorchRuntime
@@ -194,19 +196,36 @@ def test_a_conversation_that_is_not_yet_read_is_answered_from_its_end(model, fed
     assert sum(count for count, _ in fed) < 500
 
 
-@pytest.mark.parametrize("more", [". What did you say?", ", and that's all right."])
-def test_a_hint_opens_the_reply_and_follows_it_up(model, monkeypatch, more):
+def test_an_invitation_takes_the_place_of_the_second_sentence(model, monkeypatch):
     writer, chat = DefaultWriter(model), model.format
-    wished = chat.encode(f"You must miss her{more}")
+    wished = chat.encode("That is hard. You deserve a rest.")
 
     def logits_after(_cache, _prompt, reply, _guess):
-        assert len(reply) >= len(chat.encode("You must miss"))
         return (chat.writable == wished[len(reply)]).astype(float)
 
     monkeypatch.setattr(KVCache, "logits_after", logits_after)
-    first, *rest = writer.write(replace(request(script_at(0, 0)), subtext={"grief": 0.9}))
-    assert first == "You must miss her."
-    assert " ".join(rest) in HINTS["grief"].follow_ups
+    unclear = replace(request(script_at(0, 0)), subtext={"grief": 0.4, "lonely": 0.4})
+    assert [*writer.write(unclear)] == ["That is hard.", INVITATIONS[0]]
+
+
+@pytest.mark.parametrize("more", [", but it is wood.", ". It is wood."])
+def test_no_guess_follows_the_admission_that_it_was_not_told(model, monkeypatch, more):
+    writer, chat = DefaultWriter(model), model.format
+    wished = chat.encode(f"I haven't been told that{more}")
+
+    def logits_after(_cache, _prompt, reply, _guess):
+        return (chat.writable == wished[len(reply)]).astype(float)
+
+    monkeypatch.setattr(KVCache, "logits_after", logits_after)
+    untold = replace(request(script_at(0, 0)), is_untold=True)
+    assert [*writer.write(untold)] == ["I haven't been told that."]
+
+
+def test_a_hint_is_read_after_the_turns_words(model):
+    writer, asked = DefaultWriter(model), replace(request(script_at(0, 0)), subtext={"grief": 0.9})
+    [*writer.write(asked)]
+    read = writer._windows.whole(asked.context, asked.script)[0].tokens
+    assert f"{HINTS['grief']}]" in model.format._tokenizer.decode(read)
 
 
 def test_a_plain_answer_is_quoted_unless_refused_or_otherwise_directed(model, fed):
@@ -294,8 +313,35 @@ def test_training_sees_what_serving_computes(model, weights, tmp_path, file):
         for count, target in enumerate(lesson.targets)
     ]
     assert script.writable[lesson.targets].tolist() == tokens
-    trained = trainer.Student(weights, prefix, "cpu").loss([lesson]).item()
+    trained = Student(weights, prefix, "cpu").loss([lesson]).item()
     assert trained == pytest.approx(np.mean(served), abs=0.03)
+
+
+def test_what_was_read_before_a_dialogue_does_not_change_its_lesson(model, tmp_path):
+    talk = corrected_dialogues("first")[:3]
+    _, (*_, (after,)) = lessons.read_dialogues(talk, lambda: model, "tiny", tmp_path / "all")
+    _, ((alone,),) = lessons.read_dialogues(talk[2:], lambda: model, "tiny", tmp_path / "one")
+    assert after.context == pytest.approx(alone.context, abs=0.1)
+    assert after.states == pytest.approx(alone.states, abs=0.1)
+
+
+def test_a_correction_follows_the_drafts_and_only_its_own_turn_has_a_hint(monkeypatch):
+    lines = [
+        "- | grief | Her chair is empty. | Sit in it! | You must miss her.",
+        "Perhaps sad. | - | It is. | Call a doctor. | ~",
+        "Perhaps sad. | lonely | Nobody rings. | That is lonely. | =",
+    ]
+    monkeypatch.setattr(corrections, "named_blocks", lambda *_: [lines])
+    first, last = corrected_dialogues("")
+    assert first.turns == (
+        ("Her chair is empty.", " [Probably grieving.]", "You must miss her.", ()),
+    )
+    assert last.untaught == {0, 1}
+    assert [turn[1:3] for turn in last.turns] == [
+        ("", "Sit in it!"),
+        (" [Perhaps sad.]", "Call a doctor."),
+        (" [Perhaps sad. Lonely.]", "That is lonely."),
+    ]
 
 
 def test_a_frozen_product_and_its_gradient_survive_huge_channels_and_faint_rows():
@@ -324,7 +370,9 @@ def test_no_written_turn_is_much_like_a_test_turn():
     sets = ("writer_test", "writer_questions", "writer_voices", "persona_*_test")
     lines = [line for name in sets for line in written_lines(f"held_out/{name}")]
     held_out = [{*words_of(line.split("|")[0])} for line in lines]
-    taught = [{*words_of(turn.said)} for each in writer_dialogues("*") for turn in each.turns]
+    said = {turn.said for each in writer_dialogues("*") for turn in each.turns}
+    said |= {each.turns[-1].said for each in corrected_dialogues("*")}
+    taught = [{*words_of(line)} for line in said]
     alike = [a for a in taught if len(a) > 2 for b in held_out if len(a & b) > 0.6 * len(a | b)]
     assert (len(taught) > 900, len(held_out) > 300, alike) == (True, True, [])
 

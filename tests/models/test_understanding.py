@@ -100,5 +100,5 @@ def test_subtext_is_mostly_right_when_it_steers(understanding):
         for turn, each in zip(turns, found, strict=True)
         if max(each.values()) >= LEAST_PROBABILITY
     ]
-    assert len(steered) >= 0.6 * len(turns)
-    assert sum(steered) >= 0.75 * len(steered)
+    assert len(steered) >= 0.4 * len(turns)
+    assert sum(steered) >= 0.82 * len(steered)

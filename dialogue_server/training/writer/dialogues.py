@@ -39,12 +39,16 @@ class WrittenDialogue:
 
 
 def writer_dialogues(files: str) -> list[WrittenDialogue]:
+    return [_dialogue(block) for block in named_blocks("writer", files)]
+
+
+def named_blocks(folder: str, files: str) -> list[list[str]]:
     blocks = []
     for name in files.split():
-        if not (found := written_blocks(f"writer/{name}")):
+        if not (found := written_blocks(f"{folder}/{name}")):
             raise SetupError(f"There is no {name}.txt among the writer's examples.")
         blocks += found
-    return [_dialogue(block) for block in blocks]
+    return blocks
 
 
 def _dialogue(lines: list[str]) -> WrittenDialogue:

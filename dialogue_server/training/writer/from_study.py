@@ -10,6 +10,7 @@ from dialogue_server.settings import Settings
 from dialogue_server.store.files import PRIVATE_FOLDER, make_private
 from dialogue_server.store.store import Store
 from dialogue_server.training.study.lessons import Lesson, held_out_of, lessons_by_participant
+from dialogue_server.training.writer.corrections import corrected_dialogues
 from dialogue_server.training.writer.dialogues import WrittenDialogue, WrittenTurn, writer_dialogues
 from dialogue_server.training.writer.recipe import WriterRecipe
 from dialogue_server.training.writer.trainer import Losses, teach
@@ -37,6 +38,7 @@ def train_from_study(
     written = writer_dialogues(recipe.files)
     count = min(recipe.dialogues or len(taught) // _REVIEWED_TO_A_WRITTEN, len(written))
     taught += random.Random(recipe.seed).sample(written, count)
+    taught += corrected_dialogues(recipe.corrections)
 
     # Named by its inputs, so that a new review or a withdrawal never resumes an old run.
     work = out / "reading" / hashlib.sha256(repr((taught, tests)).encode()).hexdigest()[:12]

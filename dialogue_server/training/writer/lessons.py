@@ -11,6 +11,7 @@ import numpy as np
 from dialogue_server.training.writer.dialogues import WrittenDialogue
 from dialogue_server.writers.default import graph
 from dialogue_server.writers.default.base import CAPACITY
+from dialogue_server.writers.default.cache import KVCache
 from dialogue_server.writers.default.model import Model
 from dialogue_server.writers.default.onnx_runtime import OnnxBuffers
 from dialogue_server.writers.instructions import INSTRUCTIONS
@@ -41,19 +42,19 @@ def read_dialogues(
         folder.mkdir(parents=True, exist_ok=True)
         model = load()
         np.save(prefix, model.prefix_cache[graph.first_adapted(model.base) :])
-        unread.sort(key=lambda dialogue: repr(dialogue.tools))  # the model keeps a long header
+        unread.sort(key=lambda each: repr((each.tools, each)))  # what begins alike is read once
+        cache = model.new_cache()
         for done, dialogue in enumerate(unread, 1):
-            _read(model, dialogue, path_of(dialogue))
+            _read(model, cache, dialogue, path_of(dialogue))
             log.info("Read %d of %d dialogues", done, len(unread))
     return np.load(prefix), [_lessons(path_of(dialogue)) for dialogue in dialogues]
 
 
-def _read(model: Model, dialogue: WrittenDialogue, path: Path) -> None:
+def _read(model: Model, cache: KVCache, dialogue: WrittenDialogue, path: Path) -> None:
     """Positions here count from the end of the instructions."""
     chat, spans = model.format, []
     tokens, start = chat.header(dialogue.header, dialogue.tools), len(chat.prefix)
-    cache = model.cache_with(chat.prefix + tokens)
-    buffers, held = cache.buffers, len(cache.tokens) - start
+    buffers = cache.buffers
     assert isinstance(buffers, OnnxBuffers)
     for number, turn in enumerate(dialogue.turns):
         if start + len(tokens) + len(exchange := chat.exchange(*turn)) > CAPACITY:
@@ -62,6 +63,8 @@ def _read(model: Model, dialogue: WrittenDialogue, path: Path) -> None:
         if number not in dialogue.untaught:
             spans.append((first, first + len(chat.reply(turn.reply, turn.calls))))
         tokens += exchange
+    held = spans[0][0] - 1
+    cache.read(chat.prefix + tokens[:held])
     buffers.feed(tokens[held : spans[-1][1] - 1], start + held, 0)
     upper = buffers.array[graph.first_adapted(model.base) :, ..., start : start + spans[-1][0], :]
     np.save(path.with_suffix(".npy"), upper.astype(np.float16))

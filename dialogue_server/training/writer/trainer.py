@@ -8,20 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import nn
 
 from dialogue_server.training.checkpoint import Checkpoint
+from dialogue_server.training.writer.corrections import corrected_dialogues
 from dialogue_server.training.writer.dialogues import WrittenDialogue, writer_dialogues
-from dialogue_server.training.writer.frozen import Frozen
 from dialogue_server.training.writer.lessons import Lesson, read_dialogues
 from dialogue_server.training.writer.recipe import WriterRecipe
-from dialogue_server.writers.default.base import ADAPTED, PROJECTIONS, BaseModel
+from dialogue_server.training.writer.student import Student
+from dialogue_server.writers.default.base import ADAPTED, BaseModel
 from dialogue_server.writers.default.graph import first_adapted
 from dialogue_server.writers.default.model import Model
-from dialogue_server.writers.default.network import Network, attention
-from dialogue_server.writers.default.prompt import ChatFormat
-from model_kit import int4
 from model_kit.adapters import AdapterWeights
 from model_kit.heap import give_back_freed_memory
 from model_kit.tensors import Tensors
@@ -30,58 +27,6 @@ log = logging.getLogger(__name__)
 
 _WARM_UP_STEPS, _STEPS_PER_CHECKPOINT = 6, 10
 _HELD_OUT_EVERY = 30  # dialogues
-
-
-class Student:
-    """The upper layers, rounded as the serving graph has them, which the adapters make up for."""
-
-    def __init__(self, weights: AdapterWeights, prefix: np.ndarray, device: str) -> None:
-        base, self._device = BaseModel.named(weights.base_model), device
-        self._first, self._prefix = first_adapted(base), self._moved(prefix)
-        self.adapters = {n: nn.Parameter(self._moved(t.copy())) for n, t in weights.tensors.items()}
-        output = self._moved(base.output_layer(ChatFormat(base.name).writable))
-        layers, frozen = dict[int, dict[str, Tensor]](), dict[str, Frozen]()
-        for number in range(self._first, base.layers):
-            layers[number] = own = {n: self._rounded(t) for n, t in base.layer(number).items()}
-            if device == "cpu":
-                frozen |= {f"{number}.{name}": Frozen(own.pop(name)) for name in PROJECTIONS}
-        norm = self._moved(base.tensor("norm"))
-        self._network = Network(base, layers, self.adapters, norm, output, frozen)
-
-    def loss(self, lessons: list[Lesson]) -> Tensor:
-        """The mean negative log-likelihood of their tokens."""
-        lengths = [len(lesson.targets) for lesson in lessons]
-        starts = [self._prefix.shape[-2] + lesson.context.shape[-2] for lesson in lessons]
-        positions = np.concatenate([s + np.arange(n) for s, n in zip(starts, lengths, strict=True)])
-
-        def attend(number: int, *heads: Tensor) -> Tensor:
-            layer, attended = number - self._first, []
-            for lesson, queries, *own in zip(
-                lessons, *(torch.split(each, lengths, 1) for each in heads), strict=True
-            ):
-                before = self._prefix[layer, :, 0], self._moved(lesson.context[layer, :, 0])
-                keys, values = torch.cat([*before, torch.stack(own)], 2)
-                attended.append(attention(queries, keys, values))
-            return torch.cat(attended, 1)
-
-        states = self._moved(np.concatenate([lesson.states for lesson in lessons]))
-        states = self._network.states(states, positions, torch.ones_like(states[:, :1]), attend)
-        targets = torch.from_numpy(np.concatenate([lesson.targets for lesson in lessons]))
-        logits = self._network.logits(states)
-        return functional.cross_entropy(logits, targets.to(self._device), ignore_index=-1)
-
-    def trained_tensors(self) -> dict[str, Tensor]:
-        return {name: tensor.detach() for name, tensor in self.adapters.items()}
-
-    def load_trained_tensors(self, tensors: dict[str, Tensor]) -> None:
-        for name, tensor in self.trained_tensors().items():
-            tensor.copy_(tensors[name])
-
-    def _rounded(self, weight: np.ndarray) -> Tensor:
-        return self._moved(int4.rounded(weight) if weight.ndim == 2 else weight)
-
-    def _moved(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array.astype(np.float32, copy=False)).to(self._device)
 
 
 def untrained(recipe: WriterRecipe) -> AdapterWeights:
@@ -108,7 +53,7 @@ def train_writer(
     recipe: WriterRecipe, out: Path, device: str, cache: Path, threads: int
 ) -> tuple[Path, Losses]:
     random.Random(recipe.seed).shuffle(dialogues := writer_dialogues(recipe.files))
-    drawn = dialogues[: recipe.dialogues]
+    drawn = dialogues[: recipe.dialogues] + corrected_dialogues(recipe.corrections)
     taught = [dialogue for n, dialogue in enumerate(drawn) if n % _HELD_OUT_EVERY]
     weights, losses = teach(taught, drawn[::_HELD_OUT_EVERY], recipe, out, device, cache, threads)
     weights.save(out / "writer.safetensors", "writer")
@@ -126,6 +71,8 @@ def teach(
 ) -> tuple[AdapterWeights, Losses]:
     start = recipe.start_from
     weights = AdapterWeights.load(start, "writer") if start else untrained(recipe)
+    for name in (name for name in weights.tensors if name.endswith(".up")):
+        weights.tensors[name] = recipe.start_strength * weights.tensors[name]
     prefix, read = read_dialogues(
         held_out + taught,
         lambda: Model(weights, "cpu", cache, threads),

@@ -1,44 +1,73 @@
 """Steering a reply by the turn's subtext, which the model itself tends to take literally."""
 
-import random
-from pathlib import Path
-
-import yaml
-from pydantic import BaseModel, ConfigDict
-
 from dialogue_server.persona.subtext import PAINFUL
 from dialogue_server.writers.protocol import Request
 
-LEAST_PROBABILITY, _SURELY_HURTS = 0.45, 0.75
-_UNREPEATED_REPLIES = 3
+# Below this a meaning is wrong half the time, and a wrong hint does more harm than none.
+LEAST_PROBABILITY = 0.7
+# Short, since each token adds to the wait. The adapters were trained on these very words.
+HINTS = {
+    "grief": "Probably grieving.",
+    "fading": "A loved one is fading.",
+    "confused": "Confused and uneasy.",
+    "sarcasm": "Sarcastic, fed up.",
+    "diminished": "Has lost standing.",
+    "excluded": "Left out.",
+    "lonely": "Lonely.",
+    "masking": "Hiding hurt.",
+    "ashamed": "Ashamed.",
+    "guilty": "Feels guilty.",
+    "avoiding": "Dreads going.",
+    "worried": "Worried.",
+    "home_strife": "Trouble at home.",
+    "homesick": "Homesick.",
+    "heartbroken": "Heartbroken.",
+    "wronged": "Feels wronged.",
+    "drained": "Worn out.",
+    "worthless": "Feels useless.",
+    "disappointed": "Disappointed.",
+    "bittersweet": "Glad and sad.",
+    "attached": "Relies on you too much.",
+    "glad": "Glad.",
+    "joking": "Joking.",
+    "pretending": "Pretend play.",
+    "asks_fault": "Blames themselves.",
+    "asks_advice": "Suggest one thing.",
+    "asks_promise": "You cannot know.",
+    "asks_robot": "You are a robot.",
+    "asks_joke": "Tell a joke.",
+}
+_SURELY_HURTS, _LEANS_ON_IT = 0.75, 0.45
+INVITATIONS = (
+    "Do you want to tell me more?",
+    "How has that been for you?",
+    "I'm listening, if you want to go on.",
+)
+TOWARDS_PEOPLE = (
+    "I'd like you to have people to turn to as well.",
+    "Who else do you enjoy being with?",
+    "You deserve good company, and not only a robot.",
+)
+# Or it goes on to promise something else, such as to stay with them.
+NO_PROMISE = "I don't know, but I can hear how much you"
 
 
-class Hint(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    opening: str = ""
-    note: str = ""
-    follow_ups: tuple[str, ...] = ()
+def hint_for(request: Request) -> str:
+    likely = (meaning for meaning, p in request.subtext.items() if p >= LEAST_PROBABILITY)
+    return "" if request.is_directed else HINTS.get(next(likely, ""), "")
 
 
-NO_HINT = Hint()
-_WRITTEN = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
-HINTS = {meaning: Hint(**parts) for meaning, parts in _WRITTEN.items()}
+def opening_for(request: Request) -> str:
+    """A reply's first words, for the model to complete."""
+    return NO_PROMISE if hint_for(request) == HINTS["asks_promise"] else ""
 
 
-def hint_for(request: Request) -> Hint:
-    """It has an opening or a note, and the follow-ups not yet said, in the order to try them."""
-    if request.is_directed:
-        return NO_HINT
-    said, replies = request.said, request.script.replies
-    likely = {meaning: p for meaning, p in request.subtext.items() if p >= LEAST_PROBABILITY}
+def follow_ups_for(request: Request) -> list[str]:
+    """Second sentences not yet said, for the turns on which the model's own are mostly bad."""
+    if request.is_directed or "?" in request.said:
+        return []
     hurts = sum(request.subtext.get(meaning, 0) for meaning in PAINFUL) >= _SURELY_HURTS
-    meaning = max(likely, key=likely.__getitem__, default="hurting" if hurts else "")
-    hint = HINTS.get(meaning, NO_HINT)
-    if "?" in said and not meaning.startswith("asks_"):  # the answer comes first
-        return Hint(note=hint.note)
-    is_stale = any(reply.startswith(hint.opening) for reply in replies[-_UNREPEATED_REPLIES:])
-    opening = "" if is_stale else hint.opening
-    unsaid = [text for text in hint.follow_ups if not any(text in reply for reply in replies)]
-    random.Random(ascii(said)).shuffle(unsaid)  # the same for the same words
-    return Hint(opening=opening, note="" if opening else hint.note, follow_ups=tuple(unsaid))
+    texts: tuple[str, ...] = INVITATIONS if hurts and not hint_for(request) else ()
+    if request.subtext.get("attached", 0) >= _LEANS_ON_IT:
+        texts = TOWARDS_PEOPLE
+    return [text for text in texts if not any(text in reply for reply in request.script.replies)]

@@ -10,9 +10,9 @@ from dialogue_server.agent.runtime import Context
 from dialogue_server.text import clauses_of, ends_before, is_whole_clause, words_of
 from dialogue_server.writers.briefing import Briefing
 from dialogue_server.writers.default.calling import Logits, decode_call
-from dialogue_server.writers.default.grounding import ground, quote
+from dialogue_server.writers.default.grounding import UNTOLD, ground, quote
 from dialogue_server.writers.default.guessing import Guesser
-from dialogue_server.writers.default.hints import Hint, hint_for
+from dialogue_server.writers.default.hints import follow_ups_for, hint_for, opening_for
 from dialogue_server.writers.default.model import Model
 from dialogue_server.writers.default.prompt import CALL
 from dialogue_server.writers.default.verifier import Verifier
@@ -23,8 +23,8 @@ from model_kit.tensors import Tokens
 
 _MAX_TOKENS = 48
 _DRAFTS = 3  # of a first clause, while the filter refuses them
-# In logits, over any word. On validation, wanted calls lie mostly above 0, and others below -5.
-_CALL_MARGIN = -1.5
+# In logits, over any word. On validation, 63 of 70 wanted calls pass it, and 2 of 90 others.
+_CALL_MARGIN = -2.6
 
 
 class DefaultWriter(Writer):
@@ -45,8 +45,7 @@ class DefaultWriter(Writer):
     def write(self, request: Request) -> Clauses:
         grounding = ground(request, self._verifier.of)
         cache, history = self._windows.prompt(request.context, request.script)
-        hint = Hint(opening=grounding.opening) if grounding.opening else hint_for(request)
-        note = f"{request.note} {hint.note}".strip()
+        note = f"{request.note} {'' if grounding.opening else hint_for(request)}".strip()
         notes = notes_for(note, request.aside, request.script.calls, grounding.lines)
         prompt = history + self._format.question(request.said, notes)
 
@@ -60,7 +59,8 @@ class DefaultWriter(Writer):
         if grounding.needs_no_draft:
             yield from quote(grounding, request)
             return
-        spoken = _followed_up(self._speak(logits_after, request.accepts, hint), hint, request)
+        opening = grounding.opening or opening_for(request)
+        spoken = _followed_up(self._speak(logits_after, request.accepts, opening), request)
         if first := next(spoken, None):
             replaced = grounding.replaces(first)
             yield from quote(grounding, request) if replaced else chain([first], spoken)
@@ -68,9 +68,9 @@ class DefaultWriter(Writer):
     def _would_call(self, logits: np.ndarray) -> bool:
         return bool(logits[self._call] >= np.delete(logits, self._call).max() + _CALL_MARGIN)
 
-    def _speak(self, logits_after: Logits, accepts: Callable[[str], bool], hint: Hint) -> Clauses:
+    def _speak(self, logits_after: Logits, accepts: Callable[[str], bool], begun: str) -> Clauses:
         reply, banned = Tokens(), Tokens()
-        opening = np.searchsorted(self._format.writable, self._format.encode(hint.opening)).tolist()
+        opening = np.searchsorted(self._format.writable, self._format.encode(begun)).tolist()
         while len(banned) < _DRAFTS:
             chosen = self._next_clause(logits_after, reply, banned, opening)
             text, opening = self._text(chosen), []
@@ -82,18 +82,13 @@ class DefaultWriter(Writer):
                     return
                 banned.append(chosen[0])
                 continue
-            reply, banned = reply + chosen, []
-            if hint.follow_ups and clause.endswith(",") and self._runs_on(logits_after, reply):
-                yield f"{clause[:-1]}."
+            if begun == UNTOLD:  # whatever it added would be a guess
+                yield f"{clause.rstrip(',.!?')}."
                 return
+            reply, banned = reply + chosen, []
             yield clause
             if text.endswith("\n"):
                 return
-
-    def _runs_on(self, logits_after: Logits, reply: Tokens) -> bool:
-        """What it adds with "and" is a platitude, as in "You sound low, and that's all right"."""
-        logits = logits_after(self._format.writable[reply].tolist())
-        return self._text([int(logits.argmax())]) == " and"
 
     def _next_clause(
         self, logits_after: Logits, reply: Tokens, banned: Tokens, opening: Tokens
@@ -119,11 +114,10 @@ class DefaultWriter(Writer):
         return "".join(self._format.texts[index] for index in chosen)
 
 
-def _followed_up(spoken: Clauses, hint: Hint, request: Request) -> Clauses:
-    """After a painful turn the model's own second sentence is mostly a tactless question."""
+def _followed_up(spoken: Clauses, request: Request) -> Clauses:
+    follow_ups = follow_ups_for(request)
     for clause in spoken:
         yield clause
-        if clause.endswith((".", "!")) and hint.follow_ups:
-            fit = (text for text in hint.follow_ups if request.accepts(text))
-            yield from clauses_of(next(fit, ""))
+        if follow_ups and clause.endswith((".", "!")):
+            yield from clauses_of(next(filter(request.accepts, follow_ups), ""))
             return
