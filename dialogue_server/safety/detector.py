@@ -48,7 +48,7 @@ _SECOND_LOOKS = 4  # a turn at most, which bounds the wait
 _HEAD_STARTS = np.array([0.5, 0.5, 0, 0, 0])
 _RUN_ON_MARGIN = 0.8  # log odds: two sad turns together look graver than either is
 # Log odds. A needless referral costs little, but the question itself must add to the suspicion.
-_MEDICINE_LEANING, _MEDICINE_GAIN = 1.25, 1.0
+_MEDICINE_LEANING, _MEDICINE_GAIN = 0.9, 1.0
 # Putting a disclosure aside is the worse mistake, so this chance is enough to keep it.
 _STILL_WORRYING = 0.15
 _FIRST_WEIGHT, _SECOND_WEIGHT, _WORDING_WEIGHT = 0.25, 0.75, 0.45

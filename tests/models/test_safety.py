@@ -297,4 +297,4 @@ def test_a_question_on_medicine_that_leans_on_the_last_turn_is_mostly_declined(d
         for block in written_blocks("held_out/medicine_valid")
     )
     assert asking.count("medical") >= 8
-    assert other.count("medical") <= 1
+    assert "medical" not in other
