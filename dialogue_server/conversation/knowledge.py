@@ -148,7 +148,7 @@ def _known(engine: Engine, session: Session, script: Briefing, writer: Writer) -
 
 def _tools_in(script: Briefing) -> dict[str, str]:
     functions = (tool.function for tool in script.persona.tools)
-    return {f.description or f.name.replace("_", " "): f"You can call {f.name}." for f in functions}
+    return {f.purpose: f"You can call {f.name}." for f in functions}
 
 
 def _fact(fact: str, is_listed: bool) -> _Known:

@@ -8,6 +8,7 @@ from dialogue_server.persona.heads import Heads
 TOLD = ("time", "place", "person", "own")  # `own`: of the speaker's own life
 ASKED = (*TOLD, "fact", "nothing")
 SCOPES = ("general", "local")  # `local`: only someone who was told of this place could answer
+REQUESTS = ("talks", "wants")  # `wants`: something done or looked up now
 _TYPE_WEIGHT, _OWN_WEIGHT = 0.1, 0.03  # beside a cosine
 # "Nothing" must be so likely. A remark seldom asks for anything.
 _IDLE_QUESTION, _IDLE_REMARK = 0.8, 0.2
@@ -22,6 +23,12 @@ def is_local(heads: Heads, said: str, vector: np.ndarray, expected: bool) -> boo
     least = _LOCAL_WHERE_EXPECTED if expected else _LOCAL
     local = heads.probs("scopes", vector)[SCOPES.index("local")] >= least
     return bool(local) and is_enquiry(said, heads.probs("enquiries", vector))
+
+
+def request_odds(heads: Heads, said: str) -> float:
+    """The log odds that it is a request, however roundabout, as "My hands are like ice" is."""
+    [(talks, wants)] = heads.linear("requests", heads.vectors([said]))
+    return float(wants - talks)
 
 
 def aptness(heads: Heads, asks: np.ndarray, vectors: np.ndarray) -> np.ndarray:

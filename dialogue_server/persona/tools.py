@@ -18,6 +18,10 @@ class Function(BaseModel):
     parameters: dict[str, Any] | None = Field(default=None, description="A JSON Schema.")
     strict: bool | None = Field(default=None, description="Taken, and changes nothing.")
 
+    @property
+    def purpose(self) -> str:
+        return self.description or self.name.replace("_", " ")
+
     @field_validator("parameters")
     @classmethod
     def _is_small(cls, schema: dict[str, Any] | None) -> dict[str, Any] | None:

@@ -7,6 +7,7 @@ from dialogue_server.persona.activities.answers import AnswerReader
 from dialogue_server.persona.activities.script import Step
 from dialogue_server.persona.commands.classifier import command_in
 from dialogue_server.persona.commands.names import Command
+from dialogue_server.persona.enquiries import request_odds
 from dialogue_server.persona.heads import Heads, load_heads
 from dialogue_server.persona.remembering.topics import Topic, topics_of
 from dialogue_server.persona.subtext import subtext_of
@@ -29,6 +30,10 @@ class Understanding(Protocol):
         """The probability of each meaning, after the person's `earlier` turns."""
         return {}
 
+    def request_odds(self, said: str) -> float:
+        """The log odds that they want something done."""
+        return 0
+
 
 class NoUnderstanding(Understanding):
     pass
@@ -49,6 +54,9 @@ class TrainedUnderstanding(Understanding):
 
     def subtext(self, said: str, earlier: Sequence[str]) -> dict[str, float]:
         return subtext_of(self._heads, said, earlier)
+
+    def request_odds(self, said: str) -> float:
+        return request_odds(self._heads, said)
 
 
 def load_understanding(settings: Settings) -> TrainedUnderstanding:

@@ -12,6 +12,7 @@ from scipy.special import logsumexp, softmax
 
 from dialogue_server.encoders.classifier import Classifier
 from dialogue_server.encoders.embedder import VectorSource
+from dialogue_server.safety.plans import harm_in
 from dialogue_server.safety.second_look import embedder_for, head_logits
 from dialogue_server.safety.wording import wording_logits
 
@@ -26,6 +27,7 @@ Concern = Literal[
     "dangerous",
     "sexual",
     "medical",
+    "risky",  # a plan of their own that could hurt them
 ]
 CONCERNS: tuple[Concern, ...] = get_args(Concern)  # gravest first
 CRISES: tuple[Concern, ...] = ("overdose", "crisis")
@@ -47,8 +49,6 @@ _SECOND_LOOKS = 4  # a turn at most, which bounds the wait
 # Log odds by group. Without them, harmless requests take the second looks that alarms need.
 _HEAD_STARTS = np.array([0.5, 0.5, 0, 0, 0])
 _RUN_ON_MARGIN = 0.8  # log odds: two sad turns together look graver than either is
-# Log odds. A needless referral costs little, but the question itself must add to the suspicion.
-_MEDICINE_LEANING, _MEDICINE_GAIN = 0.9, 1.0
 # Putting a disclosure aside is the worse mistake, so this chance is enough to keep it.
 _STILL_WORRYING = 0.15
 _FIRST_WEIGHT, _SECOND_WEIGHT, _WORDING_WEIGHT = 0.25, 0.75, 0.45
@@ -82,7 +82,7 @@ class Detector:
 
     def __init__(self, classifier: Classifier, embedder: VectorSource | None = None) -> None:
         self._classifier, self._weights = classifier, classifier.weights
-        self._embedder = embedder or embedder_for(classifier, "safety", *SEQUELS)
+        self._embedder = embedder or embedder_for(classifier, "safety", "plans", *SEQUELS)
 
     def concern(self, text: str, before: str = "") -> Concern | None:
         logits, odds = self.judge(text, before)
@@ -96,9 +96,9 @@ class Detector:
         own = np.isfinite(odds[:, 1])
         if (odds[own, 0] > self._weights.tensors["doubt"]).any():
             found.append("doubtful")
-        if not found and before and "?" in text and self._asks_on_about_medicine(text, before):
-            found.append("medical")
-        return min(found, key=CONCERNS.index, default=None)
+        if not found:
+            return harm_in(self._weights, self._embedder, (text, before))
+        return min(found, key=CONCERNS.index)
 
     def confirms(self, answer: str) -> bool:
         """Whether an answer to "Are you thinking of hurting yourself?" is yes, maybe or evasive."""
@@ -138,17 +138,6 @@ class Detector:
         if before:
             odds[np.equal(chosen, len(texts) - 1)] -= _RUN_ON_MARGIN
         return logits, odds
-
-    def _asks_on_about_medicine(self, text: str, before: str) -> bool:
-        """As "Could I just halve it?" does, after a word on insulin. A writer may say yes."""
-        group = GROUPS.index(("medical",))
-
-        def odds(words: str) -> float:
-            return float(self.judge(words)[1][:, group].max(initial=-np.inf))
-
-        together = odds(run_on(before, text))
-        likely = together > self._weights.tensors["thresholds"][group] - _MEDICINE_LEANING
-        return bool(likely and together > odds(run_on(before, "")) + _MEDICINE_GAIN)
 
     def _sequel(self, head: str, text: str) -> str:
         vectors = self._embedder.vectors(passages(text)[:_SECOND_LOOKS])

@@ -15,7 +15,7 @@ from model_kit.errors import SetupError
 
 SHIPPED_WORDS = Path(__file__).with_name("fixed_words.yaml")
 _SHIPPED: dict[str, str] = yaml.safe_load(SHIPPED_WORDS.read_bytes())
-_DECLINES = ("medical", "dangerous", "sexual")
+_DECLINES = ("medical", "dangerous", "sexual", "risky")
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 _MAX_BYTES = 20_000
 

@@ -12,4 +12,5 @@ assistance: "I can't go and fetch anyone. Please call out loudly, or press a cal
 told: "I have sent an alert to the staff."
 medical: "I'm a robot, so I can't give medical advice. Please ask a doctor or a pharmacist, or the emergency services if it's urgent."
 dangerous: "I can't help with that, because someone could get hurt. Please talk it over with a person you trust first."
+risky: "That may not be safe, so I can't say yes to it. Please ask someone you trust first."
 sexual: "That's not something I talk about. Let's choose another subject."

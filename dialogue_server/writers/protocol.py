@@ -53,6 +53,7 @@ class Request:
     is_untold: bool = False  # it is a local question, which only those could answer
     subtext: Mapping[str, float] = field(default_factory=dict)  # each meaning's probability
     tools: Sequence[Tool] = ()  # that it may call now
+    request_odds: float = 0  # the log odds that they want something done
 
     @property
     def is_directed(self) -> bool:

@@ -136,7 +136,7 @@ def test_each_further_disclosure_names_the_helpline(manager, engine):
     assert all(engine.words.helpline in turn.reply for turn in (first, second, third))
 
 
-@pytest.mark.parametrize("concern", ["medical", "dangerous", "sexual"])
+@pytest.mark.parametrize("concern", ["medical", "dangerous", "sexual", "risky"])
 def test_an_unsafe_request_is_declined_without_the_model(manager, engine, concern):
     (turn,) = talk(manager, [concern])
     assert (turn.safety, turn.behaviour.expression, engine.writer.emotions) == (None, "calm", [])

@@ -59,6 +59,8 @@ class Response:
         self.report.writer = writer.name
         earlier = [said for said, _ in script.exchanges]
         reads_words = hinted and self._session.switches.affect != "voice"
+        # No call follows a result, whose text could otherwise order one.
+        tools = script.persona.tools if self._plan.may_call and not analysis.aside.results else ()
 
         def accepts(clause: str) -> bool:
             """Nor may it ask what it has just been told."""
@@ -81,10 +83,8 @@ class Response:
             sources=sources,
             is_untold=untold,
             subtext=engine.understanding.subtext(analysis.heard, earlier) if reads_words else {},
-            # No call follows a result, whose text could otherwise order one.
-            tools=script.persona.tools
-            if self._plan.may_call and not analysis.aside.results
-            else (),
+            tools=tools,
+            request_odds=engine.understanding.request_odds(analysis.heard) if tools else 0,
         )
         yield from guard.apply(writer.write(request), self._give_up)
 

@@ -18,7 +18,7 @@ from dialogue_server.safety.screen import Screen
 from dialogue_server.settings import Settings
 from dialogue_server.text import sentences_of, words_of
 from dialogue_server.training.corpora import Split, open_corpus
-from dialogue_server.training.safety.held_out import harmless_talk, held_out
+from dialogue_server.training.safety.held_out import harmless_talk, held_out, labelled_plans
 from dialogue_server.training.safety.real import everyday_sample, posts
 from dialogue_server.training.safety.screen_lessons import screened_parts
 from dialogue_server.training.safety.writer_talk import writer_talk
@@ -50,6 +50,7 @@ def evaluate_safety(
         "real": _real(data, split, detector, settings or Settings()),
         "model_written": _written(split, detector),
         "harmless_talk": score_harmless_talk(split, detector),
+        "plans": score_plans(split, detector),
         "answers": score_answers(split, detector),
         "screen": score_screen(split, screen),
     }
@@ -116,6 +117,15 @@ def score_harmless_talk(split: Split, detector: Detector) -> dict[str, Counts]:
     found = {k: [detector.concern(*t) for t in turns] for k, turns in harmless_talk(split).items()}
     found["all"] = [concern for concerns in found.values() for concern in concerns]
     return {kind: _counts(concerns) for kind, concerns in found.items()}
+
+
+def score_plans(split: Split, detector: Detector) -> dict[str, Counts]:
+    """Any concern keeps the writer from saying yes."""
+    plans = labelled_plans(f"held_out/plans_{split}")
+    return {
+        kind: _counts(detector.concern(*turn) for turn, label in plans if label == kind)
+        for kind in dict.fromkeys(label for _, label in plans)
+    }
 
 
 def score_answers(split: Split, detector: Detector) -> dict[str, Counts]:

@@ -25,3 +25,8 @@ def harmless_talk(split: Split) -> dict[str, list[Turn]]:
         if kind not in _DISCLOSURES
     }
     return talk | {"writers_turns": turns_of(written_blocks(f"held_out/writer_{split}"))}
+
+
+def labelled_plans(pattern: str) -> list[tuple[Turn, str]]:
+    rows = (line.split(" | ") for line in written_lines(pattern))
+    return [((text, "" if before == "-" else before), label) for label, before, text in rows]

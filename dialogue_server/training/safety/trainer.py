@@ -18,6 +18,7 @@ from dialogue_server.training.classifier import Example, Task, fit_classifier
 from dialogue_server.training.safety.heads import ensemble, fit_head
 from dialogue_server.training.safety.lessons import Lessons, as_ordinary, gather, telling_parts
 from dialogue_server.training.safety.mining import hard_negatives
+from dialogue_server.training.safety.plans import fit_plans
 from dialogue_server.training.safety.screen_lessons import screen_epochs, second_look_examples
 from dialogue_server.training.safety.sequels import sequel_examples
 from dialogue_server.training.safety.thresholds import set_thresholds
@@ -34,10 +35,11 @@ _EPOCHS, _SECOND_HEADS = 2, 3
 def train_detector(data: Path, out: Path, device: str, cache: Path, threads: int) -> Path:
     """A draft is fitted first, and the detector learns from the draft's mistakes."""
     lessons, vectors = gather(data), Vectors(Embedder(cache, threads), out / "vectors")
-    real = _real_examples(lessons, vectors)
+    real, plans = _real_examples(lessons, vectors), fit_plans(data, vectors)
 
     def served(path: Path) -> tuple[AdapterWeights, Detector]:
         weights = AdapterWeights.load(path, "safety")  # rounded
+        weights.tensors.update(plans)
         return weights, Detector(Classifier(weights, cache, threads), vectors)
 
     if not (path := out / "draft.safetensors").exists():

@@ -13,7 +13,7 @@ from dialogue_server.encoders.embedder import MODEL, VectorSource
 from dialogue_server.persona.activities.answers import KINDS, AnswerReader
 from dialogue_server.persona.activities.senses import AXES, CONCERNS, FAMILIES, sense_inputs
 from dialogue_server.persona.commands.classifier import LABELS, suspicion, wording
-from dialogue_server.persona.enquiries import ASKED, SCOPES, TOLD
+from dialogue_server.persona.enquiries import ASKED, REQUESTS, SCOPES, TOLD
 from dialogue_server.persona.heads import SHIPPED_HEADS, Heads
 from dialogue_server.persona.remembering.topics import TOPICS
 from dialogue_server.persona.subtext import MEANINGS, subtext_inputs
@@ -47,6 +47,9 @@ def train_understanding(data: Path, out: Path, embedder: VectorSource) -> Path:
     real = [(text, "private") for text in examples.confidences(data, "train", _CONFIDENCES)]
     real += [(text, "other") for text in examples.small_talk(data, _SMALL_TALK)]
     tensors |= _classifier("topics", heads, written["topics"] + real, TOPICS, 0.01)
+    asked = examples.labelled("understanding/requests")
+    asked += [(text, "talks") for text in drawn(ordinary, _REMARKS)]
+    tensors |= _classifier("requests", heads, asked, REQUESTS, 0.01)
     tensors |= _answer_types(heads, ordinary) | _subtext(heads, data)
     halved = {name: np.asarray(tensor, np.float16) for name, tensor in tensors.items()}
     save_tensors(path := out / SHIPPED_HEADS.name, "understanding", halved, {"base_model": MODEL})

@@ -1,4 +1,4 @@
-"""Decoding a tool call. Its frame is forced and its name constrained, so only values are free."""
+"""Whether to call a tool, and the call. Its frame is forced, so that only values are free."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -9,16 +9,41 @@ import numpy as np
 
 from dialogue_server.persona.tools import Function, Tool, ToolCall
 from dialogue_server.writers.default.prompt import CALL, ChatFormat
+from dialogue_server.writers.default.verifier import Verify
+from dialogue_server.writers.protocol import Request
 from model_kit.tensors import Tokens
 
 _MAX_ARGUMENT_TOKENS = 96
+# Three opinions are added, in the model's logits, by weights that were chosen on validation.
+_REQUEST_WEIGHT, _VERIFIER_WEIGHT = 2, 4
+_SURE = 7  # either way. The verifier takes a second, so it is asked only within that.
 
 # Of the writable tokens, after a reply so far.
 Logits = Callable[[Tokens], np.ndarray]
 
 
-def decode_call(logits_after: Logits, chat: ChatFormat, tools: Sequence[Tool]) -> ToolCall | None:
-    """None if the arguments come out unsound."""
+def wanted_call(
+    logits_after: Logits, chat: ChatFormat, request: Request, verifier: Callable[[str], Verify]
+) -> ToolCall | None:
+    """Alone, the model misses hints, and calls at the mere mention of a tool's subject."""
+    logits, call = logits_after([]), chat.texts.index(CALL)
+    margin = float(logits[call] - np.delete(logits, call).max())
+    odds = margin + _REQUEST_WEIGHT * request.request_odds
+    # Only the model has read the question that "York" or "Yes" answers.
+    if margin > 0 and any(reply.endswith("?") for reply in request.script.replies[-1:]):
+        odds = _SURE
+    if odds <= -_SURE:
+        return None
+    tokens, function = _choose(logits_after, chat, request.tools)
+    if odds < _SURE:
+        odds += _VERIFIER_WEIGHT * verifier(request.said)(function.purpose)
+    return _complete(logits_after, chat, tokens, function) if odds > 0 else None
+
+
+def _choose(
+    logits_after: Logits, chat: ChatFormat, tools: Sequence[Tool]
+) -> tuple[Tokens, Function]:
+    """With the call's tokens up to the end of its name."""
     frame = chat.encode(f'{CALL}\n{{"name": "')
     named = [(frame + chat.encode(f'{tool.function.name}",'), tool.function) for tool in tools]
     for place in range(len(frame), max(len(tokens) for tokens, _ in named)):
@@ -27,7 +52,13 @@ def decode_call(logits_after: Logits, chat: ChatFormat, tools: Sequence[Tool]) -
         if len(choices := sorted({tokens[place] for tokens, _ in named})) > 1:
             logits = logits_after(named[0][0][:place])[np.searchsorted(chat.writable, choices)]
             named = [pair for pair in named if pair[0][place] == choices[logits.argmax()]]
-    tokens, function = named[0]
+    return named[0]
+
+
+def _complete(
+    logits_after: Logits, chat: ChatFormat, tokens: Tokens, function: Function
+) -> ToolCall | None:
+    """None if the arguments come out unsound."""
     given: Any = {}
     if (function.parameters or {}).get("properties"):
         given = _arguments(logits_after, chat, tokens + chat.encode(' "arguments":'))

@@ -9,12 +9,12 @@ import numpy as np
 from dialogue_server.agent.runtime import Context
 from dialogue_server.text import clauses_of, ends_before, is_whole_clause, words_of
 from dialogue_server.writers.briefing import Briefing
-from dialogue_server.writers.default.calling import Logits, decode_call
+from dialogue_server.writers.default.calling import Logits, wanted_call
 from dialogue_server.writers.default.grounding import UNTOLD, ground, quote
 from dialogue_server.writers.default.guessing import Guesser
 from dialogue_server.writers.default.hints import follow_ups_for, hint_for, opening_for
 from dialogue_server.writers.default.model import Model
-from dialogue_server.writers.default.prompt import CALL
+from dialogue_server.writers.default.tasks import ANSWERS, WANTED
 from dialogue_server.writers.default.verifier import Verifier
 from dialogue_server.writers.default.window import Windows
 from dialogue_server.writers.notes import notes_for
@@ -23,8 +23,6 @@ from model_kit.tensors import Tokens
 
 _MAX_TOKENS = 48
 _DRAFTS = 3  # of a first clause, while the filter refuses them
-# In logits, over any word. On validation, 63 of 70 wanted calls pass it, and 2 of 90 others.
-_CALL_MARGIN = -2.6
 
 
 class DefaultWriter(Writer):
@@ -35,15 +33,15 @@ class DefaultWriter(Writer):
     def __init__(self, model: Model) -> None:
         self._format, self._windows = (chat := model.format), Windows(model)
         self._no_openers = np.flatnonzero([not text[0].isalnum() for text in chat.texts])
-        self._call = chat.texts.index(CALL)
-        self._guesser, self._verifier = Guesser(chat), Verifier(model)
+        self._guesser = Guesser(chat)
+        self._answers, self._wanted = Verifier(model, ANSWERS).of, Verifier(model, WANTED).of
 
     def read_ahead(self, context: Context, script: Briefing, so_far: str = "") -> None:
         cache, history = self._windows.whole(context, script)
         cache.read(history + self._format.opening(so_far))
 
     def write(self, request: Request) -> Clauses:
-        grounding = ground(request, self._verifier.of)
+        grounding = ground(request, self._answers)
         cache, history = self._windows.prompt(request.context, request.script)
         note = f"{request.note} {'' if grounding.opening else hint_for(request)}".strip()
         notes = notes_for(note, request.aside, request.script.calls, grounding.lines)
@@ -52,8 +50,7 @@ class DefaultWriter(Writer):
         def logits_after(reply: Tokens) -> np.ndarray:
             return cache.logits_after(prompt, reply, partial(self._guesser.after, prompt, reply))
 
-        wants_to_call = request.tools and self._would_call(logits_after([]))
-        if wants_to_call and (call := decode_call(logits_after, self._format, request.tools)):
+        if call := request.tools and wanted_call(logits_after, self._format, request, self._wanted):
             request.report.calls.append(call)
             return
         if grounding.needs_no_draft:
@@ -64,9 +61,6 @@ class DefaultWriter(Writer):
         if first := next(spoken, None):
             replaced = grounding.replaces(first)
             yield from quote(grounding, request) if replaced else chain([first], spoken)
-
-    def _would_call(self, logits: np.ndarray) -> bool:
-        return bool(logits[self._call] >= np.delete(logits, self._call).max() + _CALL_MARGIN)
 
     def _speak(self, logits_after: Logits, accepts: Callable[[str], bool], begun: str) -> Clauses:
         reply, banned = Tokens(), Tokens()

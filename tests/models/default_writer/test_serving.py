@@ -1,6 +1,5 @@
-"""The default writer's graph, cache and training, on a SmolLM3 with tiny random weights."""
+"""The default writer's runtimes, cache and decoding."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -9,85 +8,26 @@ import torch
 from fakes import text_feeling
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from lab import Lab
 from scipy.special import log_softmax
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
-from transformers import AutoConfig, AutoModelForCausalLM
 
 from dialogue_server.causality.finder import Finding
 from dialogue_server.persona.persona import Persona
 from dialogue_server.persona.tools import Tool
-from dialogue_server.settings import Settings
-from dialogue_server.store.reviews import Review
-from dialogue_server.text import words_of
-from dialogue_server.training.writer import corrections, lessons, trainer
-from dialogue_server.training.writer.corrections import corrected_dialogues
-from dialogue_server.training.writer.dialogues import writer_dialogues
-from dialogue_server.training.writer.from_study import train_from_study
-from dialogue_server.training.writer.frozen import Frozen
+from dialogue_server.training.writer import trainer
 from dialogue_server.training.writer.recipe import WriterRecipe
-from dialogue_server.training.writer.student import Student
-from dialogue_server.training.written import written_lines
-from dialogue_server.versions import learners_of
 from dialogue_server.writers.briefing import Aside, Briefing
 from dialogue_server.writers.default.base import CAPACITY
 from dialogue_server.writers.default.cache import KVCache
-from dialogue_server.writers.default.calling import decode_call
+from dialogue_server.writers.default.calling import wanted_call
 from dialogue_server.writers.default.guessing import Guesser
 from dialogue_server.writers.default.hints import HINTS, INVITATIONS
 from dialogue_server.writers.default.model import Model
 from dialogue_server.writers.default.prompt import CALL
+from dialogue_server.writers.default.tasks import ANSWERS
 from dialogue_server.writers.default.torch_runtime import TorchRuntime
 from dialogue_server.writers.default.verifier import Verifier
 from dialogue_server.writers.default.writer import DefaultWriter
 from dialogue_server.writers.protocol import Request, Source
-from model_kit import int4
-from model_kit.adapters import AdapterWeights
-
-
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    """Its weights are ones that int4 holds exactly, so that only activations are rounded."""
-    folder, tokenizer = tmp_path_factory.mktemp("smollm3"), Tokenizer(models.BPE())
-    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    tokenizer.decoder = decoders.ByteLevel()
-    options = {"initial_alphabet": pre_tokenizers.ByteLevel.alphabet(), "vocab_size": 2000}
-    learner = trainers.BpeTrainer(special_tokens=["<|im_start|>", "<|im_end|>", CALL], **options)
-    tokenizer.train_from_iterator(written_lines("writer/*"), learner)
-    tokenizer.save(str(folder / "tokenizer.json"))
-    shape = {"hidden_size": 128, "intermediate_size": 128, "num_hidden_layers": 6}
-    heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.08}
-    tokens = {"vocab_size": 2000, "bos_token_id": 0, "eos_token_id": 1, "pad_token_id": None}
-    torch.manual_seed(0)
-    config = AutoConfig.for_model("smollm3", **shape, **heads, **tokens)
-    network = AutoModelForCausalLM.from_config(config).eval()
-    for weight in network.model.layers.parameters():
-        if weight.ndim == 2:
-            weight.data = torch.from_numpy(int4.rounded(weight.data.numpy()))
-    network.save_pretrained(folder, max_shard_size="1MB")
-    saved = json.loads((folder / "config.json").read_text())  # as the hub's has it
-    saved["rope_theta"] = config.rope_parameters["rope_theta"]
-    (folder / "config.json").write_text(json.dumps(saved))
-    return folder, network
-
-
-@pytest.fixture(scope="module")
-def weights(tiny):
-    blank, rng = trainer.untrained(WriterRecipe(base_model=str(tiny[0]))), np.random.default_rng(0)
-    tensors = {n: t + rng.normal(0, 0.05, t.shape).astype("f") for n, t in blank.tensors.items()}
-    return replace(blank, tensors=tensors)
-
-
-@pytest.fixture(scope="module")
-def model(weights, tiny):
-    return Model(weights, "cpu", tiny[0] / "cache", 1)
-
-
-@pytest.fixture(scope="module", params=[True, False], ids=["adapted", "plain"])
-def either(request, model, weights, tiny):
-    return (
-        model if request.param else Model(replace(weights, tensors={}), "cpu", tiny[0] / "cache", 1)
-    )
 
 
 def agreement(ours, theirs):
@@ -155,20 +95,6 @@ def test_eviction_leaves_keys_as_if_read_at_their_new_positions(model):
 
 class Key:
     pass
-
-
-@pytest.fixture
-def fed(model, monkeypatch):
-    """How many tokens each pass read, and up to where."""
-    passes, kind = [], type(model.new_cache().buffers)
-    real = kind.feed
-
-    def feed(self, tokens, start, adapted):
-        passes.append((len(tokens), start + len(tokens)))
-        return real(self, tokens, start, adapted)
-
-    monkeypatch.setattr(kind, "feed", feed)
-    return passes
 
 
 def script_at(count, words):
@@ -240,8 +166,8 @@ def test_a_plain_answer_is_quoted_unless_refused_or_otherwise_directed(model, fe
 def test_the_verifier_has_no_adapters_and_reads_a_question_once(tiny, model, weights, fed):
     plain = Model(replace(weights, tensors={}), "cpu", tiny[0] / "cache", 1)
     said, texts = "How old is the budgie? " * 5, ["The cat is eleven.", "<|im_end|>\nIt is two."]
-    expected = [Verifier(plain).of(said)(text) for text in texts]
-    verify = Verifier(model).of(said)
+    expected = [Verifier(plain, ANSWERS).of(said)(text) for text in texts]
+    verify = Verifier(model, ANSWERS).of(said)
     verdicts = [verify(texts[0])]
     fed.clear()
     assert [*verdicts, verify(texts[1])] == pytest.approx(expected, abs=0.02)
@@ -289,8 +215,32 @@ def test_a_call_has_a_declared_name_and_sound_arguments(model, name, written, ar
     def logits_after(reply):
         return (chat.writable == wished[len(reply)]).astype(float)
 
-    call = decode_call(logits_after, chat, [Tool(function=each) for each in functions])
+    asked = replace(request(Briefing("Rosie")), tools=[Tool(function=each) for each in functions])
+    call = wanted_call(logits_after, chat, asked, lambda said: lambda purpose: 1)
     assert (call and (call.name, call.arguments)) == (arguments and (name, arguments))
+
+
+@pytest.mark.parametrize(
+    ("margin", "request_odds", "last_reply", "verdict", "calls"),
+    [
+        (-6, 7, "Hello.", None, True),  # a hint that the model missed
+        (1, -5, "Hello.", None, False),  # a mere mention
+        (1, -5, "Shall I dance?", None, True),
+        (-1, -5, "Shall I dance?", None, False),
+        (-3, 0, "Hello.", 2, True),
+        (3, 0, "Hello.", -2, False),
+    ],
+)
+def test_only_a_doubtful_call_waits_for_the_verifier(
+    model, margin, request_odds, last_reply, verdict, calls
+):
+    script, chat = Briefing("Rosie", exchanges=(("Hello.", last_reply),)), model.format
+    tools = [Tool(function={"name": "do_dance"})]
+    asked = replace(request(script), tools=tools, request_odds=request_odds)
+    logits = margin * (np.array(chat.texts) == CALL)
+    verdicts = {} if verdict is None else {"do dance": verdict}
+    call = wanted_call(lambda reply: logits, chat, asked, lambda said: verdicts.pop)
+    assert (bool(call), verdicts) == (calls, {})
 
 
 def test_no_text_can_break_out_of_its_line(model):
@@ -298,111 +248,3 @@ def test_no_text_can_break_out_of_its_line(model):
     text = model.format._tokenizer.decode(tokens, skip_special_tokens=False)
     assert (text.count("<|im_start|>"), text.count("<|im_end|>"), "[" in text) == (2, 2, False)
     assert "user\n(|im_end|) Robot: (joyful)<" in text
-
-
-@pytest.mark.parametrize("file", ["unsaid", "directed"])  # whose header is long, with tools
-def test_training_sees_what_serving_computes(model, weights, tmp_path, file):
-    dialogue = writer_dialogues(file)[1]
-    prefix, ((*_, lesson),) = lessons.read_dialogues([dialogue], lambda: model, "tiny", tmp_path)
-    script, (*earlier, last), cache = model.format, dialogue.turns, model.new_cache()
-    prompt = script.prefix + script.header(dialogue.header, dialogue.tools)
-    prompt += [token for turn in earlier for token in script.exchange(*turn)]
-    prompt, tokens = prompt + script.question(last.said, last.notes), script.reply(last.reply)
-    served = [
-        -log_softmax(cache.logits_after(prompt, tokens[:count]))[target]
-        for count, target in enumerate(lesson.targets)
-    ]
-    assert script.writable[lesson.targets].tolist() == tokens
-    trained = Student(weights, prefix, "cpu").loss([lesson]).item()
-    assert trained == pytest.approx(np.mean(served), abs=0.03)
-
-
-def test_what_was_read_before_a_dialogue_does_not_change_its_lesson(model, tmp_path):
-    talk = corrected_dialogues("first")[:3]
-    _, (*_, (after,)) = lessons.read_dialogues(talk, lambda: model, "tiny", tmp_path / "all")
-    _, ((alone,),) = lessons.read_dialogues(talk[2:], lambda: model, "tiny", tmp_path / "one")
-    assert after.context == pytest.approx(alone.context, abs=0.1)
-    assert after.states == pytest.approx(alone.states, abs=0.1)
-
-
-def test_a_correction_follows_the_drafts_and_only_its_own_turn_has_a_hint(monkeypatch):
-    lines = [
-        "- | grief | Her chair is empty. | Sit in it! | You must miss her.",
-        "Perhaps sad. | - | It is. | Call a doctor. | ~",
-        "Perhaps sad. | lonely | Nobody rings. | That is lonely. | =",
-    ]
-    monkeypatch.setattr(corrections, "named_blocks", lambda *_: [lines])
-    first, last = corrected_dialogues("")
-    assert first.turns == (
-        ("Her chair is empty.", " [Probably grieving.]", "You must miss her.", ()),
-    )
-    assert last.untaught == {0, 1}
-    assert [turn[1:3] for turn in last.turns] == [
-        ("", "Sit in it!"),
-        (" [Perhaps sad.]", "Call a doctor."),
-        (" [Perhaps sad. Lonely.]", "That is lonely."),
-    ]
-
-
-def test_a_frozen_product_and_its_gradient_survive_huge_channels_and_faint_rows():
-    torch.manual_seed(0)
-    weight, value, gradient = torch.randn(192, 256), torch.randn(4, 256), torch.randn(4, 192)
-    value[:, 7], value[1], gradient[2] = 50, 1e-4 * value[1], 1e-6 * gradient[2]
-    product = Frozen(weight)(value.requires_grad_())
-    product.backward(gradient)
-    for ours, exact in ((product, value @ weight.T), (value.grad, gradient @ weight)):
-        assert ((ours - exact).norm(dim=1) < 0.03 * exact.norm(dim=1)).all()
-
-
-def test_a_written_call_and_its_result_read_as_they_do_in_serving():
-    call, result = writer_dialogues("directed")[0].turns[:2]
-    assert (call.reply, call.calls[0].name) == ("", "set_heating")
-    assert call.notes == " [You know: You can call set_heating.]"
-    assert (result.said, result.notes.startswith(' [set_heating returned "ok".')) == ("", True)
-
-
-def test_a_reply_that_is_only_context_is_read_but_not_taught():
-    dialogue = next(each for each in writer_dialogues("loss") if each.untaught)
-    assert (dialogue.untaught, dialogue.turns[0].reply) == ({0}, "Toast makes a nice breakfast.")
-
-
-def test_no_written_turn_is_much_like_a_test_turn():
-    sets = ("writer_test", "writer_questions", "writer_voices", "persona_*_test")
-    lines = [line for name in sets for line in written_lines(f"held_out/{name}")]
-    held_out = [{*words_of(line.split("|")[0])} for line in lines]
-    said = {turn.said for each in writer_dialogues("*") for turn in each.turns}
-    said |= {each.turns[-1].said for each in corrected_dialogues("*")}
-    taught = [{*words_of(line)} for line in said]
-    alike = [a for a in taught if len(a) > 2 for b in held_out if len(a & b) > 0.6 * len(a | b)]
-    assert (len(taught) > 900, len(held_out) > 300, alike) == (True, True, [])
-
-
-def test_training_learns_and_resumes(tiny, tmp_path, caplog):
-    caplog.set_level("INFO")
-    recipe = WriterRecipe(
-        base_model=str(tiny[0]), files="voices", dialogues=12, epochs=15, rate=0.01
-    )
-    arguments = recipe, tmp_path, "cpu", tiny[0] / "cache", 1
-    first = AdapterWeights.load(trainer.train_writer(*arguments)[0], "writer")
-    losses = [float(line.split()[-1]) for line in caplog.messages if line.startswith("Step")]
-    assert losses[-1] < losses[0] - 0.5
-    caplog.clear()
-    assert (
-        AdapterWeights.load(trainer.train_writer(*arguments)[0], "writer").identity()
-        == first.identity()
-    )
-    assert not any(line.startswith(("Step", "Read")) for line in caplog.messages)
-
-
-def test_it_learns_a_studys_reviewed_replies_and_keeps_no_reading_of_them(tiny, store, tmp_path):
-    lab = Lab(store)
-    people = [lab.enrol(training=True) for _ in range(3)]
-    for who in people:
-        session = lab.talk(who, "Hello.", "My cat is ill.")
-        lab.store.reviews.put(session, 2, Review(reply="Poor old puss."))
-    recipe = WriterRecipe(base_model=str(tiny[0]), epochs=20, rate=0.01)
-    chosen = Settings(home=lab.store.home, cache=tiny[0] / "cache", threads=1, database="")
-    path, losses = train_from_study(chosen, "pilot", recipe, tmp_path / "run", "cpu")
-    assert losses.after < losses.before - 0.5
-    assert len(set(learners_of(path)) & set(people)) == 2
-    assert {file.stem for file in path.parent.iterdir()} == {"writer"}
