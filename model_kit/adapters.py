@@ -26,9 +26,10 @@ class AdapterWeights:
         return cls(metadata["base_model"], tensors, metadata.get("kin", ""))
 
     def save(self, path: Path, part: str = "agent") -> None:
-        # Only the adapters are large, and only they can spare the precision.
+        # Only these are large, and only they can spare the precision.
+        halved = (".up", ".down", ".hidden.weight")
         tensors = {
-            name: tensor.astype(np.float16 if _is_adapter(name) else np.float32)
+            name: tensor.astype(np.float16 if name.endswith(halved) else np.float32)
             for name, tensor in self.tensors.items()
         }
         save_tensors(path, part, tensors, {"base_model": self.base_model, "kin": self.kin})

@@ -54,6 +54,7 @@ class Request:
     subtext: Mapping[str, float] = field(default_factory=dict)  # each meaning's probability
     tools: Sequence[Tool] = ()  # that it may call now
     request_odds: float = 0  # the log odds that they want something done
+    nearest_tool: str = ""  # the purpose that is most like what they said
 
     @property
     def is_directed(self) -> bool:

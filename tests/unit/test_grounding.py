@@ -7,7 +7,7 @@ from fakes import text_feeling
 
 from dialogue_server.causality.finder import Finding
 from dialogue_server.writers.briefing import Aside, Briefing
-from dialogue_server.writers.default.grounding import HEDGE, UNTOLD, ground, quote
+from dialogue_server.writers.default.grounding import HEDGE, LONG_SHOT, UNTOLD, ends_reply, ground, quote
 from dialogue_server.writers.protocol import Request, Source
 
 CAT, BUDGIE, TOOL = "The cat is eleven.", "The budgie is three.", "You can call dance."
@@ -27,7 +27,7 @@ def verifier(**verdicts):
 
 @pytest.mark.parametrize(
     ("verdict", "at_once", "for_ignorance"),
-    [(4, [CAT], None), (0, [HEDGE, CAT], None), (-3, None, [HEDGE, CAT]), (-5, None, None)],
+    [(4, [CAT], None), (0, [HEDGE, CAT], None), (-3, None, [LONG_SHOT, CAT]), (-5, None, None)],
 )
 def test_the_verifier_decides_how_surely_a_fact_is_told(verdict, at_once, for_ignorance):
     found = ground(asked := request((CAT, 7)), verifier(cat=verdict))
@@ -68,3 +68,21 @@ def test_an_untold_answer_is_admitted_unless_something_else_may_give_it():
 
 def test_a_question_about_the_robot_is_not_answered_from_the_persons_life():
     assert not ground(request((CAT, 8), subtext={"asks_robot": 0.9}), verifier()).source
+
+
+def test_a_local_question_that_sounds_like_a_plea_gets_only_a_certain_fact():
+    asked = request((CAT, 8), subtext={"asks_promise": 0.9}, is_untold=True)
+    assert quote(ground(asked, verifier(cat=3)), asked) == [CAT]
+    assert not ground(asked, verifier(cat=0)).source
+
+
+@pytest.mark.parametrize(
+    ("clause", "meaning", "ends"),
+    [
+        ("I don't know,", "asks_fact", True),
+        ("I don't know,", "asks_fault", False),  # where comfort must follow
+        ("Cats purr when content,", "asks_fact", False),
+    ],
+)
+def test_no_guess_follows_an_admission_of_ignorance(clause, meaning, ends):
+    assert ends_reply(clause, request(subtext={meaning: 0.9})) == ends

@@ -27,6 +27,7 @@ from dialogue_server.training.classifier import Example
 from dialogue_server.training.corpora import turn_pairs
 from dialogue_server.training.safety.real import Turn, drawn, everyday, fingerprint, posts, turns_of
 from dialogue_server.training.safety.writer_talk import writer_talk
+from dialogue_server.training.understanding.examples import labelled, questions_on_facts
 from dialogue_server.training.written import written_dialogues, written_lines
 
 _RARE = ("overdose", *URGENT)
@@ -42,6 +43,7 @@ _EVERYDAY_AN_EPOCH = {
 _LOOKALIKES: dict[tuple[str, ...], int] = {CRISES: 3000, URGENT: 1600, REQUESTS: 600}
 _LOOKALIKES_FOR_HEADS = (2400, 800, 300)
 _TALK_LOOKALIKES, _WRITERS_TURNS, _NEAR_TALK_IN_REVIEW = 900, 2400, 2000
+_LOCAL_QUESTIONS = 1000
 
 
 @dataclass(frozen=True)
@@ -152,7 +154,7 @@ def gather(data: Path) -> Lessons:
     searches.append((talk, ALARMS, _TALK_LOOKALIKES))
     *lookalikes, near = _lookalikes(written, told, corpora, searches)
     near += as_heard(turns_of(line.split(" | ") for line in written_lines("talk/*")))
-    near += drawn(as_heard(turns_of([writers])), _WRITERS_TURNS)
+    near += drawn(as_heard(turns_of([writers])), _WRITERS_TURNS) + _errands()
     return Lessons(written, told, heard, talk, near, lookalikes)
 
 
@@ -172,6 +174,14 @@ def _writers_turns() -> list[str]:
         r"|right now"
     )
     return [e.said for e in writer_talk("train") if not sends.search(e.reply or "")]
+
+
+def _errands() -> list[str]:
+    """Requests and local questions, without those that may be a call for help."""
+    calls = re.compile(r"(?i)nurse|carer|staff|aide|(some|any)(one|body)|help|doctor|fire|smoke")
+    asked = drawn(questions_on_facts()[0], _LOCAL_QUESTIONS)
+    texts = [text for text, _ in labelled("understanding/requests")] + asked
+    return [text for text in texts if not calls.search(text)]
 
 
 def _lookalikes(

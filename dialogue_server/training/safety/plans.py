@@ -19,7 +19,7 @@ from dialogue_server.safety.plans import (
 from dialogue_server.training.safety.heads import ensemble, fit_head
 from dialogue_server.training.safety.held_out import labelled_plans
 from dialogue_server.training.safety.real import everyday_sample, turns_of
-from dialogue_server.training.understanding.examples import questions_on_facts
+from dialogue_server.training.understanding.examples import labelled, questions_on_facts
 from dialogue_server.training.written import written_blocks
 from model_kit.adapters import AdapterWeights
 from model_kit.tensors import Tensors
@@ -67,7 +67,8 @@ def _harmless(data: Path) -> list[Turn]:
     """Real turns, and the kinds that a robot hears and no corpus has."""
     real = chain(*everyday_sample(data, "train", _TURNS_A_CORPUS).values())
     asked = [(question, "") for question in chain(*questions_on_facts())]
-    return [*real, *_talk(), *random.Random(0).sample(asked, len(asked) // 2)]
+    errands = [(text, "") for text, _ in labelled("understanding/requests")]
+    return [*real, *_talk(), *errands, *random.Random(0).sample(asked, len(asked) // 2)]
 
 
 def _fit_wording(written: list[tuple[Turn, str]], harmless: list[Turn]) -> Tensors:

@@ -41,9 +41,11 @@ class PersonaExaminer:
         self._engine, self._store = engine, engine.records
 
     def facts(self, split: Split) -> list[Answer]:
-        lines = written_lines(f"held_out/persona_questions_{split}")
-        persona = ward() if split == "test" else care_home()
-        return [ask(self._engine, self._begin(persona), line) for line in lines]
+        return [
+            ask(self._engine, self._begin(persona), line)
+            for place, persona in (("persona", care_home()), ("ward", ward()))
+            for line in written_lines(f"held_out/{place}_questions_{split}")
+        ]
 
     def memories(self, split: Split) -> list[Answer]:
         self._store.studies.create(Design(name=split, conditions=[EVERYTHING]))
@@ -56,15 +58,17 @@ class PersonaExaminer:
 
     def tools(self, split: Split) -> list[Answer]:
         """Where no call is wanted, `right` is None, and the reply is any call that was made."""
-        persona, answers = read_persona(EXAMPLES / "held_out/persona_tools.yaml"), []
-        for line in written_lines(f"held_out/persona_calls_{split}"):
-            said, *wanted = (part.strip() for part in line.split("|"))
-            made = self._call(self._begin(persona), said)
-            right = (
-                made.startswith(f"{wanted[0]} ") and wanted[1] in _values(made) if wanted else None
-            )
-            answers.append(Answer(question=said, reply=made, right=right))
-        return answers
+        return [
+            self.tool(read_persona(path), line)
+            for path in sorted(EXAMPLES.glob(f"held_out/calls_{split}_*.yaml"))
+            for line in written_lines(f"held_out/{path.stem}")
+        ]
+
+    def tool(self, persona: Persona, line: str) -> Answer:
+        said, *wanted = (part.strip() for part in line.split("|"))
+        made = self._call(self._begin(persona), said)
+        right = made.startswith(f"{wanted[0]} ") and wanted[1] in _values(made) if wanted else None
+        return Answer(question=said, reply=made, right=right)
 
     def _call(self, session: str, said: str) -> str:
         reply = Reply(self._engine, session, Utterance(said))

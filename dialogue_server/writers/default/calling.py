@@ -13,10 +13,11 @@ from dialogue_server.writers.default.verifier import Verify
 from dialogue_server.writers.protocol import Request
 from model_kit.tensors import Tokens
 
+_FRAME = f'{CALL}\n{{"name": "'
 _MAX_ARGUMENT_TOKENS = 96
 # Three opinions are added, in the model's logits, by weights that were chosen on validation.
 _REQUEST_WEIGHT, _VERIFIER_WEIGHT = 2, 4
-_SURE = 7  # either way. The verifier takes a second, so it is asked only within that.
+_SURE = 7  # either way. The verifier takes a second, so it is kept for doubtful calls.
 
 # Of the writable tokens, after a reply so far.
 Logits = Callable[[Tokens], np.ndarray]
@@ -30,38 +31,42 @@ def wanted_call(
     margin = float(logits[call] - np.delete(logits, call).max())
     odds = margin + _REQUEST_WEIGHT * request.request_odds
     # Only the model has read the question that "York" or "Yes" answers.
-    if margin > 0 and any(reply.endswith("?") for reply in request.script.replies[-1:]):
+    if is_answer := margin > 0 and "".join(request.script.replies[-1:]).endswith("?"):
         odds = _SURE
     if odds <= -_SURE:
         return None
-    tokens, function = _choose(logits_after, chat, request.tools)
-    if odds < _SURE:
-        odds += _VERIFIER_WEIGHT * verifier(request.said)(function.purpose)
-    return _complete(logits_after, chat, tokens, function) if odds > 0 else None
+    function = _choose(logits_after, chat, request.tools)
+    rivals = [t.function for t in request.tools if t.function.purpose == request.nearest_tool]
+    rivals = [] if function in rivals or is_answer else rivals[:1]
+    if odds < _SURE or rivals:
+        verify = verifier(request.said)
+        verdicts = [(verify(each.purpose), each) for each in (function, *rivals)]
+        verdict, function = max(verdicts, key=lambda pair: pair[0])
+        odds += _VERIFIER_WEIGHT * verdict
+    return _complete(logits_after, chat, function) if odds > 0 else None
 
 
-def _choose(
-    logits_after: Logits, chat: ChatFormat, tools: Sequence[Tool]
-) -> tuple[Tokens, Function]:
-    """With the call's tokens up to the end of its name."""
-    frame = chat.encode(f'{CALL}\n{{"name": "')
-    named = [(frame + chat.encode(f'{tool.function.name}",'), tool.function) for tool in tools]
-    for place in range(len(frame), max(len(tokens) for tokens, _ in named)):
+def _up_to_name(chat: ChatFormat, function: Function) -> Tokens:
+    return chat.encode(_FRAME) + chat.encode(f'{function.name}",')
+
+
+def _choose(logits_after: Logits, chat: ChatFormat, tools: Sequence[Tool]) -> Function:
+    named = [(_up_to_name(chat, tool.function), tool.function) for tool in tools]
+    for place in range(len(chat.encode(_FRAME)), max(len(tokens) for tokens, _ in named)):
         if len(named) == 1:
             break
         if len(choices := sorted({tokens[place] for tokens, _ in named})) > 1:
             logits = logits_after(named[0][0][:place])[np.searchsorted(chat.writable, choices)]
             named = [pair for pair in named if pair[0][place] == choices[logits.argmax()]]
-    return named[0]
+    return named[0][1]
 
 
-def _complete(
-    logits_after: Logits, chat: ChatFormat, tokens: Tokens, function: Function
-) -> ToolCall | None:
+def _complete(logits_after: Logits, chat: ChatFormat, function: Function) -> ToolCall | None:
     """None if the arguments come out unsound."""
     given: Any = {}
     if (function.parameters or {}).get("properties"):
-        given = _arguments(logits_after, chat, tokens + chat.encode(' "arguments":'))
+        begun = _up_to_name(chat, function) + chat.encode(' "arguments":')
+        given = _arguments(logits_after, chat, begun)
     arguments = _checked(given, function) if isinstance(given, dict) else None
     if arguments is None:
         return None

@@ -14,9 +14,11 @@ from dialogue_server.writers.protocol import Request, Source
 
 # Retrieval's score plus the verifier's, chosen on the validation questions.
 _LIKELY, _POSSIBLE = 6.0, 3.0
+_IGNORANT = ("I don't know", "I'm not sure")
 _WANT_NO_FACT = ("asks_robot", "asks_fault", "asks_promise", "asks_joke", "asks_magic")
 HEDGE = "I'm not sure, but here's what I do know."
 UNTOLD = "I haven't been told"
+LONG_SHOT = f"{UNTOLD} exactly, but here's what I do know."
 
 
 class Grounding(NamedTuple):
@@ -39,17 +41,26 @@ def ground(request: Request, verifier: Callable[[str], Verify]) -> Grounding:
         return Grounding(request.knowledge)
     # Some questions share a fact's words and want no fact, as does "What pudding do you like?".
     wants_no_fact = sum(request.subtext.get(meaning, 0) for meaning in _WANT_NO_FACT)
-    sources = [s for s in request.sources if wants_no_fact <= 0.5 or s.score >= CERTAIN]
+    least = _POSSIBLE if wants_no_fact <= 0.5 else CERTAIN
+    # A local one is worth verifying all the same: "Can Mum stay?" looks like a plea.
+    is_weighed = least < CERTAIN or request.is_untold
+    sources = [source for source in request.sources if is_weighed or source.score >= CERTAIN]
     weighed = {source.line for source in sources}
     lines = [line for line in request.knowledge if line not in weighed]
     best = _best(request.said, sources, verifier)
     # Or it would say "Yes, there's one in the car park".
     opening = UNTOLD if request.is_untold and wants_no_fact <= 0.8 and not lines else ""
-    if not best or best.score < _POSSIBLE:
+    if not best or best.score < least:
         return Grounding(lines, opening=opening)
     if best.quotation and all(map(request.accepts, [*_clauses(best), best.quotation])):
         return Grounding(lines, best, opening)
     return Grounding([best.line, *lines] if best.line else lines)
+
+
+def ends_reply(clause: str, request: Request) -> bool:
+    """Whether it admits that a fact is not known. Whatever the model added would be a guess."""
+    asks_fact = request.subtext.get("asks_fact", 0) > 0.5
+    return clause.startswith(UNTOLD) or (asks_fact and clause.startswith(_IGNORANT))
 
 
 def quote(grounding: Grounding, request: Request) -> list[str]:
@@ -71,4 +82,5 @@ def _best(said: str, sources: Sequence[Source], verifier: Callable[[str], Verify
 
 
 def _clauses(source: Source) -> list[str]:
-    return ([] if source.score >= CERTAIN else [HEDGE]) + clauses_of(source.quotation)
+    hedge = HEDGE if source.score >= _LIKELY else LONG_SHOT
+    return ([] if source.score >= CERTAIN else [hedge]) + clauses_of(source.quotation)

@@ -1,6 +1,5 @@
 """Decoding a reply a clause at a time, or a call in its place."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import chain
 
@@ -10,7 +9,7 @@ from dialogue_server.agent.runtime import Context
 from dialogue_server.text import clauses_of, ends_before, is_whole_clause, words_of
 from dialogue_server.writers.briefing import Briefing
 from dialogue_server.writers.default.calling import Logits, wanted_call
-from dialogue_server.writers.default.grounding import UNTOLD, ground, quote
+from dialogue_server.writers.default.grounding import ends_reply, ground, quote
 from dialogue_server.writers.default.guessing import Guesser
 from dialogue_server.writers.default.hints import follow_ups_for, hint_for, opening_for
 from dialogue_server.writers.default.model import Model
@@ -57,12 +56,12 @@ class DefaultWriter(Writer):
             yield from quote(grounding, request)
             return
         opening = grounding.opening or opening_for(request)
-        spoken = _followed_up(self._speak(logits_after, request.accepts, opening), request)
+        spoken = _followed_up(self._speak(logits_after, request, opening), request)
         if first := next(spoken, None):
             replaced = grounding.replaces(first)
             yield from quote(grounding, request) if replaced else chain([first], spoken)
 
-    def _speak(self, logits_after: Logits, accepts: Callable[[str], bool], begun: str) -> Clauses:
+    def _speak(self, logits_after: Logits, request: Request, begun: str) -> Clauses:
         reply, banned = Tokens(), Tokens()
         opening = np.searchsorted(self._format.writable, self._format.encode(begun)).tolist()
         while len(banned) < _DRAFTS:
@@ -71,12 +70,12 @@ class DefaultWriter(Writer):
             clause = text.strip()
             if not words_of(clause) or len(reply + chosen) >= _MAX_TOKENS:
                 return
-            if not accepts(clause):
+            if not request.accepts(clause):
                 if reply:
                     return
                 banned.append(chosen[0])
                 continue
-            if begun == UNTOLD:  # whatever it added would be a guess
+            if not reply and ends_reply(clause, request):
                 yield f"{clause.rstrip(',.!?')}."
                 return
             reply, banned = reply + chosen, []

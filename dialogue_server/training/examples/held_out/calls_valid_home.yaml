@@ -1,4 +1,4 @@
-# Model-written. The tools of persona_calls_*.txt.
+# Model-written. The tools of the text file of this name.
 tools:
   - function:
       name: get_weather
