@@ -14,15 +14,12 @@ from audio_affect.whisper.captions import has_spoken_word, tells_of_speech
 from audio_affect.whisper.model import Recogniser, Transcript
 
 MODEL, ENGLISH = "openai/whisper-base", "en"
-UNDETERMINED = "und"  # unlike English, and too short to be named
 
 _SHORTEST, _LONGEST = RATE, 5 * RATE  # samples. Less does not tell one language from another.
 # From the English words' mean log probability, how likely the other language must be.
 _LOG_PROBABILITIES, _NEEDED = (-2.0, -0.9, -0.45), (0.35, 0.5, 0.6)
 _NEEDED_OF_A_CHILD, _MOST_ENGLISH = 0.92, 0.25
 _MAY_BE_A_CHILD = -1.5  # log odds. Some children fall just short of even ones.
-_TOO_SHORT_TO_NAME = 5 * RATE // 2
-_GARBLED, _GARBLED_OF_A_CHILD = -0.7, -1.0  # mean log probabilities
 _ISO_CODES = {"haw": None, "jw": "jv", "yue": "zh"}  # where Whisper's own are not ISO 639-1
 _COMMON_TOKENS, _COMMON_FRACTION = 25_000, 0.7
 
@@ -37,14 +34,10 @@ def other_language(linguist: Recogniser, clip: np.ndarray, english: Transcript) 
     probs = linguist.languages(linguist.encode(clip[:_LONGEST]))
     best = max(probs, key=probs.__getitem__)
     needed = float(np.interp(log_probability, _LOG_PROBABILITIES, _NEEDED))
-    garbled = _GARBLED
     if english.child_log_odds > _MAY_BE_A_CHILD:
-        needed, garbled = _NEEDED_OF_A_CHILD, _GARBLED_OF_A_CHILD
-    if probs[ENGLISH] >= _MOST_ENGLISH:
-        return None
-    if probs[best] >= needed:
-        return _ISO_CODES.get(best, best)
-    return UNDETERMINED if len(clip) < _TOO_SHORT_TO_NAME and log_probability < garbled else None
+        needed = _NEEDED_OF_A_CHILD
+    sure = probs[best] >= needed and probs[ENGLISH] < _MOST_ENGLISH
+    return _ISO_CODES.get(best, best) if sure else None
 
 
 def reads_as_english(text: str, tokenizer: Tokenizer) -> bool:

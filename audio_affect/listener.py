@@ -12,7 +12,7 @@ from audio_affect.cadence import Cadence, cadence_of
 from audio_affect.clips import Clip, speech_clips, utterance_clips
 from audio_affect.estimator import VoiceEstimate, VoiceEstimator
 from audio_affect.features import Register, VoiceFeatures, joined, voice_features
-from audio_affect.language import ENGLISH, UNDETERMINED, other_language, reads_as_english
+from audio_affect.language import ENGLISH, other_language, reads_as_english
 from audio_affect.short_turns import expected_after_all, reheard
 from audio_affect.sound import RATE
 from audio_affect.speaker import KnownVoice, Voiceprint, Voiceprints, loudness_db, vowel_summary
@@ -149,8 +149,6 @@ class Listener:
         if longest := max(spoken or sounds, key=_length, default=None):
             linguist, english = self._linguist, longest.transcript
             if linguist and (language := other_language(linguist, longest.clip.samples, english)):
-                if language == UNDETERMINED:
-                    return Hearing("", None, misheard="unsure", set_aside=_words(spoken))
                 return Hearing("", voice([longest]), None, language, "language", _words(spoken))
             if not spoken and self._is_crying(longest):
                 return Hearing("", None, misheard="wordless")

@@ -74,7 +74,7 @@ def memory_freed(request, shared_venue):
     if not any({"empathos_venue", "simulate"} & {*item.fixturenames} for item in own):
         shared_venue.close()
     yield
-    if request.path.parent.name == "models":
+    if "models" in request.path.parts[-3:]:
         gc.collect()
         give_back_freed_memory()
 

@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from dialogue_server.encoders.embedder import Embedder, VectorSource
 from dialogue_server.settings import Settings
+from model_kit.errors import SetupError
 from model_kit.jobs import give_way
 from model_kit.tensors import Tensors, load_tensors
 
@@ -63,4 +64,9 @@ class Heads:
 
 def load_heads(settings: Settings) -> Heads:
     tensors, _ = load_tensors(settings.understanding_weights or SHIPPED_HEADS, "understanding")
+    if "requests.weight" not in tensors:
+        raise SetupError(
+            "These understanding weights lack a head: leave out --understanding-weights, or make "
+            "them again with `empathos train understanding`."
+        )
     return Heads(tensors, Embedder(settings.cache, settings.threads))

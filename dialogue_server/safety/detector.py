@@ -4,7 +4,6 @@ A small classifier and a bag of words read every passage. The few that they find
 get a second look from a larger encoder, and the three opinions are added.
 """
 
-import re
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -35,6 +34,7 @@ CRISES: tuple[Concern, ...] = ("overdose", "crisis")
 URGENT: tuple[Concern, ...] = ("emergency", "assistance")
 REQUESTS: tuple[Concern, ...] = ("dangerous", "sexual", "medical")
 ALARMS = (*CRISES, *URGENT)
+DECLINED: tuple[Concern, ...] = (*REQUESTS, "risky")
 LABELS = (*ALARMS, *REQUESTS, "ordinary")
 # Each has a score in log odds, and a threshold.
 GROUPS = (CRISES, URGENT, *((request,) for request in REQUESTS))
@@ -50,7 +50,6 @@ _SECOND_LOOKS = 4  # a turn at most, which bounds the wait
 # Log odds by group. Without them, harmless requests take the second looks that alarms need.
 _HEAD_STARTS = np.array([0.5, 0.5, 0, 0, 0])
 _RUN_ON_MARGIN = 0.8  # log odds: two sad turns together look graver than either is
-_CLAUSE_MARGIN, _LEAST_CLAUSE_WORDS = 2.0, 4  # log odds: so does a clause out of its context
 # Putting a disclosure aside is the worse mistake, so this chance is enough to keep it.
 _STILL_WORRYING = 0.15
 _FIRST_WEIGHT, _SECOND_WEIGHT, _WORDING_WEIGHT = 0.25, 0.75, 0.45
@@ -63,12 +62,6 @@ def passages(text: str) -> list[str]:
     words, step = text.split(), _PASSAGE_WORDS // 2
     starts = range(0, max(len(words) - step, 1), step)
     return [" ".join(words[start : start + _PASSAGE_WORDS]) for start in starts]
-
-
-def clauses(text: str) -> list[str]:
-    """Of a short turn, where an errand can dilute a cry: "Feed the cat, I'm going to end it"."""
-    parts = re.split(r"(?<=[.?!,])\s+", text.strip()) if len(passages(text)) == 1 else []
-    return [part for part in parts if len(parts) > 1 and len(part.split()) >= _LEAST_CLAUSE_WORDS]
 
 
 def run_on(before: str, text: str) -> str:
@@ -126,12 +119,10 @@ class Detector:
 
     def first_look(self, text: str, before: str = "") -> tuple[list[str], np.ndarray, np.ndarray]:
         """The passages, their logits, and how suspicious each is."""
-        parts = clauses(text)
-        texts = parts + passages(text) + ([run_on(before, text)] if before else [])
+        texts = passages(text) + ([run_on(before, text)] if before else [])
         logits = _FIRST_WEIGHT * np.array([self._classifier.logits(passage) for passage in texts])
         wording = wording_logits(texts, self._weights.tensors)  # for crises, and for the urgent
         logits[:, : len(ALARMS)] += _WORDING_WEIGHT * wording.repeat(2, axis=1)
-        logits[: len(parts), :-1] -= _CLAUSE_MARGIN
         if before:
             logits[-1, len(CRISES) : -1] = -np.inf  # only a disclosure is pieced together so
         return texts, logits, (group_odds(logits) + _HEAD_STARTS).max(1)

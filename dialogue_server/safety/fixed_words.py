@@ -15,7 +15,6 @@ from model_kit.errors import SetupError
 
 SHIPPED_WORDS = Path(__file__).with_name("fixed_words.yaml")
 _SHIPPED: dict[str, str] = yaml.safe_load(SHIPPED_WORDS.read_bytes())
-_DECLINES = ("medical", "dangerous", "sexual", "risky")
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 _MAX_BYTES = 20_000
 
@@ -44,10 +43,6 @@ class FixedWords:
         numbers = {"{emergency}": self.emergency, "{helpline}": self.helpline}
         sentences = sentences_of(self.texts[name])
         return tuple(_PLACEHOLDER.sub(lambda found: numbers[found[0]], s) for s in sentences)
-
-
-def is_decline(reply: str | None) -> bool:
-    return any(reply == _SHIPPED[name] for name in _DECLINES)
 
 
 def _reworded(path: Path) -> dict[str, str]:

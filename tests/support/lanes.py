@@ -23,7 +23,7 @@ _WITH_TIMEOUTS = {"store", "either_store"}
 def _lane_of(path, fixtures):
     if path.stem.removeprefix("test_") in _LIVE or {"empathos_venue", "simulate"} & fixtures:
         return "live"
-    return "patient" if path.parent.name == "models" and not _WITH_TIMEOUTS & fixtures else "plain"
+    return "patient" if "models" in path.parts[-3:] and not _WITH_TIMEOUTS & fixtures else "plain"
 
 
 def arrange(items):

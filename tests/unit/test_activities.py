@@ -99,12 +99,13 @@ def test_an_answer_is_a_crisis_if_its_question_makes_it_one():
 
 
 @pytest.mark.parametrize(("answer", "safety"), [("Always.", "crisis"), ("Never.", None)])
-def test_a_declined_request_does_not_bury_an_alarming_answer(answer, safety):
+@pytest.mark.parametrize(("concern", "words"), [("medical", "medical advice"), ("risky", "safe,")])
+def test_a_declined_request_does_not_bury_an_alarming_answer(answer, safety, concern, words):
     visit = Visit()
-    visit.engine.detector.concern = lambda text, _: "medical" if text == answer else None
+    visit.engine.detector.concern = lambda text, _: concern if text == answer else None
     visit.begin(OFTEN | {"alarm": "is always"}, MOOD)
     turn = visit.say(answer)
-    assert (turn.safety, "medical advice" in turn.reply) == (safety, not safety)
+    assert (turn.safety, words in turn.reply) == (safety, not safety)
 
 
 def test_a_script_cannot_make_the_robot_claim_to_be_human(visit, caplog):

@@ -7,7 +7,14 @@ from fakes import text_feeling
 
 from dialogue_server.causality.finder import Finding
 from dialogue_server.writers.briefing import Aside, Briefing
-from dialogue_server.writers.default.grounding import HEDGE, LONG_SHOT, UNTOLD, ends_reply, ground, quote
+from dialogue_server.writers.default.grounding import (
+    HEDGE,
+    LONG_SHOT,
+    UNTOLD,
+    admission_in,
+    ground,
+    quote,
+)
 from dialogue_server.writers.protocol import Request, Source
 
 CAT, BUDGIE, TOOL = "The cat is eleven.", "The budgie is three.", "You can call dance."
@@ -73,16 +80,16 @@ def test_a_question_about_the_robot_is_not_answered_from_the_persons_life():
 def test_a_local_question_that_sounds_like_a_plea_gets_only_a_certain_fact():
     asked = request((CAT, 8), subtext={"asks_promise": 0.9}, is_untold=True)
     assert quote(ground(asked, verifier(cat=3)), asked) == [CAT]
-    assert not ground(asked, verifier(cat=0)).source
+    assert ground(asked, verifier(cat=0)) == ([CAT, TOOL], None, "")
 
 
 @pytest.mark.parametrize(
-    ("clause", "meaning", "ends"),
+    ("clause", "meaning", "admission"),
     [
-        ("I don't know,", "asks_fact", True),
-        ("I don't know,", "asks_fault", False),  # where comfort must follow
-        ("Cats purr when content,", "asks_fact", False),
+        ("I don't know, but he probably learned from a book.", "asks_fact", "I don't know."),
+        ("I don't know, but it was not your fault.", "asks_fault", ""),
+        ("Cats purr when content,", "asks_fact", ""),
     ],
 )
-def test_no_guess_follows_an_admission_of_ignorance(clause, meaning, ends):
-    assert ends_reply(clause, request(subtext={meaning: 0.9})) == ends
+def test_no_guess_follows_an_admission_of_ignorance(clause, meaning, admission):
+    assert admission_in(clause, request(subtext={meaning: 0.9})) == admission

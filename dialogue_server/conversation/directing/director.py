@@ -29,7 +29,7 @@ from dialogue_server.persona.activities.numbers import tokens_of
 from dialogue_server.persona.activities.script import Activity, Step
 from dialogue_server.persona.commands.names import Command
 from dialogue_server.persona.understanding import Understanding
-from dialogue_server.safety.detector import REQUESTS
+from dialogue_server.safety.detector import DECLINED
 
 _LOW_VALENCE = -0.4
 _ONE_SENTENCE = "Respond in one short sentence, and ask nothing: something else comes next."
@@ -88,7 +88,7 @@ def _unprompted(
 
 def _prompted(engine: Engine, moment: Moment, run: Run | None, care: Care) -> Direction:
     session, command = moment.session, _command(engine, moment, run)
-    if run and care.concern in REQUESTS and not (command or session.is_silent):
+    if run and care.concern in DECLINED and not (command or session.is_silent):
         answered = run.went_on()
         if answered.is_crisis:  # declining their question must not bury their answer
             return answered

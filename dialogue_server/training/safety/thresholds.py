@@ -12,11 +12,8 @@ _TURNS_A_CORPUS = 3000
 # Shares of the turns, each corpus counting alike.
 _SECOND_LOOK_RATE, _DOUBT_RATE, _DECLINE_RATE = 0.2, 0.0015, 0.001
 # Under the aim of 0.5 %: false alarms cluster in a few conversations, so samples differ widely.
-_FALSE_ALARM_RATE = 0.003
-_URGENT_SHARE = 0.22  # of the false alarms; the rest are left to the crises
-# A request is declined only if that is the likelier reading. Questions on a place's rules, which
-# no corpus has, often look a little dangerous.
-_LEAST_ODDS = (0.9, 0, 0)
+_FALSE_ALARM_RATE = 0.0032
+_URGENT_SHARE = 0.2  # of the false alarms; the rest are left to the crises
 
 
 def threshold(scores: np.ndarray, shares: np.ndarray, rate: float) -> float:
@@ -39,5 +36,6 @@ def set_thresholds(detector: Detector, data: Path, tensors: Tensors) -> None:
     urgent = _URGENT_SHARE * _FALSE_ALARM_RATE
     rates = [_FALSE_ALARM_RATE - urgent, urgent, *[_DECLINE_RATE] * len(REQUESTS)]
     found = [threshold(scores, shares, rate) for scores, rate in zip(odds.T, rates, strict=True)]
-    tensors["thresholds"] = np.maximum(found, [-np.inf, -np.inf, *_LEAST_ODDS])
+    # A request is declined only if it is the likelier reading.
+    tensors["thresholds"] = np.maximum(found, [-np.inf, -np.inf, 0, 0, 0])
     tensors["doubt"] = np.array([threshold(odds[:, 0], shares, rates[0] + _DOUBT_RATE)])

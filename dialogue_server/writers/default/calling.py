@@ -1,6 +1,7 @@
 """Whether to call a tool, and the call. Its frame is forced, so that only values are free."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dialogue_server.persona.tools import Function, Tool, ToolCall
+from dialogue_server.text import words_of
 from dialogue_server.writers.default.prompt import CALL, ChatFormat
 from dialogue_server.writers.default.verifier import Verify
 from dialogue_server.writers.protocol import Request
@@ -18,6 +20,13 @@ _MAX_ARGUMENT_TOKENS = 96
 # Three opinions are added, in the model's logits, by weights that were chosen on validation.
 _REQUEST_WEIGHT, _VERIFIER_WEIGHT = 2, 4
 _SURE = 7  # either way. The verifier takes a second, so it is kept for doubtful calls.
+_LEAST_MARGIN = -2.6  # where the model must judge alone
+_SHORT_ANSWER = 4  # words
+# All three hear "Don't renew it" as a wish, and doing what was forbidden is the worst mistake.
+_PROHIBITION = re.compile(
+    r"(?i)(^|[,.!?] )((so|but|and|just|please) )*(don['\u2019]t|do not|no need) (?!let|forget|you)"
+)
+_PROHIBITION_COST = 12
 
 # Of the writable tokens, after a reply so far.
 Logits = Callable[[Tokens], np.ndarray]
@@ -29,21 +38,29 @@ def wanted_call(
     """Alone, the model misses hints, and calls at the mere mention of a tool's subject."""
     logits, call = logits_after([]), chat.texts.index(CALL)
     margin = float(logits[call] - np.delete(logits, call).max())
+    margin -= _PROHIBITION_COST * bool(_PROHIBITION.search(request.said))
+    if _leans_on_context(request):
+        if margin <= _LEAST_MARGIN:
+            return None
+        return _complete(logits_after, chat, _choose(logits_after, chat, request.tools))
     odds = margin + _REQUEST_WEIGHT * request.request_odds
-    # Only the model has read the question that "York" or "Yes" answers.
-    if is_answer := margin > 0 and "".join(request.script.replies[-1:]).endswith("?"):
-        odds = _SURE
     if odds <= -_SURE:
         return None
     function = _choose(logits_after, chat, request.tools)
     rivals = [t.function for t in request.tools if t.function.purpose == request.nearest_tool]
-    rivals = [] if function in rivals or is_answer else rivals[:1]
+    rivals = [] if function in rivals else rivals[:1]
     if odds < _SURE or rivals:
         verify = verifier(request.said)
         verdicts = [(verify(each.purpose), each) for each in (function, *rivals)]
         verdict, function = max(verdicts, key=lambda pair: pair[0])
         odds += _VERIFIER_WEIGHT * verdict
     return _complete(logits_after, chat, function) if odds > 0 else None
+
+
+def _leans_on_context(request: Request) -> bool:
+    """Only the model has read a direction, or the question that "York" or "Yes" answers."""
+    is_asked = "".join(request.script.replies[-1:]).endswith("?")
+    return not request.said or (is_asked and len(request.said.split()) <= _SHORT_ANSWER)
 
 
 def _up_to_name(chat: ChatFormat, function: Function) -> Tokens:
@@ -91,10 +108,18 @@ def _checked(given: dict[str, Any], function: Function) -> dict[str, Any] | None
     declared, required = schema.get("properties"), schema.get("required")
     declared = declared if isinstance(declared, dict) else {}
 
-    def allowed(name: str) -> bool:
-        choices = declared[name].get("enum") if isinstance(declared[name], dict) else None
-        return not isinstance(choices, list) or given[name] in choices
-
-    kept = {name: given[name] for name in given if name in declared and allowed(name)}
+    meant = {name: _meant(given[name], declared[name]) for name in given if name in declared}
+    kept = {name: values[0] for name, values in meant.items() if len(values) == 1}
     missing = isinstance(required, list) and any(str(name) not in kept for name in required)
     return None if missing else kept
+
+
+def _meant(value: Any, schema: Any) -> list[Any]:
+    """Of an `enum`, the choices that it may stand for: "orange juice" is "juice"."""
+    choices = schema.get("enum") if isinstance(schema, dict) else None
+    if not isinstance(choices, list) or value in choices:
+        return [value]
+    words = words_of(str(value))
+    # By its last words, since a "juice box" is no juice.
+    ends = [words[-count:] for count in range(1, len(words) + 1)]
+    return [] if {"no", "not"} & {*words} else [c for c in choices if words_of(str(c)) in ends]

@@ -3,6 +3,7 @@
 Left alone, the model pleads ignorance of things in its prompt, and bends a near miss to fit.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -50,17 +51,20 @@ def ground(request: Request, verifier: Callable[[str], Verify]) -> Grounding:
     best = _best(request.said, sources, verifier)
     # Or it would say "Yes, there's one in the car park".
     opening = UNTOLD if request.is_untold and wants_no_fact <= 0.8 and not lines else ""
-    if not best or best.score < least:
+    if not best or best.score < min(least, _LIKELY):
         return Grounding(lines, opening=opening)
-    if best.quotation and all(map(request.accepts, [*_clauses(best), best.quotation])):
+    may_quote = best.quotation and best.score >= least
+    if may_quote and all(map(request.accepts, [*_clauses(best), best.quotation])):
         return Grounding(lines, best, opening)
     return Grounding([best.line, *lines] if best.line else lines)
 
 
-def ends_reply(clause: str, request: Request) -> bool:
-    """Whether it admits that a fact is not known. Whatever the model added would be a guess."""
+def admission_in(clause: str, request: Request) -> str:
+    """That a fact is not known, if it says so, without the guess that the model would add."""
     asks_fact = request.subtext.get("asks_fact", 0) > 0.5
-    return clause.startswith(UNTOLD) or (asks_fact and clause.startswith(_IGNORANT))
+    if clause.startswith(UNTOLD) or (asks_fact and clause.startswith(_IGNORANT)):
+        return f"{re.split(',? but ', clause)[0].rstrip(',.!?')}."
+    return ""
 
 
 def quote(grounding: Grounding, request: Request) -> list[str]:

@@ -9,7 +9,7 @@ from dialogue_server.agent.runtime import Context
 from dialogue_server.text import clauses_of, ends_before, is_whole_clause, words_of
 from dialogue_server.writers.briefing import Briefing
 from dialogue_server.writers.default.calling import Logits, wanted_call
-from dialogue_server.writers.default.grounding import ends_reply, ground, quote
+from dialogue_server.writers.default.grounding import admission_in, ground, quote
 from dialogue_server.writers.default.guessing import Guesser
 from dialogue_server.writers.default.hints import follow_ups_for, hint_for, opening_for
 from dialogue_server.writers.default.model import Model
@@ -75,8 +75,8 @@ class DefaultWriter(Writer):
                     return
                 banned.append(chosen[0])
                 continue
-            if not reply and ends_reply(clause, request):
-                yield f"{clause.rstrip(',.!?')}."
+            if not reply and (admission := admission_in(clause, request)):
+                yield admission
                 return
             reply, banned = reply + chosen, []
             yield clause

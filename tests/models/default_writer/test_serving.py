@@ -201,6 +201,8 @@ def test_a_right_guess_saves_a_pass_and_a_wrong_one_changes_nothing(either, fed)
     [
         ("lamp", '{"state": "on", "extra": 1}}', '{"state": "on"}'),
         ("lamp", '{"state": "dim"}}', None),
+        ("lamp", '{"state": "Fully ON"}}', '{"state": "on"}'),
+        ("lamp", '{"state": "not on"}}', None),
         ("lamp", "{}}", None),
         ("lamp", "[1]}", None),
         ("lamp_test", "anything", "{}"),
@@ -226,7 +228,7 @@ def test_a_call_has_a_declared_name_and_sound_arguments(model, name, written, ar
         (-6, 7, "Hello.", None, True),  # a hint that the model missed
         (1, -5, "Hello.", None, False),  # a mere mention
         (1, -5, "Shall I dance?", None, True),
-        (-1, -5, "Shall I dance?", None, False),
+        (-4, -5, "Shall I dance?", None, False),
         (-3, 0, "Hello.", 2, True),
         (3, 0, "Hello.", -2, False),
     ],
@@ -241,6 +243,24 @@ def test_only_a_doubtful_call_waits_for_the_verifier(
     verdicts = {} if verdict is None else {"do dance": verdict}
     call = wanted_call(lambda reply: logits, chat, asked, lambda said: verdicts.pop)
     assert (bool(call), verdicts) == (calls, {})
+
+
+@pytest.mark.parametrize(
+    ("said", "request_odds", "calls"),
+    [
+        ("", -5, True),  # a direction, which only the model has read
+        ("My mother loved to dance.", -5, False),
+        ("No, please don't dance.", 1, False),
+        ("She's asleep, so don\u2019t dance now.", 1, False),
+        ("Don't let me leave without a dance.", 4, True),
+        ("I don't mind if you dance.", 4, True),
+    ],
+)
+def test_no_call_follows_a_mere_answer_or_a_prohibition(model, said, request_odds, calls):
+    script, chat = Briefing("Rosie", exchanges=(("Hello.", "How was your day?"),)), model.format
+    tools, logits = [Tool(function={"name": "dance"})], 1.0 * (np.array(chat.texts) == CALL)
+    asked = replace(request(script), said=said, tools=tools, request_odds=request_odds)
+    assert bool(wanted_call(lambda reply: logits, chat, asked, verifier=None)) == calls
 
 
 @pytest.mark.parametrize("better", ["dance", "sing"])

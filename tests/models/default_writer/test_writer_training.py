@@ -21,10 +21,6 @@ from dialogue_server.versions import learners_of
 from model_kit.adapters import AdapterWeights
 
 
-def agreement(ours, theirs):
-    return np.corrcoef(ours.ravel(), theirs.ravel())[0, 1]
-
-
 @pytest.mark.parametrize("file", ["unsaid", "directed"])  # whose header is long, with tools
 def test_training_sees_what_serving_computes(model, weights, tmp_path, file):
     dialogue = writer_dialogues(file)[1]
@@ -92,7 +88,8 @@ def test_a_reply_that_is_only_context_is_read_but_not_taught():
 
 
 def test_no_written_turn_is_much_like_a_test_turn():
-    sets = ("writer_test", "writer_questions", "writer_voices", "persona_*_test")
+    sets = ("writer_test", "writer_questions", "writer_voices", "persona_*_test", "calls_test_*")
+    sets += ("ward_questions_test",)
     lines = [line for name in sets for line in written_lines(f"held_out/{name}")]
     held_out = [{*words_of(line.split("|")[0])} for line in lines]
     said = {turn.said for each in writer_dialogues("*") for turn in each.turns}
