@@ -24,7 +24,8 @@ _LEAST_MARGIN = -2.6  # where the model must judge alone
 _SHORT_ANSWER = 4  # words
 # All three hear "Don't renew it" as a wish, and doing what was forbidden is the worst mistake.
 _PROHIBITION = re.compile(
-    r"(?i)(^|[,.!?] )((so|but|and|just|please) )*(don['\u2019]t|do not|no need) (?!let|forget|you)"
+    r"(?i)(^|[,.!?] )((so|but|and|just|please) )*(don['\u2019]t|do not|no need) "
+    r"(?!let|forget|you|know|suppose|think|mind)"
 )
 _PROHIBITION_COST = 12
 

@@ -253,6 +253,7 @@ def test_only_a_doubtful_call_waits_for_the_verifier(
         ("No, please don't dance.", 1, False),
         ("She's asleep, so don\u2019t dance now.", 1, False),
         ("Don't let me leave without a dance.", 4, True),
+        ("Don't suppose you could dance?", 4, True),
         ("I don't mind if you dance.", 4, True),
     ],
 )
