@@ -61,7 +61,7 @@ class Response:
         reads_words = hinted and self._session.switches.affect != "voice"
         # No call follows a result, whose text could otherwise order one.
         tools = script.persona.tools if self._plan.may_call and not analysis.aside.results else ()
-        purposes = [tool.function.purpose for tool in tools]
+        purposes = [tool.function.purpose for tool in tools if hinted]
 
         def accepts(clause: str) -> bool:
             """Nor may it ask what it has just been told."""
@@ -85,7 +85,7 @@ class Response:
             is_untold=untold,
             subtext=engine.understanding.subtext(analysis.heard, earlier) if reads_words else {},
             tools=tools,
-            request_odds=engine.understanding.request_odds(analysis.heard) if tools else 0,
+            request_odds=engine.understanding.request_odds(analysis.heard) if purposes else 0,
             nearest_tool=next(iter(engine.retriever.relevant(analysis.heard, purposes, 0)), ""),
         )
         yield from guard.apply(writer.write(request), self._give_up)
