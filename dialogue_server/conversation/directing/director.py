@@ -48,6 +48,8 @@ def direct(engine: Engine, session: Session, analysis: Analysis, utterance: Utte
         direction = _unprompted(engine, moment, run, utterance, care, is_late)
     elif care.safety:
         direction = Direction(activity=run.stopped() if run else None)
+    elif utterance.answer and analysis.heard:
+        direction, is_late = _replayed(engine, moment), False
     elif utterance.answer or not (analysis.heard or analysis.misheard):
         direction, is_late = UNDIRECTED, False
     else:
@@ -84,6 +86,12 @@ def _unprompted(
     if not is_late:
         raise ConflictError("No activity is at a pause: give a `name` or `steps` to begin one.")
     return UNDIRECTED
+
+
+def _replayed(engine: Engine, moment: Moment) -> Direction:
+    """Nothing is done again, but what they took back must stay hidden from the writer."""
+    command = _command(engine, moment, None)
+    return replace(UNDIRECTED, command=command if command in ("forget", "forget_all") else None)
 
 
 def _prompted(engine: Engine, moment: Moment, run: Run | None, care: Care) -> Direction:
