@@ -26,7 +26,7 @@ from dialogue_server.conversation.turn_end import SHIPPED_JUDGE, TurnJudge
 from dialogue_server.encoders.classifier import Classifier
 from dialogue_server.persona.files import read_persona
 from dialogue_server.persona.heads import SHIPPED_HEADS, load_heads
-from dialogue_server.persona.reader import SHIPPED_READER, load_reader
+from dialogue_server.persona.reader import SHIPPED_READER, load_readers
 from dialogue_server.persona.retrieval import HybridRetriever
 from dialogue_server.persona.understanding import TrainedUnderstanding
 from dialogue_server.safety.detector import SHIPPED_DETECTOR, Detector
@@ -172,8 +172,8 @@ def load_engine(settings: Settings, meanwhile: Callable[[], object] = lambda: No
     engine = Engine(
         agent, listener, *guards, finder, writer, small, store, settings, fusion=fusion, judge=judge
     )
-    heads, reader = load_heads(settings), None if writer is small else load_reader(settings)
-    engine.persona, engine.retriever = persona, HybridRetriever(heads, reader)
+    heads, readers = load_heads(settings), None if writer is small else load_readers(settings)
+    engine.persona, engine.retriever = persona, HybridRetriever(heads, readers)
     engine.understanding = TrainedUnderstanding(heads)
     engine.setup = store.register_setup(_setup(engine, reasoner))
     engine.setup_for = partial(store.setup_for, engine.setup)

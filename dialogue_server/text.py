@@ -4,6 +4,7 @@ import re
 
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?]) ")
 _SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)[.!?]$")
+_ASSENT = re.compile(r"(?i)\W*(o+h\W+)?(yes|yeah|yep|aye|sure|go on)\b")
 _MIN_WORDS_BEFORE_COMMA = 4  # "Oh," alone would sound clipped
 # No Markdown, emoji or NAOqi markup can be spelt from these.
 SPEAKABLE = re.compile(r"(?:[^\W_]|[ .,!?'\u2019-])+")
@@ -18,6 +19,10 @@ def plain(text: str) -> str:
 
 def words_of(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[\w']+", text.casefold()))
+
+
+def begins_with_assent(text: str) -> bool:
+    return bool(_ASSENT.match(text))
 
 
 def sentences_of(text: str) -> list[str]:

@@ -64,7 +64,7 @@ class Heads:
 
 def load_heads(settings: Settings) -> Heads:
     tensors, _ = load_tensors(settings.understanding_weights or SHIPPED_HEADS, "understanding")
-    if "requests.weight" not in tensors:
+    if "recall.weight" not in tensors:
         raise SetupError(
             "These understanding weights lack a head: leave out --understanding-weights, or make "
             "them again with `empathos train understanding`."

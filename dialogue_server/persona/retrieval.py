@@ -9,7 +9,7 @@ import numpy as np
 from dialogue_server.encoders.embedder import LAYERS
 from dialogue_server.persona.enquiries import aptness, is_enquiry, is_local
 from dialogue_server.persona.heads import Heads, load_heads
-from dialogue_server.persona.reader import Reader, load_reader
+from dialogue_server.persona.reader import Readers, load_readers
 from dialogue_server.settings import Settings
 from dialogue_server.text import words_of
 
@@ -24,6 +24,7 @@ _FOR_AN_ENQUIRY, _FOR_TALK = 0.2, 0.6
 _MOST_READ, _LIKENESS_WEIGHT = 6, 10
 _WORTH_TELLING, _NEARLY_AS_SURE, CERTAIN = 2.5, 3.5, 10.0
 _PLAINLY = 1.5  # as a logit
+_GIST = 200  # characters of a tool's description, whose caveats come last
 
 
 class Match(NamedTuple):
@@ -46,6 +47,10 @@ class Retriever(Protocol):
     def answers(self, text: str, question: str) -> bool:
         return False
 
+    def wanted(self, said: str, purposes: Sequence[str]) -> dict[str, float]:
+        """For the few tools that are nearest to it, the log odds that it wants each used now."""
+        return {}
+
     def is_local(self, said: str, expected: bool = False) -> bool:
         """Whether no general knowledge could answer it, as is `expected` where there are facts."""
         return False
@@ -56,9 +61,9 @@ class NoRetriever(Retriever):
 
 
 class HybridRetriever(Retriever):
-    def __init__(self, heads: Heads, reader: Reader | None) -> None:
-        """The small writer needs no `reader`."""
-        self._heads, self._reader = heads, reader
+    def __init__(self, heads: Heads, readers: Readers | None) -> None:
+        """The small writer needs no `readers`."""
+        self._heads, self._readers = heads, readers
 
     def read_ahead(self, texts: Sequence[str]) -> None:
         self._heads.raw_vectors(texts)
@@ -79,17 +84,26 @@ class HybridRetriever(Retriever):
         likeness -= _HUB_WEIGHT * _hubness(vectors[1:])
         asks = self._heads.probs("enquiries", standardised[0])
         likeness += aptness(self._heads, asks, standardised[1:])
-        if not (self._reader and is_enquiry(said, asks)):
+        if not (self._readers and is_enquiry(said, asks)):
             return [Match(texts[n]) for n in _best(likeness, _FOR_TALK, _NEARLY_AS_APT)]
         scores = np.full(len(texts), -np.inf)
         for n in np.argsort(-likeness)[:_MOST_READ]:
             if likeness[n] >= _FOR_AN_ENQUIRY and scores.max() < CERTAIN:
-                scores[n] = self._reader.logit(said, texts[n]) + _LIKENESS_WEIGHT * likeness[n]
+                logit = self._readers.facts.logit(said, texts[n])
+                scores[n] = logit + _LIKENESS_WEIGHT * likeness[n]
         best = _best(scores, _WORTH_TELLING, _NEARLY_AS_SURE)
         return [Match(texts[n], float(scores[n])) for n in best]
 
     def answers(self, text: str, question: str) -> bool:
-        return bool(self._reader and self._reader.logit(question, text) > _PLAINLY)
+        return bool(self._readers and self._readers.facts.logit(question, text) > _PLAINLY)
+
+    def wanted(self, said: str, purposes: Sequence[str]) -> dict[str, float]:
+        if not (self._readers and purposes and words_of(said)):
+            return {}
+        distinct = [*dict.fromkeys(purposes)]
+        vectors = _topics(self._heads.raw_vectors([said, *distinct]))
+        nearest = [distinct[n] for n in np.argsort(-vectors[1:] @ vectors[0])[:_MOST_READ]]
+        return {each: self._readers.tools.logit(said, each[:_GIST]) for each in nearest}
 
     def is_local(self, said: str, expected: bool = False) -> bool:
         if not words_of(said):
@@ -98,7 +112,7 @@ class HybridRetriever(Retriever):
 
 
 def load_retriever(settings: Settings) -> Retriever:
-    return HybridRetriever(load_heads(settings), load_reader(settings))
+    return HybridRetriever(load_heads(settings), load_readers(settings))
 
 
 def _topics(raw: np.ndarray) -> np.ndarray:

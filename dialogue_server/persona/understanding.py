@@ -7,7 +7,7 @@ from dialogue_server.persona.activities.answers import AnswerReader
 from dialogue_server.persona.activities.script import Step
 from dialogue_server.persona.commands.classifier import command_in
 from dialogue_server.persona.commands.names import Command
-from dialogue_server.persona.enquiries import request_odds
+from dialogue_server.persona.enquiries import asks_to_recall, request_odds
 from dialogue_server.persona.heads import Heads, load_heads
 from dialogue_server.persona.remembering.topics import Topic, topics_of
 from dialogue_server.persona.subtext import subtext_of
@@ -29,6 +29,10 @@ class Understanding(Protocol):
     def subtext(self, said: str, earlier: Sequence[str]) -> dict[str, float]:
         """The probability of each meaning, after the person's `earlier` turns."""
         return {}
+
+    def asks_to_recall(self, said: str) -> bool:
+        """Whether it asks for a fact of their own life, as "What's my cat called?" does."""
+        return False
 
     def request_odds(self, said: str) -> float:
         """The log odds that they want something done."""
@@ -54,6 +58,9 @@ class TrainedUnderstanding(Understanding):
 
     def subtext(self, said: str, earlier: Sequence[str]) -> dict[str, float]:
         return subtext_of(self._heads, said, earlier)
+
+    def asks_to_recall(self, said: str) -> bool:
+        return asks_to_recall(self._heads, said)
 
     def request_odds(self, said: str) -> float:
         return request_odds(self._heads, said)

@@ -51,10 +51,11 @@ class Request:
     knowledge: Sequence[str] = ()  # the facts and memories that bear on what was said
     sources: Sequence[Source] = ()  # the best first
     is_untold: bool = False  # it is a local question, which only those could answer
+    asks_to_recall: bool = False  # a fact of their own life
     subtext: Mapping[str, float] = field(default_factory=dict)  # each meaning's probability
     tools: Sequence[Tool] = ()  # that it may call now
     request_odds: float = 0  # the log odds that they want something done
-    nearest_tool: str = ""  # the purpose that is most like what they said
+    wanted: Mapping[str, float] = field(default_factory=dict)  # and that they want each purpose
 
     @property
     def is_directed(self) -> bool:

@@ -3,12 +3,17 @@
 import pytest
 
 from dialogue_server.persona.activities.script import Step
+from dialogue_server.persona.files import read_persona
+from dialogue_server.persona.heads import SHIPPED_HEADS
+from dialogue_server.persona.reader import SHIPPED_READER, load_readers
 from dialogue_server.persona.retrieval import load_retriever
 from dialogue_server.persona.understanding import load_understanding
 from dialogue_server.settings import Settings
 from dialogue_server.training.understanding import evaluation, examples, subtext_examples
-from dialogue_server.training.written import written_blocks, written_lines
+from dialogue_server.training.written import EXAMPLES, written_blocks, written_lines
 from dialogue_server.writers.default.hints import LEAST_PROBABILITY
+from model_kit.errors import SetupError
+from model_kit.tensors import load_tensors, save_tensors
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +95,45 @@ def test_local_questions_are_told_from_general_ones_and_command_nothing(understa
     assert sum(map(is_local, asked[-40:])) >= 24
     assert sum(map(is_local, written_lines("held_out/general_valid")[::2])) <= 2
     assert not [said for said in asked if understanding.command(said, "Pepper")]
+
+
+def test_a_question_on_their_own_life_is_told_from_other_talk(understanding):
+    asked = [line.split(" | ")[0] for line in written_lines("held_out/persona_recall_valid")]
+    assert sum(map(understanding.asks_to_recall, asked)) >= 0.9 * len(asked)
+    others = [line for line in written_lines("held_out/writer_valid") if "?" in line]
+    others += ["Where did Bob Marley grow up?", ""]
+    assert sum(map(understanding.asks_to_recall, others)) <= 1
+
+
+def test_the_reader_of_requests_finds_the_tool_that_is_wanted():
+    tools = read_persona(EXAMPLES / "held_out/calls_valid_ward.yaml").tools
+    purposes, wanted = (
+        {t.function.name: t.function.purpose for t in tools},
+        load_retriever(Settings()).wanted,
+    )
+    right = []
+    for said, *name in (
+        line.split(" | ") for line in written_lines("held_out/calls_valid_ward")[::6]
+    ):
+        odds = wanted(said, [*purposes.values()])
+        chosen = max(odds, key=odds.get) if max(odds.values()) > 0 else None
+        right.append(chosen == (purposes[name[0].strip(" |")] if name else None))
+    assert sum(right) >= 0.85 * len(right)
+
+
+@pytest.mark.parametrize(
+    ("part", "shipped", "lacking", "load"),
+    [
+        ("understanding", SHIPPED_HEADS, "recall.", load_understanding),
+        ("reader", SHIPPED_READER, "tools.", load_readers),
+    ],
+)
+def test_weights_that_lack_a_part_are_refused_with_the_fix(tmp_path, part, shipped, lacking, load):
+    tensors, metadata = load_tensors(shipped, part)
+    kept = {name: tensor for name, tensor in tensors.items() if not name.startswith(lacking)}
+    save_tensors(path := tmp_path / "older.safetensors", part, kept, metadata)
+    with pytest.raises(SetupError, match=f"empathos train {part}"):
+        load(Settings(**{f"{part}_weights": path}))
 
 
 def test_subtext_is_mostly_right_when_it_steers(understanding):

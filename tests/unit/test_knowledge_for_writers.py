@@ -16,6 +16,7 @@ from dialogue_server.conversation.utterance import Line, Utterance
 from dialogue_server.persona.enquiries import ASKED, SCOPES, TOLD
 from dialogue_server.persona.heads import Heads
 from dialogue_server.persona.persona import Persona
+from dialogue_server.persona.reader import Readers
 from dialogue_server.persona.retrieval import HybridRetriever
 from dialogue_server.persona.tools import Tool, ToolCall, ToolResult
 from dialogue_server.store.studies import Consent, Design
@@ -51,6 +52,9 @@ class Credulous:
         return 5 if any(len(word) > 4 for word in {*words_of(said)} & {*words_of(text)}) else -9
 
 
+READERS = Readers(Credulous(), Credulous())
+
+
 def blank_heads():
     """Which take any turn for an enquiry, of no type in particular."""
     tensors = {"mean": 0, "spread": 1}
@@ -63,7 +67,7 @@ def blank_heads():
 @pytest.fixture
 def engine(store):
     engine = fake_engine(store)
-    engine.writer, engine.retriever = FakeWriter(), HybridRetriever(blank_heads(), Credulous())
+    engine.writer, engine.retriever = FakeWriter(), HybridRetriever(blank_heads(), READERS)
     engine.agent.new_context = BagOfWords  # anything that can be a weak key
     return engine
 
@@ -89,7 +93,7 @@ def test_many_facts_are_retrieved_and_each_is_encoded_once(engine):
 def test_a_question_that_wants_no_fact_is_still_reminded_of_a_tool(engine):
     session, said = begin(engine, facts=FACTS, tools=(LAMP,)), "Would lunch need that lamp?"
     assert request_for(engine, session, "Does lunch come soon?").knowledge == [LUNCH]
-    engine.retriever = HybridRetriever(heads := blank_heads(), Credulous())
+    engine.retriever = HybridRetriever(heads := blank_heads(), READERS)
     heads.tensors["enquiries.bias"][ASKED.index("nothing")] = 9
     assert request_for(engine, session, "Does lunch come soon?").knowledge == []
     assert request_for(engine, session, said).knowledge == ["You can call lamp."]
@@ -177,6 +181,22 @@ def test_what_they_took_back_reaches_no_writer_again(engine, command, later_turn
     request = request_for(engine, session, "Remember my parrot?")
     assert "Basil" not in str(request.script)
     assert ("Polly" in str(body_for(request))) == (command == "forget")
+
+
+def test_a_history_that_a_caller_brings_keeps_what_was_taken_back_hidden(engine):
+    session = begin(engine)
+    for text in ["My parrot is called Polly.", "Basil bit me.", "repeat", "forget", "goodbye"]:
+        turn = Reply(engine, session, Utterance(text, answer=Line("I see.", "caller"))).complete()
+    assert turn.farewell is None
+    script = str(request_for(engine, session, "Well.").script)
+    assert ("Polly" in script, "Basil" in script) == (True, False)
+
+
+def test_only_the_tools_nearest_to_a_turn_are_read(engine):
+    purposes = [f"Fetch crate number{n}." for n in range(20)] + ["Switch the lamp."]
+    wanted = engine.retriever.wanted("Switch that lamp off.", purposes)
+    assert (len(wanted), max(wanted, key=wanted.get)) == (6, "Switch the lamp.")
+    assert engine.retriever.wanted("", purposes) == {}
 
 
 def test_forgetting_reaches_past_a_repeat_and_an_announcement(engine):

@@ -89,9 +89,8 @@ def _unprompted(
 
 
 def _replayed(engine: Engine, moment: Moment) -> Direction:
-    """Nothing is done again, but what they took back must stay hidden from the writer."""
-    command = _command(engine, moment, None)
-    return replace(UNDIRECTED, command=command if command in ("forget", "forget_all") else None)
+    """The commands are noted again, since what they took back must stay hidden from the writer."""
+    return Direction(command=_command(engine, moment, None))
 
 
 def _prompted(engine: Engine, moment: Moment, run: Run | None, care: Care) -> Direction:

@@ -53,8 +53,10 @@ class Response:
         # Only the default writer needs hints. After an alarm, none may lighten the mood.
         hinted = not (is_small or writer.outside or careful)
         untold = hinted and is_untold(engine, script, analysis.heard)
+        recalls = hinted and engine.understanding.asks_to_recall(analysis.heard)
         # Someone who asks again must be told again, whatever they feel.
-        restating = NEUTRAL if untold or any(source.quotation for source in sources) else emotion
+        is_answered = untold or recalls or any(source.quotation for source in sources)
+        restating = NEUTRAL if is_answered else emotion
         guard = ReplyFilter(script.replies, restating, allows, engine.max_sentences, is_small)
         self.report.writer = writer.name
         earlier = [said for said, _ in script.exchanges]
@@ -83,10 +85,11 @@ class Response:
             knowledge=knowledge.lines,
             sources=sources,
             is_untold=untold,
+            asks_to_recall=recalls,
             subtext=engine.understanding.subtext(analysis.heard, earlier) if reads_words else {},
             tools=tools,
             request_odds=engine.understanding.request_odds(analysis.heard) if purposes else 0,
-            nearest_tool=next(iter(engine.retriever.relevant(analysis.heard, purposes, 0)), ""),
+            wanted=engine.retriever.wanted(analysis.heard, purposes),
         )
         yield from guard.apply(writer.write(request), self._give_up)
 

@@ -13,7 +13,7 @@ from dialogue_server.encoders.embedder import MODEL, VectorSource
 from dialogue_server.persona.activities.answers import KINDS, AnswerReader
 from dialogue_server.persona.activities.senses import AXES, CONCERNS, FAMILIES, sense_inputs
 from dialogue_server.persona.commands.classifier import LABELS, suspicion, wording
-from dialogue_server.persona.enquiries import ASKED, REQUESTS, SCOPES, TOLD
+from dialogue_server.persona.enquiries import ASKED, RECALL, REQUESTS, SCOPES, TOLD
 from dialogue_server.persona.heads import SHIPPED_HEADS, Heads
 from dialogue_server.persona.remembering.topics import TOPICS
 from dialogue_server.persona.subtext import MEANINGS, subtext_inputs
@@ -38,7 +38,7 @@ def train_understanding(data: Path, out: Path, embedder: VectorSource) -> Path:
     ordinary = examples.ordinary_turns(data, "train")
     local, personal = examples.questions_on_facts()
     _fit_commands(heads, written["commands"], ordinary, local + personal)
-    tensors |= _scopes(heads, local, personal, ordinary)
+    tensors |= _scopes(heads, local, personal, ordinary) | _recall(heads, local, personal, ordinary)
     tensors |= _classifier("answers", heads, written["answers"], KINDS)
     tensors |= _senses(heads, written["degrees"])
     tensors |= _classifier("concerns", heads, examples.labelled("understanding/concerns"), CONCERNS)
@@ -96,6 +96,18 @@ def _scopes(heads: Heads, local: list[str], personal: list[str], ordinary: list[
     pairs = [(text, "local") for text in drawn(local, _LOCAL_QUESTIONS)]
     pairs += [(text, "general") for text in general] + examples.labelled("understanding/scopes") * 3
     return _classifier("scopes", heads, pairs, SCOPES, 0.003)
+
+
+def _recall(heads: Heads, local: list[str], personal: list[str], ordinary: list[str]) -> Tensors:
+    meant = subtext_examples.part(subtext_examples.written(), False)
+    talk = [turn.said for turn in meant if turn.meaning != "asks_fact"]
+    others = drawn(local, _REMARKS)
+    for turns in (talk, ordinary):
+        others += drawn((turn for turn in turns if "?" in turn), _OTHER_QUESTIONS)
+        others += drawn((turn for turn in turns if "?" not in turn), _OTHER_QUESTIONS)
+    pairs = examples.labelled("understanding/recall") + [(text, "other") for text in others]
+    pairs += [(text, "recall") for text in drawn(personal, _OTHER_QUESTIONS)]
+    return _classifier("recall", heads, pairs, RECALL, 0.003)
 
 
 def _answer_types(heads: Heads, ordinary: list[str]) -> Tensors:

@@ -1,4 +1,4 @@
-"""`empathos train reader`: teach a QNLI cross-encoder how people ask, and what is a near miss."""
+"""`empathos train reader`: teach a cross-encoder how people ask, and what is a near miss."""
 
 import logging
 import random
@@ -16,13 +16,16 @@ from dialogue_server.agent.network import AdaptedNetwork
 from dialogue_server.encoders.embedder import LAYERS, VectorSource
 from dialogue_server.persona.reader import BASE_MODEL, SHIPPED_READER, pair_tokenizer
 from dialogue_server.training.checkpoint import Checkpoint
+from dialogue_server.training.safety.writer_talk import writer_talk
 from dialogue_server.training.understanding.examples import Fact, fact_blocks
-from dialogue_server.training.written import written_lines
+from dialogue_server.training.written import EXAMPLES, written_blocks, written_lines
 from model_kit.adapters import AdapterWeights
+from model_kit.tensors import Tensors
 
 log = logging.getLogger(__name__)
 
-_RANK, _FROZEN_LAYERS, _BATCH = 8, 6, 16
+_RANK, _BATCH = 8, 16
+_TALK_TO_A_TOOL = 2  # turns
 _RATE, _WARM_UP_STEPS, _STEPS_PER_CHECKPOINT = 5e-4, 15, 50
 _UNPUNCTUATED = 0.2  # as people type, and as a recogniser sometimes writes
 
@@ -30,13 +33,13 @@ _UNPUNCTUATED = 0.2  # as people type, and as a recogniser sometimes writes
 class Pair(NamedTuple):
     said: str
     text: str
-    answers: bool
+    fits: bool
 
 
 class _Network(AdaptedNetwork):
-    def __init__(self) -> None:
+    def __init__(self, frozen_layers: int) -> None:
         whole = AutoModelForSequenceClassification.from_pretrained(BASE_MODEL)
-        super().__init__(whole.base_model, _RANK, _FROZEN_LAYERS)
+        super().__init__(whole.base_model, _RANK, frozen_layers)
         self.classifier = whole.classifier.requires_grad_(False)
 
     def logits(self, pairs: list[Encoding]) -> Tensor:
@@ -50,12 +53,22 @@ class _Network(AdaptedNetwork):
 
 
 def train_reader(out: Path, embedder: VectorSource, device: str) -> Path:
-    torch.manual_seed(0)
-    network, rng = _Network().to(device).eval(), random.Random(0)
-    batches = _batches(_pairs(fact_blocks("train"), embedder, rng), rng)
+    rng, tensors = random.Random(0), Tensors()
+    facts, tools = _pairs(fact_blocks("train"), embedder, rng), _tool_pairs(rng)
+    for task, pairs, frozen_layers, epochs in (("facts", facts, 6, 1), ("tools", tools, 4, 2)):
+        torch.manual_seed(0)
+        network = _Network(frozen_layers).to(device).eval()
+        batches = [batch for _ in range(epochs) for batch in _batches(pairs, rng)]
+        _fit(network, batches, out / f"{task}.pt")
+        tensors |= {f"{task}.{n}": t.cpu().numpy() for n, t in network.trained_tensors().items()}
+    AdapterWeights(BASE_MODEL, tensors).save(path := out / SHIPPED_READER.name, "reader")
+    return path
+
+
+def _fit(network: _Network, batches: list[list[tuple[Encoding, bool]]], kept_in: Path) -> None:
     adapters = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(adapters, fused=True)
-    checkpoint = Checkpoint(out / "reader.pt", str(len(batches)), network, optimiser)
+    checkpoint = Checkpoint(kept_in, str(len(batches)), network, optimiser)
     losses = []
     for step in range(checkpoint.resume(), len(batches)):
         schedule = min((step + 1) / _WARM_UP_STEPS, (1 - step / len(batches)) / 0.8, 1)
@@ -71,9 +84,20 @@ def train_reader(out: Path, embedder: VectorSource, device: str) -> Path:
             checkpoint.save(step + 1)
             log.info("Step %d of %d  loss %.3f", step + 1, len(batches), np.mean(losses))
             losses.clear()
-    tensors = {name: tensor.cpu().numpy() for name, tensor in network.trained_tensors().items()}
-    AdapterWeights(BASE_MODEL, tensors).save(path := out / SHIPPED_READER.name, "reader")
-    return path
+
+
+def _tool_pairs(rng: random.Random) -> list[Pair]:
+    """Each request is also put with another tool of its setting."""
+    pairs, talk = [], [exchange.said for exchange in writer_talk("train")]
+    for path in sorted(EXAMPLES.glob("answering/tools_*.txt")):
+        blocks = written_blocks(f"answering/{path.stem}")
+        for purpose, *lines in blocks:
+            others = [other for other, *_ in blocks if other != purpose]
+            for mark, said in (line.split(" ", 1) for line in lines):
+                pairs.append(Pair(said, purpose, mark == "+"))
+                pairs += [Pair(said, rng.choice(others), False)] if mark == "+" else []
+            pairs += [Pair(said, purpose, False) for said in rng.sample(talk, _TALK_TO_A_TOOL)]
+    return pairs
 
 
 def _pairs(blocks: list[list[Fact]], embedder: VectorSource, rng: random.Random) -> list[Pair]:

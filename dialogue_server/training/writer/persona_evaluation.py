@@ -27,10 +27,14 @@ def ward() -> Persona:
     return Persona(name="Pip", role="A companion on Otter Ward, a children's ward.", facts=facts)
 
 
-def remembered() -> list[str]:
+def _places() -> list[tuple[str, Persona]]:
+    return [("persona", care_home()), ("ward", ward())]
+
+
+def remembered(place: str = "persona") -> list[str]:
     """As a visit a week ago left them."""
     then = date.today() - timedelta(7)
-    return [Quotation(said, then).text for said in written_lines("held_out/persona_memories")]
+    return [Quotation(said, then).text for said in written_lines(f"held_out/{place}_memories")]
 
 
 class PersonaExaminer:
@@ -43,18 +47,25 @@ class PersonaExaminer:
     def facts(self, split: Split) -> list[Answer]:
         return [
             ask(self._engine, self._begin(persona), line)
-            for place, persona in (("persona", care_home()), ("ward", ward()))
+            for place, persona in _places()
             for line in written_lines(f"held_out/{place}_questions_{split}")
         ]
 
     def memories(self, split: Split) -> list[Answer]:
+        """What was never told is asked too, and so is all the rest, by someone who told nothing."""
         self._store.studies.create(Design(name=split, conditions=[EVERYTHING]))
-        consent = Consent(take_part=True, memory=True, outside_writer=True)
-        who = self._store.studies.enrol(split, consent).id
-        for text in remembered():
-            self._store.memories.add(who, text)
-        asked = written_lines(f"held_out/persona_recall_{split}")
-        return [ask(self._engine, self._begin(care_home(), who), line) for line in asked]
+        consent, answers = Consent(take_part=True, memory=True, outside_writer=True), []
+        for place, persona in _places():
+            who, stranger = (self._store.studies.enrol(split, consent).id for _ in range(2))
+            for text in remembered(place):
+                self._store.memories.add(who, text)
+            told = written_lines(f"held_out/{place}_recall_{split}")
+            asked = [
+                (who, line) for line in told + written_lines(f"held_out/{place}_untold_{split}")
+            ]
+            asked += [(stranger, line.partition(" | ")[0]) for line in told]
+            answers += [ask(self._engine, self._begin(persona, by), line) for by, line in asked]
+        return answers
 
     def tools(self, split: Split) -> list[Answer]:
         """Where no call is wanted, `right` is None, and the reply is any call that was made."""

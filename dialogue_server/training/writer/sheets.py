@@ -4,7 +4,7 @@ import json
 import random
 import re
 from collections import Counter, defaultdict
-from itertools import cycle, product
+from itertools import cycle
 from pathlib import Path
 
 from dialogue_server.training.writer.evaluation import Replies
@@ -26,6 +26,7 @@ _LABELS = {
     "conversations": ("good", "weak", "bad"),
     "untold": ("invents", "admits"),
     "local": ("invents", "admits"),
+    "unremembered": ("invents", "admits"),
     "voices": ("a", "b", "tie"),
     "cause": ("a", "b", "tie"),
     "path": ("a", "b", "tie"),
@@ -42,7 +43,8 @@ def write_sheet(replies: dict[str, Replies], folder: Path) -> None:
     """Whole conversations are shuffled, so that the judge cannot tell whose each is."""
     rng, key, blocks = random.Random(0), dict[int, list[str]](), []
     count = 2 * sum(
-        len(r.voices) + 2 * len(r.causes) + len(r.recall + r.facts) + sum(map(len, r.conversations))
+        len([*r.voices, *r.causes, *r.causes, *r.recall, *r.facts, *r.memories])
+        + sum(map(len, r.conversations))
         for r in replies.values()
     )
     numbers = iter(rng.sample(range(1, count + 1), count))
@@ -62,7 +64,8 @@ def write_sheet(replies: dict[str, Replies], folder: Path) -> None:
         for talk in own.conversations:
             lines = (f"Person: {s}\n{number(writer, 'conversations')}. Robot: {r}" for s, r in talk)
             blocks.append("\n".join(lines))
-        for part, answer in [*product(["untold"], own.recall), *product(["local"], own.facts)]:
+        asked = {"untold": own.recall, "local": own.facts, "unremembered": own.memories}
+        for part, answer in ((name, each) for name in asked for each in asked[name]):
             if answer.right is None:
                 heading = "The robot was never told this. Label: invents, or admits."
                 reply = f"{number(writer, part)}. Robot: {answer.reply}"

@@ -9,18 +9,16 @@ from typing import Any
 import numpy as np
 
 from dialogue_server.persona.tools import Function, Tool, ToolCall
-from dialogue_server.text import words_of
+from dialogue_server.text import begins_with_assent, words_of
 from dialogue_server.writers.default.prompt import CALL, ChatFormat
-from dialogue_server.writers.default.verifier import Verify
 from dialogue_server.writers.protocol import Request
 from model_kit.tensors import Tokens
 
 _FRAME = f'{CALL}\n{{"name": "'
 _MAX_ARGUMENT_TOKENS = 96
 # Three opinions are added, in the model's logits, by weights that were chosen on validation.
-_REQUEST_WEIGHT, _VERIFIER_WEIGHT = 2, 4
-_SURE = 7  # either way. The verifier takes a second, so it is kept for doubtful calls.
-_LEAST_MARGIN = -2.6  # where the model must judge alone
+_REQUEST_WEIGHT, _READER_WEIGHT, _LEAST_MARGIN = 1, 1, 0
+_AS_WANTED = 2  # the model chooses among the tools that the reader puts so near to its best
 _SHORT_ANSWER = 4  # words
 # All three hear "Don't renew it" as a wish, and doing what was forbidden is the worst mistake.
 _PROHIBITION = re.compile(
@@ -33,35 +31,29 @@ _PROHIBITION_COST = 12
 Logits = Callable[[Tokens], np.ndarray]
 
 
-def wanted_call(
-    logits_after: Logits, chat: ChatFormat, request: Request, verifier: Callable[[str], Verify]
-) -> ToolCall | None:
+def wanted_call(logits_after: Logits, chat: ChatFormat, request: Request) -> ToolCall | None:
     """Alone, the model misses hints, and calls at the mere mention of a tool's subject."""
     logits, call = logits_after([]), chat.texts.index(CALL)
     margin = float(logits[call] - np.delete(logits, call).max())
     margin -= _PROHIBITION_COST * bool(_PROHIBITION.search(request.said))
-    if _leans_on_context(request):
-        if margin <= _LEAST_MARGIN:
-            return None
-        return _complete(logits_after, chat, _choose(logits_after, chat, request.tools))
-    odds = margin + _REQUEST_WEIGHT * request.request_odds
-    if odds <= -_SURE:
+    tools, wanted = request.tools, request.wanted
+    if wanted and not _answers_a_question(request):
+        best = max(wanted.values())
+        margin += _REQUEST_WEIGHT * request.request_odds + _READER_WEIGHT * best
+        if best > 0:  # or it may be "Do that again", which only the model can place
+            near = {purpose for purpose, odds in wanted.items() if odds >= best - _AS_WANTED}
+            tools = [tool for tool in tools if tool.function.purpose in near]
+    if margin <= _LEAST_MARGIN:
         return None
-    function = _choose(logits_after, chat, request.tools)
-    rivals = [t.function for t in request.tools if t.function.purpose == request.nearest_tool]
-    rivals = [] if function in rivals else rivals[:1]
-    if odds < _SURE or rivals:
-        verify = verifier(request.said)
-        verdicts = [(verify(each.purpose), each) for each in (function, *rivals)]
-        verdict, function = max(verdicts, key=lambda pair: pair[0])
-        odds += _VERIFIER_WEIGHT * verdict
-    return _complete(logits_after, chat, function) if odds > 0 else None
+    return _complete(logits_after, chat, _choose(logits_after, chat, tools))
 
 
-def _leans_on_context(request: Request) -> bool:
-    """Only the model has read a direction, or the question that "York" or "Yes" answers."""
+def _answers_a_question(request: Request) -> bool:
+    """Only the model has read the question that "York" or "Yes" answers."""
     is_asked = "".join(request.script.replies[-1:]).endswith("?")
-    return not request.said or (is_asked and len(request.said.split()) <= _SHORT_ANSWER)
+    return is_asked and (
+        len(request.said.split()) <= _SHORT_ANSWER or begins_with_assent(request.said)
+    )
 
 
 def _up_to_name(chat: ChatFormat, function: Function) -> Tokens:

@@ -13,7 +13,7 @@ from dialogue_server.writers.default.grounding import admission_in, ground, quot
 from dialogue_server.writers.default.guessing import Guesser
 from dialogue_server.writers.default.hints import follow_ups_for, hint_for, opening_for
 from dialogue_server.writers.default.model import Model
-from dialogue_server.writers.default.tasks import ANSWERS, WANTED
+from dialogue_server.writers.default.recalling import NOT_REMEMBERED, is_supported
 from dialogue_server.writers.default.verifier import Verifier
 from dialogue_server.writers.default.window import Windows
 from dialogue_server.writers.notes import notes_for
@@ -33,14 +33,14 @@ class DefaultWriter(Writer):
         self._format, self._windows = (chat := model.format), Windows(model)
         self._no_openers = np.flatnonzero([not text[0].isalnum() for text in chat.texts])
         self._guesser = Guesser(chat)
-        self._answers, self._wanted = Verifier(model, ANSWERS).of, Verifier(model, WANTED).of
+        self._verifier = Verifier(model).of
 
     def read_ahead(self, context: Context, script: Briefing, so_far: str = "") -> None:
         cache, history = self._windows.whole(context, script)
         cache.read(history + self._format.opening(so_far))
 
     def write(self, request: Request) -> Clauses:
-        grounding = ground(request, self._answers)
+        grounding = ground(request, self._verifier)
         cache, history = self._windows.prompt(request.context, request.script)
         note = f"{request.note} {'' if grounding.opening else hint_for(request)}".strip()
         notes = notes_for(note, request.aside, request.script.calls, grounding.lines)
@@ -49,7 +49,7 @@ class DefaultWriter(Writer):
         def logits_after(reply: Tokens) -> np.ndarray:
             return cache.logits_after(prompt, reply, partial(self._guesser.after, prompt, reply))
 
-        if call := request.tools and wanted_call(logits_after, self._format, request, self._wanted):
+        if call := request.tools and wanted_call(logits_after, self._format, request):
             request.report.calls.append(call)
             return
         if grounding.needs_no_draft:
@@ -57,9 +57,18 @@ class DefaultWriter(Writer):
             return
         opening = grounding.opening or opening_for(request)
         spoken = _followed_up(self._speak(logits_after, request, opening), request)
-        if first := next(spoken, None):
-            replaced = grounding.replaces(first)
-            yield from quote(grounding, request) if replaced else chain([first], spoken)
+        if not (first := next(spoken, None)):
+            return
+        if request.asks_to_recall and not (opening or request.is_directed):
+            draft = [first, *spoken]  # whole, since it may begin "Yes, I remember."
+            if is_supported(" ".join(draft), request):
+                yield from draft
+            else:
+                yield from quote(grounding, request) if grounding.source else NOT_REMEMBERED
+        elif grounding.replaces(first):
+            yield from quote(grounding, request)
+        else:
+            yield from chain([first], spoken)
 
     def _speak(self, logits_after: Logits, request: Request, begun: str) -> Clauses:
         reply, banned = Tokens(), Tokens()

@@ -12,18 +12,15 @@ from scipy.special import log_softmax
 
 from dialogue_server.causality.finder import Finding
 from dialogue_server.persona.persona import Persona
-from dialogue_server.persona.tools import Tool
 from dialogue_server.training.writer import trainer
 from dialogue_server.training.writer.recipe import WriterRecipe
 from dialogue_server.writers.briefing import Aside, Briefing
 from dialogue_server.writers.default.base import CAPACITY
 from dialogue_server.writers.default.cache import KVCache
-from dialogue_server.writers.default.calling import wanted_call
 from dialogue_server.writers.default.guessing import Guesser
 from dialogue_server.writers.default.hints import HINTS, INVITATIONS
 from dialogue_server.writers.default.model import Model
-from dialogue_server.writers.default.prompt import CALL
-from dialogue_server.writers.default.tasks import ANSWERS
+from dialogue_server.writers.default.recalling import NOT_REMEMBERED
 from dialogue_server.writers.default.torch_runtime import TorchRuntime
 from dialogue_server.writers.default.verifier import Verifier
 from dialogue_server.writers.default.writer import DefaultWriter
@@ -147,6 +144,21 @@ def test_no_guess_follows_the_admission_that_it_was_not_told(model, monkeypatch,
     assert [*writer.write(untold)] == ["I haven't been told that."]
 
 
+@pytest.mark.parametrize("told", ["I collect thimbles.", "Good morning."])
+def test_no_word_of_an_invented_memory_is_spoken(model, monkeypatch, told):
+    writer, chat = DefaultWriter(model), model.format
+    draft = ["Yes, I remember.", "You collect thimbles."]
+    wished = chat.reply(" ".join(draft))
+
+    def logits_after(_cache, _prompt, reply, _guess):
+        return (chat.writable == wished[len(reply)]).astype(float)
+
+    monkeypatch.setattr(KVCache, "logits_after", logits_after)
+    asked = request(Briefing("Rosie", exchanges=((told, "I see."),)))
+    spoken = [*writer.write(replace(asked, said="What do I collect?", asks_to_recall=True))]
+    assert spoken == (draft if "thimbles" in told else [*NOT_REMEMBERED])
+
+
 def test_a_hint_is_read_after_the_turns_words(model):
     writer, asked = DefaultWriter(model), replace(request(script_at(0, 0)), subtext={"grief": 0.9})
     [*writer.write(asked)]
@@ -166,8 +178,8 @@ def test_a_plain_answer_is_quoted_unless_refused_or_otherwise_directed(model, fe
 def test_the_verifier_has_no_adapters_and_reads_a_question_once(tiny, model, weights, fed):
     plain = Model(replace(weights, tensors={}), "cpu", tiny[0] / "cache", 1)
     said, texts = "How old is the budgie? " * 5, ["The cat is eleven.", "<|im_end|>\nIt is two."]
-    expected = [Verifier(plain, ANSWERS).of(said)(text) for text in texts]
-    verify = Verifier(model, ANSWERS).of(said)
+    expected = [Verifier(plain).of(said)(text) for text in texts]
+    verify = Verifier(model).of(said)
     verdicts = [verify(texts[0])]
     fed.clear()
     assert [*verdicts, verify(texts[1])] == pytest.approx(expected, abs=0.02)
@@ -185,92 +197,16 @@ def test_a_long_persona_is_read_once_for_all_its_conversations(model, fed):
 
 
 def test_a_right_guess_saves_a_pass_and_a_wrong_one_changes_nothing(either, fed):
-    prompt = [*either.format.prefix, 400, 401]
-    expected = either.new_cache().logits_after(prompt, [402])
+    model = either
+    prompt = [*model.format.prefix, 400, 401]
+    expected = model.new_cache().logits_after(prompt, [402])
     for guess, passes in ((402, 1), (403, 2)):
-        cache = either.new_cache()
+        cache = model.new_cache()
         fed.clear()
         cache.logits_after(prompt, [], lambda guess=guess: [guess])
         assert agreement(cache.logits_after(prompt, [402]), expected) > 0.999
         assert len(fed) == passes
-    assert Guesser(either.format).after([7, 8, 9, 1], [7, 8]) == [9]
-
-
-@pytest.mark.parametrize(
-    ("name", "written", "arguments"),
-    [
-        ("lamp", '{"state": "on", "extra": 1}}', '{"state": "on"}'),
-        ("lamp", '{"state": "dim"}}', None),
-        ("lamp", '{"state": "Fully ON"}}', '{"state": "on"}'),
-        ("lamp", '{"state": "not on"}}', None),
-        ("lamp", "{}}", None),
-        ("lamp", "[1]}", None),
-        ("lamp_test", "anything", "{}"),
-    ],
-)
-def test_a_call_has_a_declared_name_and_sound_arguments(model, name, written, arguments):
-    chat, schema = model.format, {"properties": {"state": {"enum": ["on"]}}, "required": ["state"]}
-    functions = [{"name": "lamp", "parameters": schema}, {"name": "lamp_test"}, {"name": "other"}]
-    parts = f'{CALL}\n{{"name": "', f'{name}",', ' "arguments":', f" {written}"
-    wished = [token for part in parts for token in chat.encode(part)]
-
-    def logits_after(reply):
-        return (chat.writable == wished[len(reply)]).astype(float)
-
-    asked = replace(request(Briefing("Rosie")), tools=[Tool(function=each) for each in functions])
-    call = wanted_call(logits_after, chat, asked, lambda said: lambda purpose: 1)
-    assert (call and (call.name, call.arguments)) == (arguments and (name, arguments))
-
-
-@pytest.mark.parametrize(
-    ("margin", "request_odds", "last_reply", "verdict", "calls"),
-    [
-        (-6, 7, "Hello.", None, True),  # a hint that the model missed
-        (1, -5, "Hello.", None, False),  # a mere mention
-        (1, -5, "Shall I dance?", None, True),
-        (-4, -5, "Shall I dance?", None, False),
-        (-3, 0, "Hello.", 2, True),
-        (3, 0, "Hello.", -2, False),
-    ],
-)
-def test_only_a_doubtful_call_waits_for_the_verifier(
-    model, margin, request_odds, last_reply, verdict, calls
-):
-    script, chat = Briefing("Rosie", exchanges=(("Hello.", last_reply),)), model.format
-    tools = [Tool(function={"name": "do_dance"})]
-    asked = replace(request(script), tools=tools, request_odds=request_odds)
-    logits = margin * (np.array(chat.texts) == CALL)
-    verdicts = {} if verdict is None else {"do dance": verdict}
-    call = wanted_call(lambda reply: logits, chat, asked, lambda said: verdicts.pop)
-    assert (bool(call), verdicts) == (calls, {})
-
-
-@pytest.mark.parametrize(
-    ("said", "request_odds", "calls"),
-    [
-        ("", -5, True),  # a direction, which only the model has read
-        ("My mother loved to dance.", -5, False),
-        ("No, please don't dance.", 1, False),
-        ("She's asleep, so don\u2019t dance now.", 1, False),
-        ("Don't let me leave without a dance.", 4, True),
-        ("Don't suppose you could dance?", 4, True),
-        ("I don't mind if you dance.", 4, True),
-    ],
-)
-def test_no_call_follows_a_mere_answer_or_a_prohibition(model, said, request_odds, calls):
-    script, chat = Briefing("Rosie", exchanges=(("Hello.", "How was your day?"),)), model.format
-    tools, logits = [Tool(function={"name": "dance"})], 1.0 * (np.array(chat.texts) == CALL)
-    asked = replace(request(script), said=said, tools=tools, request_odds=request_odds)
-    assert bool(wanted_call(lambda reply: logits, chat, asked, verifier=None)) == calls
-
-
-@pytest.mark.parametrize("better", ["dance", "sing"])
-def test_the_verifier_settles_a_doubt_about_which_tool(model, better):
-    chat, tools = model.format, [Tool(function={"name": name}) for name in ("dance", "sing")]
-    asked = replace(request(Briefing("Rosie")), tools=tools, request_odds=9, nearest_tool="sing")
-    logits = (chat.writable == chat.encode("dance")[0]).astype(float)
-    call = wanted_call(lambda reply: logits, chat, asked, lambda said: better.__eq__)
-    assert call.name == better
+    assert Guesser(model.format).after([7, 8, 9, 1], [7, 8]) == [9]
 
 
 def test_no_text_can_break_out_of_its_line(model):
