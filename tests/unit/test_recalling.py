@@ -9,7 +9,7 @@ from dialogue_server.writers.default.recalling import is_supported
 from dialogue_server.writers.protocol import Request
 
 TOLD = ["Hi, I'm Tom and I'm 7.", "I love my dog, he's got fleas.", "We went to a castle."]
-TOLD += ["My one son is Will.", "Have I got a cat?"]
+TOLD += ["My one son is Will.", "Have I got a cat?", "My rat is Nibs, do you like rats?"]
 
 
 def supported(said, draft, told=TOLD, situation=None, **more):
@@ -27,6 +27,8 @@ def supported(said, draft, told=TOLD, situation=None, **more):
         ("Have I got a dog?", "Yes, you have."),
         ("What's my boy called?", "He's called Will."),
         ("How many children have I got?", "You have one."),
+        ("What's my rat called?", "Nibs is your rat."),
+        ("Do you know who I am?", "Of course, Tom!"),
         ("I had soup. What did I have?", "You had soup."),
     ],
 )
@@ -43,6 +45,9 @@ def test_what_was_told_may_be_said_in_other_words(said, draft):
         ("What sort is my dog?", "He's a poodle."),  # only the robot said so
         ("What smell do I like?", "You told me you love the smell of fresh bread."),
         ("Have I got a cat?", "Yes, you have."),
+        ("Have I got a cat?", "Yes, you have, Tom."),
+        ("What's my dog called?", "I don't know, Tom."),
+        ("What's my dog called?", "Rex is your dog, and he has fleas."),
         ("Have I got a dog?", "No, you haven't."),
         ("Is my dog called Rex?", "Yes, he is."),
         ("What's my dog called?", "Your dog is called Rex, isn't he?"),

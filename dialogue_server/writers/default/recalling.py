@@ -17,8 +17,11 @@ NOT_REMEMBERED = ("I'm sorry, I don't remember that.", "Will you tell me?")
 _FRAMING = "tell told mentioned remember earlier called name named favourite favorite love used"
 _STEM_LETTERS = 4
 _NAME = re.compile(r"(?<=[^.!?] )[A-Z][a-z]+")
+_SUBJECT = re.compile(r"(?:^|(?<=[.!] ))[A-Z][a-z]+(?= is | was |'s )")
 _ADDRESSED = re.compile(r"^[A-Z][a-z]+(?=,)|(?<=, )[A-Z][a-z]+(?=[,.!])")
+_OWN_NAME = re.compile(r"(?i)\b(my name|who am I|who I am)\b")
 _TAG = re.compile(r", (\w+n't \w+|right)\?")
+_QUESTION = re.compile(r"[^,.!?]*\?")  # its last clause: "I've a dog called Rex, have you?"
 
 
 def is_supported(draft: str, request: Request) -> bool:
@@ -27,14 +30,15 @@ def is_supported(draft: str, request: Request) -> bool:
     question = " ".join([*(text for text in before if text.endswith("?")), last])
     asked, stated = _terms(question), _statements(_TAG.sub(".", draft))
     told = " ".join([*_told(request, asked), _statements(" ".join(before))])
-    known, names = _terms(told), _words(" ".join(_NAME.findall(stated))) - _words(question)
+    named = _NAME.findall(stated) + [word for word in _SUBJECT.findall(stated) if _terms(word)]
+    known, names = _terms(told), _words(" ".join(named)) - _words(question)
     # "One" is mostly a pronoun.
     if names - _words(told) or _numbers(stated) - known - asked - {"1"}:
         return False
-    addressed, added = " ".join(_ADDRESSED.findall(stated)), _terms(stated) - asked
+    addressed = "" if _OWN_NAME.search(question) else " ".join(_ADDRESSED.findall(stated))
     if names - _words(addressed):
         return True
-    if added := added - _terms(addressed) or added:
+    if added := _terms(stated) - asked - _terms(addressed):
         return bool(added & known)
     # A bare "Yes, you do" rests on the question's own words.
     return begins_with_assent(stated) and len(asked & known) > len(asked) / 2
@@ -43,7 +47,7 @@ def is_supported(draft: str, request: Request) -> bool:
 def _told(request: Request, asked: set[str]) -> list[str]:
     """Neither their questions nor the robot's own words tell anything, until they say yes."""
     script, persona = request.script, request.script.persona
-    told = [_statements(said) for said, _ in script.exchanges]
+    told = [_QUESTION.sub("", said) for said, _ in script.exchanges]
     told += [
         ours for (_, ours), (said, _) in pairwise(script.exchanges) if begins_with_assent(said)
     ]
