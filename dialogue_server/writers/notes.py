@@ -31,7 +31,7 @@ def note_on(affect: Affect) -> str:
 
 
 def worded_note(feeling: str, voice: str, cause: str = "") -> str:
-    """No `cause` is served, since it does not help. The ablation gives one."""
+    """No `cause` is served, since it does not help. Training and the ablation give one."""
     parts = [
         f"They sound {voice}." if voice else feeling and f"Perhaps {feeling}.",
         cause and "About: " + " ".join(cause.split()[:_CAUSE_WORDS]),

@@ -33,15 +33,13 @@ def train_writer(
 ) -> None:
     """Fine-tune the default writer. Run it again to resume."""
     device = torch_device(settings)
-    from dialogue_server.persona.understanding import load_understanding
     from dialogue_server.training.writer import trainer
     from dialogue_server.training.writer.from_study import train_from_study
 
-    understanding = load_understanding(settings)
     if from_study is None:
-        path, losses = trainer.train_writer(recipe, understanding, out, device)
+        path, losses = trainer.train_writer(recipe, out, device, settings.cache, settings.threads)
     else:
-        path, losses = train_from_study(settings, from_study, recipe, understanding, out, device)
+        path, losses = train_from_study(settings, from_study, recipe, out, device)
     print(f"Loss on held-out replies: {losses.before:.3f} before, {losses.after:.3f} after")
     better = losses.after < losses.before
     print(f"Serve it with --writer-weights {path}" if better else f"Do not serve {path}")

@@ -10,20 +10,17 @@ from dialogue_server.conversation.engine import DEFAULT_ROBOT_NAME
 from dialogue_server.persona.files import read_persona
 from dialogue_server.persona.persona import Persona
 from dialogue_server.persona.tools import Tool, ToolCall, ToolResult
-from dialogue_server.persona.understanding import NoUnderstanding, Understanding
 from dialogue_server.training.written import EXAMPLES, written_blocks
 from dialogue_server.writers.briefing import Aside, Briefing
-from dialogue_server.writers.default.hints import hint_on
 from dialogue_server.writers.instructions import about_the_robot
 from dialogue_server.writers.notes import notes_for, worded_note
 from model_kit.errors import SetupError
 
 CALLS = "=> "  # begins a reply that is a tool's name and its arguments
 UNTAUGHT = " | ~ "  # before a reply that is only context, such as a miss to recover from
-_CALL_ID = "call"
+_CALL_ID = "call"  # the same at each reading, which is kept under a digest of the dialogue
 _NEAR_MISS, _WILD_MISS = 0.25, 0.12  # the agent names the feeling rightly about half the time
 _SURE = 0.4  # the part of unpleasant feelings that are sure enough to be noted
-_HINTED = 0.75  # so that it learns to do without, as it must in its history
 
 
 class WrittenTurn(NamedTuple):
@@ -42,28 +39,19 @@ class WrittenDialogue:
 
 
 def writer_dialogues(files: str) -> list[WrittenDialogue]:
-    """In order, and without hints."""
-    return [_dialogue(block, NoUnderstanding()) for block in _blocks(files)]
+    return [_dialogue(block) for block in named_blocks("writer", files)]
 
 
-def drawn_dialogues(
-    files: str, count: int | None, seed: int, understanding: Understanding
-) -> list[WrittenDialogue]:
-    """With the hints that serving would give, right or wrong."""
-    random.Random(seed).shuffle(blocks := _blocks(files))
-    return [_dialogue(block, understanding) for block in blocks[:count]]
-
-
-def _blocks(files: str) -> list[list[str]]:
+def named_blocks(folder: str, files: str) -> list[list[str]]:
     blocks = []
     for name in files.split():
-        if not (found := written_blocks(f"writer/{name}")):
+        if not (found := written_blocks(f"{folder}/{name}")):
             raise SetupError(f"There is no {name}.txt among the writer's examples.")
         blocks += found
     return blocks
 
 
-def _dialogue(lines: list[str], understanding: Understanding) -> WrittenDialogue:
+def _dialogue(lines: list[str]) -> WrittenDialogue:
     def told(key: str) -> str | None:
         return next(iter(_given(lines, f"@ {key}")), None)
 
@@ -75,27 +63,28 @@ def _dialogue(lines: list[str], understanding: Understanding) -> WrittenDialogue
         tools=tools,
     )
     header = about_the_robot(Briefing(told("name") or DEFAULT_ROBOT_NAME, persona=persona))
-    rest = [line.replace(UNTAUGHT, " | ") for line in lines if not line.startswith("@")]
+    turns = _turns([line.replace(UNTAUGHT, " | ") for line in lines if not line.startswith("@")])
     spoken = (line for line in lines if not line.startswith(("@", "+")))
     untaught = frozenset(number for number, line in enumerate(spoken) if UNTAUGHT in line)
-    return WrittenDialogue(tuple(header), tuple(_turns(rest, understanding)), untaught, tools)
+    return WrittenDialogue(tuple(header), tuple(turns), untaught, tools)
 
 
-def _turns(lines: list[str], understanding: Understanding) -> Iterator[WrittenTurn]:
+def _turns(lines: list[str]) -> Iterator[WrittenTurn]:
     rng = random.Random(lines[-1])  # its own, so that no other dialogue changes this one
-    before, earlier, made = list[str](), list[str](), tuple[ToolCall, ...]()
+    before, made = list[str](), tuple[ToolCall, ...]()
     for line in lines:
         if line.startswith("+"):
             before.append(line)
             continue
         note, said, reply = line.split(" | ")
         results = [ToolResult(id=_CALL_ID, content=text) for text in _given(before, "+ result")]
-        aside = Aside(" ".join(_given(before, "+ task")), results)
-        note = _as_served(note, rng) if said else ""
-        if rng.random() < _HINTED and not (aside.direction or results):
-            note = f"{note} {hint_on(understanding.subtext(said, earlier))}".strip()
-        notes = notes_for(note, aside, {call.id: call for call in made}, _given(before, "+ knows"))
-        before, earlier, made = [], [*earlier, said], _calls_in(reply)
+        notes = notes_for(
+            _as_served(note, rng) if said else "",
+            Aside(" ".join(_given(before, "+ task")), results),
+            {call.id: call for call in made},
+            _given(before, "+ knows"),
+        )
+        before, made = [], _calls_in(reply)
         yield WrittenTurn(said, notes, "" if made else reply, made)
 
 
@@ -118,6 +107,6 @@ def _as_served(note: str, rng: random.Random) -> str:
         emotion = rng.choice([NEUTRAL, rng.choice(EMOTIONS)])
     elif draw < _WILD_MISS + _NEAR_MISS and emotion != NEUTRAL:
         emotion = rng.choice(near)
-    voice = "".join(rest).removeprefix("voice ")
+    given = dict(part.split(" ", 1) for part in rest)
     noted = SERVING_TABLE[emotion].valence < 0 and rng.random() < _SURE
-    return worded_note(emotion if noted else "", voice)
+    return worded_note(emotion if noted else "", given.get("voice", ""), given.get("cause", ""))

@@ -1,6 +1,7 @@
-"""Multiplying by an untrained weight in int8: a quarter of the memory, and quicker with VNNI."""
+"""Multiplying by an untrained weight in int8, which a CPU does over twice as fast as float32."""
 
 import math
+import warnings
 from functools import cache
 from typing import Any
 
@@ -8,57 +9,51 @@ import torch
 from scipy.linalg import hadamard
 from torch import Tensor
 
-_BLOCK, _LEVELS = 32, 127
-_HAS_VNNI = torch.cpu._is_vnni_supported()  # without it, torch's int8 product is a plain loop
+_BLOCK = 64
+_LEVELS = 63  # short of 127: CPUs without VNNI add pairs of products in 16 bits
 
 
 class Frozen:
-    """Stands for `value @ weight.T`, and passes a gradient to the value. One copy serves both."""
+    """Stands for `value @ weight.T`, and passes a gradient to the value."""
 
     def __init__(self, weight: Tensor) -> None:
-        weight = _rotated(_rotated(weight).T).T
-        self._steps = _steps_of(weight)
-        self._levels = (weight / self._steps).round_().to(torch.int8).contiguous()
+        self.forward, self.backward = _Packed(weight), _Packed(weight.T)
 
     def __call__(self, value: Tensor) -> Tensor:
         product: Tensor = _Product.apply(value, self)  # type: ignore[no-untyped-call]
         return product
-
-    def forward(self, value: Tensor) -> Tensor:
-        return _rotated(_times(_rotated(value), self._levels.T).mul_(self._steps.T))
-
-    def backward(self, gradient: Tensor) -> Tensor:
-        return _rotated(_times(_rotated(gradient).mul_(self._steps.T), self._levels))
 
 
 class _Product(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, value: Tensor, weight: Frozen) -> Tensor:
         context.weight = weight
-        return weight.forward(value)
+        return weight.forward.times(value)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return context.weight.backward(gradient), None
+        return context.weight.backward.times(gradient), None
 
 
-def _times(rows: Tensor, levels: Tensor) -> Tensor:
-    """It overwrites `rows`."""
-    if not _HAS_VNNI:
-        return rows @ levels.float()
-    steps = _steps_of(rows)
-    return torch._int_mm(rows.div_(steps).round_().to(torch.int8), levels) * steps
+class _Packed:
+    def __init__(self, weight: Tensor) -> None:
+        rows, sizes = _spread(weight)
+        with warnings.catch_warnings(action="ignore"):  # torch has no other int8 product for AVX2
+            zeros = torch.zeros(len(rows), dtype=torch.int64)
+            levels = torch.quantize_per_channel(rows, sizes / _LEVELS, zeros, 0, torch.qint8)
+            self._packed = torch.ops.quantized.linear_prepack(levels, None)
+
+    def times(self, value: Tensor) -> Tensor:
+        rows, sizes = _spread(value)  # torch would give every row the same scale
+        product: Tensor = torch.ops.quantized.linear_dynamic(rows / sizes[:, None], self._packed)
+        return product.mul_(sizes[:, None])
 
 
-def _steps_of(rows: Tensor) -> Tensor:
-    largest = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True))
-    return largest.clamp(min=1e-20) / _LEVELS
-
-
-def _rotated(rows: Tensor) -> Tensor:
-    """So that no one huge entry swamps its row. Doing it twice undoes it."""
+def _spread(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Rotated, so that no one huge entry swamps its row; and each row's largest."""
     rotation = _rotation(math.gcd(rows.shape[1], _BLOCK))
-    return (rows.reshape(-1, len(rotation)) @ rotation).view(rows.shape)
+    rotated = (rows.reshape(-1, len(rotation)) @ rotation).view(rows.shape)
+    return rotated, rotated.abs().amax(1).clamp(min=1e-20)
 
 
 @cache

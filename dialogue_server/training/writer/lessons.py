@@ -1,68 +1,87 @@
-"""Dialogues as the tokens that serving would read, and those in passes of about one size."""
+"""Reading each dialogue once, through the serving graph, and keeping what training needs of it."""
 
-import random
-from collections.abc import Iterable, Sequence
-from itertools import chain
-from typing import NamedTuple
+import hashlib
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from dialogue_server.training.writer.dialogues import WrittenDialogue
-from dialogue_server.writers.default.prompt import ChatFormat
-from model_kit.tensors import Tokens
+from dialogue_server.writers.default import graph
+from dialogue_server.writers.default.base import CAPACITY
+from dialogue_server.writers.default.cache import KVCache
+from dialogue_server.writers.default.model import Model
+from dialogue_server.writers.default.onnx_runtime import OnnxBuffers
+from dialogue_server.writers.instructions import INSTRUCTIONS
 
-UNTAUGHT_TOKEN = -1
-_PASS_TOKENS, _MOST_TOKENS = 330, 640  # each keeps 3 MB for the way back
-
-
-class Lesson(NamedTuple):
-    """One dialogue, after the instructions."""
-
-    header: tuple[int, ...]
-    tokens: Tokens
-    targets: np.ndarray  # for each token, the next one's index among the writable, if it is taught
-    has_tools: bool
+log = logging.getLogger(__name__)
 
 
-def lesson_of(chat: ChatFormat, dialogue: WrittenDialogue) -> Lesson:
-    """A long dialogue loses its first turns."""
-    turns: list[list[tuple[int, bool]]] = []
+@dataclass(frozen=True)
+class Lesson:
+    """One reply."""
+
+    context: np.ndarray  # the adapted layers' KV cache, between the instructions and the reply
+    states: np.ndarray  # under the adapted layers, of the token before each target
+    targets: np.ndarray  # indices among the writable tokens; -1 for one that is not
+
+
+def read_dialogues(
+    dialogues: list[WrittenDialogue], load: Callable[[], Model], identity: str, folder: Path
+) -> tuple[np.ndarray, list[list[Lesson]]]:
+    """The instructions' KV cache, and each dialogue's lessons. What `folder` has is not reread."""
+
+    def path_of(content: object) -> Path:
+        key = repr((identity, graph.VERSION, INSTRUCTIONS, content))
+        return folder / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.npz"
+
+    prefix = path_of(None).with_suffix(".npy")
+    if unread := [dialogue for dialogue in dialogues if not path_of(dialogue).exists()]:
+        folder.mkdir(parents=True, exist_ok=True)
+        model = load()
+        np.save(prefix, model.prefix_cache[graph.first_adapted(model.base) :])
+        unread.sort(key=lambda each: repr((each.tools, each)))  # what begins alike is read once
+        cache = model.new_cache()
+        for done, dialogue in enumerate(unread, 1):
+            _read(model, cache, dialogue, path_of(dialogue))
+            log.info("Read %d of %d dialogues", done, len(unread))
+    return np.load(prefix), [_lessons(path_of(dialogue)) for dialogue in dialogues]
+
+
+def _read(model: Model, cache: KVCache, dialogue: WrittenDialogue, path: Path) -> None:
+    """Positions here count from the end of the instructions."""
+    chat, spans = model.format, []
+    tokens, start = chat.header(dialogue.header, dialogue.tools), len(chat.prefix)
+    buffers = cache.buffers
+    assert isinstance(buffers, OnnxBuffers)
     for number, turn in enumerate(dialogue.turns):
-        first = len(chat.question(turn.said, turn.notes))
-        end = first + len(chat.reply(turn.reply, turn.calls)) * (number not in dialogue.untaught)
-        turns.append([(token, first <= n < end) for n, token in enumerate(chat.exchange(*turn))])
-    while len(turns) > 1 and sum(map(len, turns)) > _MOST_TOKENS:
-        del turns[0]
-    tokens, taught = map(np.array, zip(*chain(*turns), strict=True))
+        if start + len(tokens) + len(exchange := chat.exchange(*turn)) > CAPACITY:
+            break
+        first = len(tokens) + len(chat.question(turn.said, turn.notes))
+        if number not in dialogue.untaught:
+            spans.append((first, first + len(chat.reply(turn.reply, turn.calls))))
+        tokens += exchange
+    held = spans[0][0] - 1
+    cache.read(chat.prefix + tokens[:held])
+    buffers.feed(tokens[held : spans[-1][1] - 1], start + held, 0)
+    upper = buffers.array[graph.first_adapted(model.base) :, ..., start : start + spans[-1][0], :]
+    np.save(path.with_suffix(".npy"), upper.astype(np.float16))
     indices = np.searchsorted(chat.writable, tokens).clip(max=len(chat.writable) - 1)
-    targets = np.where(taught & (chat.writable[indices] == tokens), indices, UNTAUGHT_TOKEN)[1:]
-    length = np.flatnonzero(targets != UNTAUGHT_TOKEN).max(initial=0) + 1
-    header = tuple(chat.header(dialogue.header, dialogue.tools))
-    return Lesson(header, tokens[:length].tolist(), targets[:length], bool(dialogue.tools))
+    np.savez(
+        partial := path.with_name("partial.npz"),
+        states=np.concatenate([buffers.lower[a - held - 1 : b - held - 1] for a, b in spans]),
+        targets=np.where(chat.writable[indices] == tokens, indices, -1),
+        spans=np.array(spans),
+    )
+    partial.replace(path)
 
 
-def in_passes(lessons: Sequence[Lesson], rng: random.Random) -> list[list[Lesson]]:
-    """A pass reads each of its headers once, so those with the same tools go together."""
-    passes: list[list[Lesson]] = [[]]
-    for lesson in sorted(rng.sample(lessons, len(lessons)), key=_tools_of):
-        if passes[-1] and _tokens_in([*passes[-1], lesson]) > _room_for(lesson):
-            passes.append([])
-        passes[-1].append(lesson)
-    return rng.sample(passes, len(passes))
-
-
-def taught_in(lessons: Iterable[Lesson]) -> int:
-    return sum(int((lesson.targets != UNTAUGHT_TOKEN).sum()) for lesson in lessons)
-
-
-def _tools_of(lesson: Lesson) -> tuple[int, ...]:
-    return lesson.header if lesson.has_tools else ()
-
-
-def _room_for(lesson: Lesson) -> int:
-    return _MOST_TOKENS if lesson.has_tools else _PASS_TOKENS
-
-
-def _tokens_in(lessons: list[Lesson]) -> int:
-    headers = {lesson.header for lesson in lessons}
-    return sum(map(len, headers)) + sum(len(lesson.tokens) for lesson in lessons)
+def _lessons(path: Path) -> list[Lesson]:
+    kept, cache = dict(np.load(path)), np.load(path.with_suffix(".npy"), mmap_mode="r")
+    states = np.split(kept["states"], np.cumsum(np.diff(kept["spans"]))[:-1])
+    return [
+        Lesson(cache[..., : first - 1, :], own, kept["targets"][first:end])
+        for (first, end), own in zip(kept["spans"], states, strict=True)
+    ]

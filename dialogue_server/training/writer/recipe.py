@@ -12,10 +12,12 @@ class WriterRecipe(BaseModel):
 
     base_model: str = Field(default=BASE_MODEL, description="A SmolLM3, by name or folder.")
     start_from: Path | None = Field(default=None, description="Writer weights to train further.")
+    start_strength: float = Field(default=1, gt=0, le=1, description="Scales those first.")
     files: str = Field(default="*", description="Of the written dialogues: names or globs, spaced.")
     dialogues: int | None = Field(default=None, ge=2, description="Draw so many of them.")
+    corrections: str = Field(default="", description="Of the corrected drafts: names, to add.")
     epochs: int = Field(default=1, ge=1)
     rank: int = Field(default=8, ge=1)
-    rate: float = Field(default=6e-4, gt=0)
-    passes_per_step: int = Field(default=3, ge=1, description="Each is about seven turns.")
+    rate: float = Field(default=5e-4, gt=0)
+    batch_replies: int = Field(default=8, ge=1)
     seed: int = 0

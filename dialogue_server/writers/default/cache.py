@@ -18,20 +18,28 @@ class Buffers(Protocol):
     def like(self, values: np.ndarray) -> Any:
         """As the same kind of array."""
 
-    def feed(self, tokens: Tokens, start: int, scored: int) -> np.ndarray:
-        """Read `tokens` from `start` on, and return the logits of the last `scored` of them."""
+    def feed(self, tokens: Tokens, start: int, adapted: int) -> np.ndarray:
+        """Read `tokens` from `start` on. The last few are `adapted`, and their logits returned."""
 
 
 class KVCache:
-    def __init__(self, base: BaseModel, buffers: Buffers, prefix: Tokens, held: Any) -> None:
+    """The conversation is read by the base model alone, and only the reply with the adapters.
+
+    So the model understands no worse for its training, and training reads each dialogue once.
+    """
+
+    def __init__(
+        self, base: BaseModel, buffers: Buffers, prefix: Tokens, held: Any, has_adapters: bool
+    ) -> None:
         """`held` is the cache of the `prefix`."""
-        self._base, self.buffers = base, buffers
+        self._base, self.buffers, self._has_adapters = base, buffers, has_adapters
         buffers.array[..., : len(prefix), :] = held
         self.tokens = list(prefix)
-        self._scored: dict[int, np.ndarray] = {}  # logits, by how many of the tokens they follow
+        self._adapted: Tokens = []  # which follow them
+        self._scored: dict[tuple[int, ...], np.ndarray] = {}  # by beginnings of those
 
     def unread(self, tokens: Tokens) -> int:
-        return len(tokens) - _shared(self.tokens, tokens)
+        return len(tokens) - _shared(self._reusable(), tokens)
 
     def read(self, tokens: Tokens) -> None:
         while self.read_some(tokens):
@@ -49,15 +57,20 @@ class KVCache:
         self, prompt: Tokens, reply: Tokens, guess: Callable[[], Tokens] = list
     ) -> np.ndarray:
         """The tokens that `guess` gives share the pass, and if right need none of their own."""
-        wanted = prompt + reply
-        if len(wanted) not in self._scored or self.tokens[: len(wanted)] != wanted:
-            # Its last few tokens share the pass too.
-            self.read(wanted[: -1 - min(self.unread(wanted[:-1]), 2 * _READ_AT_A_TIME)])
+        context, wanted = prompt[:-1], [prompt[-1], *reply]
+        if context != self.tokens:  # its last few tokens share the reply's first pass
+            self.read(context[: len(context) - min(self.unread(context), 2 * _READ_AT_A_TIME)])
+        if tuple(wanted) not in self._scored:
+            self._scored = {}
+            del self._adapted[_shared(self._adapted, wanted[:-1]) :]
             give_way()
-            guessed, start = wanted + guess(), len(self.tokens)
-            logits = self.buffers.feed(guessed[start:], start, len(guessed) - len(wanted) + 1)
-            self.tokens, self._scored = guessed, dict(enumerate(logits, len(wanted)))
-        return self._scored[len(wanted)].copy()
+            guessed = wanted + guess()
+            start, new = len(self.tokens) + len(self._adapted), guessed[len(self._adapted) :]
+            logits = self.buffers.feed(context[len(self.tokens) :] + new, start, len(new))
+            self.tokens, self._adapted = context, guessed
+            ends = range(len(wanted), len(guessed) + 1)
+            self._scored = {tuple(guessed[:end]): logits[end - len(guessed) - 1] for end in ends}
+        return self._scored[tuple(wanted)].copy()
 
     def evict(self, start: int, count: int) -> None:
         """Drop those tokens and close the gap, where reading the rest again would take a minute."""
@@ -71,14 +84,17 @@ class KVCache:
                 layer[0, ..., start : end - count, :] = keys @ rotation if rotary else keys
                 layer[1, ..., start : end - count, :] = values
         del self.tokens[start : start + count]
-        self._scored = {}
+        self._adapted, self._scored = [], {}
 
     def _keep(self, tokens: Tokens) -> None:
         """Forget all but a shared beginning. This comes first, in case the model fails."""
-        self.tokens, self._scored = tokens[: _shared(self.tokens, tokens)], {}
+        self.tokens, self._adapted = tokens[: _shared(self._reusable(), tokens)], []
+        self._scored = {}
+
+    def _reusable(self) -> Tokens:
+        return self.tokens if self._has_adapters else self.tokens + self._adapted
 
 
 def _shared(first: Tokens, second: Tokens) -> int:
-    if first[: (most := min(len(first), len(second)))] == second[:most]:
-        return most
-    return next(index for index in range(most) if first[index] != second[index])
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))

@@ -10,7 +10,7 @@ from dialogue_server.writers.default.base import ADAPTED, CAPACITY, BaseModel
 from model_kit.graph import FUSED, Graph
 from model_kit.tensors import Tensors
 
-VERSION = 4  # raise when the graph changes, so that cached ones are made again
+VERSION = 3  # raise when the graph changes, so that cached ones are made again
 _OUTPUT_PARTS = 8  # so that rounding them takes little memory
 
 
@@ -25,7 +25,7 @@ def write_graph(base: BaseModel, writable: np.ndarray, path: Path) -> None:
     angles = base.angles(np.arange(CAPACITY))
     waves = [graph.constant(wave(angles).astype(np.float32)) for wave in (np.cos, np.sin)]
     lengths = [graph.input("last_position", np.int32, [1]), graph.input("length", np.int32, [])]
-    strength = graph.input("strength", np.float32, [1])  # of the adapters
+    strength = graph.input("adapted", np.float32, ["new", 1])
 
     def normalise(value: str, scale: np.ndarray) -> str:
         return graph.op("SimplifiedLayerNormalization", value, scale, epsilon=base.epsilon)
@@ -44,6 +44,8 @@ def write_graph(base: BaseModel, writable: np.ndarray, path: Path) -> None:
         base.tensor("embed_tokens"), graph.input("tokens", np.int64, [1, "new"])
     )
     for number in track(range(base.layers), "Layers", console=Console(stderr=True)):
+        if number == first_adapted(base):
+            graph.output("lower", graph.op("Identity", state))
         weights = base.layer(number)
         packed = project(normalise(state, weights["attention_norm"]), number, weights, "qkv")
         past = [graph.input(f"past_{p}{number}", np.float32, [*base.cache_shape[2:]]) for p in "kv"]

@@ -1,7 +1,5 @@
 """Steering a reply by the turn's subtext, which the model itself tends to take literally."""
 
-from collections.abc import Mapping
-
 from dialogue_server.persona.subtext import PAINFUL
 from dialogue_server.writers.protocol import Request
 
@@ -55,12 +53,8 @@ NO_PROMISE = "I don't know, but I can hear how much you"
 
 
 def hint_for(request: Request) -> str:
-    return "" if request.is_directed else hint_on(request.subtext)
-
-
-def hint_on(subtext: Mapping[str, float]) -> str:
-    likely = (meaning for meaning, p in subtext.items() if p >= LEAST_PROBABILITY)
-    return HINTS.get(next(likely, ""), "")
+    likely = (meaning for meaning, p in request.subtext.items() if p >= LEAST_PROBABILITY)
+    return "" if request.is_directed else HINTS.get(next(likely, ""), "")
 
 
 def opening_for(request: Request) -> str:

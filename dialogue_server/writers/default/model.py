@@ -45,14 +45,14 @@ class Model:
             self._runtime = TorchRuntime(*parts, device)
         self._headers: dict[tuple[int, ...], KVCache] = {}  # the longest unused first
         self._lock = threading.Lock()
-        self._device, self._cache = device, cache
-        self._prefix_cache = self.read_once("instructions", self.format.prefix)
+        self._device, self._cache, self._has_adapters = device, cache, bool(weights.tensors)
+        self.prefix_cache = self.read_once("instructions", self.format.prefix)
 
     def read_once(self, name: str, prefix: Tokens) -> Any:
-        """Its KV cache, without the adapters. A CPU takes seconds over it, and keeps it on disk."""
+        """Its KV cache. A CPU takes seconds to make that, so there it is kept on disk."""
 
         def read() -> Any:
-            buffers = self._runtime.new_buffers(adapted=False)
+            buffers = self._runtime.new_buffers()
             for start in range(0, len(prefix), _READ_AT_A_TIME):
                 buffers.feed(prefix[start : start + _READ_AT_A_TIME], start, 0)
             return buffers.array[..., : len(prefix), :] * 1
@@ -69,11 +69,13 @@ class Model:
 
     def plain_cache(self, prefix: Tokens, held: Any) -> KVCache:
         """Of the base model alone, for a task that the adapters were not taught."""
-        return KVCache(self.base, self._runtime.new_buffers(adapted=False), prefix, held)
+        return KVCache(self.base, self._runtime.new_buffers(adapted=False), prefix, held, False)
 
     def new_cache(self) -> KVCache:
         buffers = self._runtime.new_buffers()
-        return KVCache(self.base, buffers, self.format.prefix, self._prefix_cache)
+        return KVCache(
+            self.base, buffers, self.format.prefix, self.prefix_cache, self._has_adapters
+        )
 
     def cache_with(self, header: Tokens) -> KVCache:
         """A long header is read once, for all the conversations that begin with it."""
@@ -89,4 +91,5 @@ class Model:
             with self._lock:  # never held while giving way, or the next job could not go on
                 if not kept.read_some(header):
                     held = kept.buffers.array[..., : len(header), :]
-                    return KVCache(self.base, self._runtime.new_buffers(), header, held)
+                    buffers = self._runtime.new_buffers()
+                    return KVCache(self.base, buffers, header, held, self._has_adapters)

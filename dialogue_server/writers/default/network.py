@@ -22,11 +22,13 @@ class Network:
     adapters: Mapping[str, Tensor]
     norm: Tensor
     output: Tensor
-    # Quicker products, by "layer.projection" or "output", for weights that are then not needed.
+    # Quicker products, by "layer.projection", for weights that `layers` then need not hold.
     frozen: Mapping[str, Callable[[Tensor], Tensor]] = field(default_factory=dict)
 
-    def states(self, state: Tensor, positions: np.ndarray, adapted: bool, attend: Attend) -> Tensor:
-        """`state` is [tokens, width]."""
+    def states(
+        self, state: Tensor, positions: np.ndarray, adapted: Tensor, attend: Attend
+    ) -> Tensor:
+        """`state` is [tokens, width]. `adapted` is a column of ones and zeros."""
         angles = torch.from_numpy(np.tile(self.base.angles(positions), 2))
         waves = angles.cos().to(state), angles.sin().to(state)
         for number in self.layers:
@@ -34,15 +36,14 @@ class Network:
         return state
 
     def logits(self, state: Tensor) -> Tensor:
-        normal, frozen = self._normalise(state, self.norm), self.frozen.get("output")
-        return frozen(normal) if frozen else normal @ self.output.T
+        return self._normalise(state, self.norm) @ self.output.T
 
     def _layer(
         self,
         number: int,
         state: Tensor,
         waves: tuple[Tensor, Tensor],
-        adapted: bool,
+        adapted: Tensor,
         attend: Attend,
     ) -> Tensor:
         base, weights = self.base, self.layers[number]
@@ -50,10 +51,10 @@ class Network:
         def project(value: Tensor, name: str) -> Tensor:
             frozen = self.frozen.get(f"{number}.{name}")
             product = frozen(value) if frozen else value @ weights[name].T
-            if not adapted or (down := self.adapters.get(f"{number}.{name}.down")) is None:
+            if (down := self.adapters.get(f"{number}.{name}.down")) is None:
                 return product
             up = self.adapters[f"{number}.{name}.up"]
-            return product + (ADAPTER_SCALE * (value @ down.T)) @ up.T
+            return product + (ADAPTER_SCALE * adapted * (value @ down.T)) @ up.T
 
         packed = project(self._normalise(state, weights["attention_norm"]), "qkv")
         heads = packed.view(len(state), -1, base.head_width).transpose(0, 1)

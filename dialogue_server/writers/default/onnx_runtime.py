@@ -39,33 +39,42 @@ class OnnxBuffers:
     def __init__(
         self, base: BaseModel, session: InferenceSession, adapters: Tensors, strength: float
     ) -> None:
-        self._session, self._binding = session, session.io_binding()
+        self._session, self._binding, self._strength = session, session.io_binding(), strength
         # The system backs this with memory only as tokens arrive.
         memory = mmap.mmap(-1, 4 * math.prod(base.cache_shape), access=mmap.ACCESS_COPY)
         self.array = np.frombuffer(memory, np.float32).reshape(base.cache_shape)
-        self._binding.bind_output("logits")  # so that it is the first
+        self.lower = np.zeros(0)  # the last pass's states under the adapted layers, for training
+        self._bind_new_outputs()
         for number, layer in enumerate(self.array):
             for part, buffer in zip("kv", layer, strict=True):
                 shared = OrtValue.ortvalue_from_numpy(buffer)
                 self._binding.bind_ortvalue_input(f"past_{part}{number}", shared)
                 self._binding.bind_ortvalue_output(f"present_{part}{number}", shared)
-        self._fixed = adapters | {"strength": np.array([strength], np.float32)}
-        for name, tensor in self._fixed.items():
+        for name, tensor in adapters.items():
             self._binding.bind_cpu_input(name, tensor)
 
     def like(self, values: np.ndarray) -> np.ndarray:
         return values.astype(np.float32)
 
-    def feed(self, tokens: Tokens, start: int, scored: int) -> np.ndarray:
+    def feed(self, tokens: Tokens, start: int, adapted: int) -> np.ndarray:
         count, length = len(tokens), start + len(tokens)
+        strength = self._strength * (np.arange(count)[:, None] >= count - adapted)
         inputs = {
             "tokens": np.array([tokens]),
-            "scored": np.arange(count - scored, count),
+            "adapted": strength.astype(np.float32),
+            "scored": np.arange(count - adapted, count),
             "last_position": np.array([length - 1], np.int32),
             "length": np.array(length, np.int32),
         }
         for name, value in inputs.items():
             self._binding.bind_cpu_input(name, value)
-        self._binding.bind_output("logits")  # anew, since its shape changes
+        self._bind_new_outputs()
         self._session.run_with_iobinding(self._binding)
-        return np.array(self._binding.get_outputs_as_ortvaluevector()[0].numpy()[0])
+        outputs = self._binding.get_outputs_as_ortvaluevector()
+        logits, self.lower = (outputs[index].numpy()[0].copy() for index in range(2))
+        return np.asarray(logits)
+
+    def _bind_new_outputs(self) -> None:
+        """Their shapes change from call to call."""
+        self._binding.bind_output("logits")
+        self._binding.bind_output("lower")

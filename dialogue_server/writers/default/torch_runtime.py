@@ -26,19 +26,19 @@ class TorchRuntime:
         self._embeddings = moved(base.tensor("embed_tokens"))
 
     def new_buffers(self, adapted: bool = True) -> "TorchBuffers":
-        return TorchBuffers(self._network, self._embeddings, adapted)
+        return TorchBuffers(self._network, self._embeddings, float(adapted))
 
 
 class TorchBuffers:
-    def __init__(self, network: Network, embeddings: Tensor, adapted: bool) -> None:
-        self._network, self._embeddings, self._adapted = network, embeddings, adapted
+    def __init__(self, network: Network, embeddings: Tensor, strength: float) -> None:
+        self._network, self._embeddings, self._strength = network, embeddings, strength
         self.array = embeddings.new_zeros(network.base.cache_shape)
 
     def like(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(values).to(self.array)
 
     @torch.no_grad()
-    def feed(self, tokens: Tokens, start: int, scored: int) -> np.ndarray:
+    def feed(self, tokens: Tokens, start: int, adapted: int) -> np.ndarray:
         positions, end = np.arange(start, start + len(tokens)), start + len(tokens)
 
         def attend(number: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
@@ -46,5 +46,6 @@ class TorchBuffers:
             held[:, :, start:end] = torch.stack([keys, values])
             return attention(queries, held[0, :, :end], held[1, :, :end])
 
-        states = self._network.states(self._embeddings[tokens], positions, self._adapted, attend)
-        return self._network.logits(states[len(tokens) - scored :]).float().cpu().numpy()
+        strength = self.like(self._strength * (positions[:, None] >= end - adapted))
+        states = self._network.states(self._embeddings[tokens], positions, strength, attend)
+        return self._network.logits(states[len(tokens) - adapted :]).float().cpu().numpy()

@@ -55,15 +55,22 @@ def model(weights, tiny):
     return Model(weights, "cpu", tiny[0] / "cache", 1)
 
 
+@pytest.fixture(scope="module", params=[True, False], ids=["adapted", "plain"])
+def either(request, model, weights, tiny):
+    return (
+        model if request.param else Model(replace(weights, tensors={}), "cpu", tiny[0] / "cache", 1)
+    )
+
+
 @pytest.fixture
 def fed(model, monkeypatch):
     """How many tokens each pass read, and up to where."""
     passes, kind = [], type(model.new_cache().buffers)
     real = kind.feed
 
-    def feed(self, tokens, start, scored):
+    def feed(self, tokens, start, adapted):
         passes.append((len(tokens), start + len(tokens)))
-        return real(self, tokens, start, scored)
+        return real(self, tokens, start, adapted)
 
     monkeypatch.setattr(kind, "feed", feed)
     return passes

@@ -49,7 +49,7 @@ def test_both_runtimes_agree_with_transformers(tiny, model, weights):
         )
 
 
-def test_adapters_act_alike_in_both(model, weights):
+def test_adapters_act_alike_in_both_and_only_on_the_reply(model, weights):
     tokens = model.format.exchange("My cat is ill.", "sad", "Poor thing.")
     runtimes = [
         TorchRuntime(model.base, model.format.writable, t, "cpu") for t in (weights.tensors, {})
@@ -58,8 +58,7 @@ def test_adapters_act_alike_in_both(model, weights):
     expected, unadapted = adapted.feed(tokens, 0, 4), plain.feed(tokens, 0, 4)
     served = model.new_cache().buffers.feed(tokens, 0, 4)
     assert agreement(served, expected) > 0.99 > agreement(served, unadapted)
-    switched_off = runtimes[0].new_buffers(adapted=False).feed(tokens, 0, 4)
-    assert np.array_equal(switched_off, unadapted)
+    assert torch.equal(*(each.array[..., : len(tokens) - 4, :] for each in (adapted, plain)))
 
 
 _TOKENS = st.lists(st.integers(300, 302), max_size=20)
@@ -67,7 +66,8 @@ _TOKENS = st.lists(st.integers(300, 302), max_size=20)
 
 @settings(max_examples=20)
 @given(st.lists(st.tuples(_TOKENS, _TOKENS, st.booleans()), min_size=1, max_size=4))
-def test_a_used_cache_answers_as_a_fresh_one(model, calls):
+def test_a_used_cache_answers_as_a_fresh_one(either, calls):
+    model = either
     used = model.new_cache()
     for context, reply, only_reads in calls:
         prompt = [*model.format.prefix, *context, 400]
@@ -196,7 +196,8 @@ def test_a_long_persona_is_read_once_for_all_its_conversations(model, fed):
     assert (first[0], totals[0] - totals[1] > 180) == (first[1], True)
 
 
-def test_a_right_guess_saves_a_pass_and_a_wrong_one_changes_nothing(model, fed):
+def test_a_right_guess_saves_a_pass_and_a_wrong_one_changes_nothing(either, fed):
+    model = either
     prompt = [*model.format.prefix, 400, 401]
     expected = model.new_cache().logits_after(prompt, [402])
     for guess, passes in ((402, 1), (403, 2)):
