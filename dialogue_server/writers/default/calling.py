@@ -16,8 +16,9 @@ from model_kit.tensors import Tokens
 
 _FRAME = f'{CALL}\n{{"name": "'
 _MAX_ARGUMENT_TOKENS = 96
-# Three opinions are added, in the model's logits, by weights that were chosen on validation.
-_REQUEST_WEIGHT, _READER_WEIGHT, _LEAST_MARGIN = 1, 1, 0
+# In logits, and chosen on validation: for the model alone, and for three opinions added.
+_LEAST_ALONE, _LEAST_TOGETHER = -2.6, -0.8
+_FIRMEST_NO = -5  # the model is as sure against a hint as against small talk
 _AS_WANTED = 2  # the model chooses among the tools that the reader puts so near to its best
 _SHORT_ANSWER = 4  # words
 # All three hear "Don't renew it" as a wish, and doing what was forbidden is the worst mistake.
@@ -35,15 +36,14 @@ def wanted_call(logits_after: Logits, chat: ChatFormat, request: Request) -> Too
     """Alone, the model misses hints, and calls at the mere mention of a tool's subject."""
     logits, call = logits_after([]), chat.texts.index(CALL)
     margin = float(logits[call] - np.delete(logits, call).max())
-    margin -= _PROHIBITION_COST * bool(_PROHIBITION.search(request.said))
-    tools, wanted = request.tools, request.wanted
+    tools, wanted, least = request.tools, request.wanted, _LEAST_ALONE
     if wanted and not _answers_a_question(request):
         best = max(wanted.values())
-        margin += _REQUEST_WEIGHT * request.request_odds + _READER_WEIGHT * best
+        margin, least = max(margin, _FIRMEST_NO) + request.request_odds + best, _LEAST_TOGETHER
         if best > 0:  # or it may be "Do that again", which only the model can place
             near = {purpose for purpose, odds in wanted.items() if odds >= best - _AS_WANTED}
             tools = [tool for tool in tools if tool.function.purpose in near]
-    if margin <= _LEAST_MARGIN:
+    if margin - _PROHIBITION_COST * bool(_PROHIBITION.search(request.said)) <= least:
         return None
     return _complete(logits_after, chat, _choose(logits_after, chat, tools))
 
