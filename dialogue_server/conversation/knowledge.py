@@ -72,7 +72,8 @@ def knowledge_for(
         near = engine.retriever.relevant(said, [*known], _NEAR if "?" in said else _CLOSE)
         texts += [text for text in near if text in tools]
     lines = [line for text in texts if (line := known[text].line)]
-    if engine.retriever.relevant(said, _ABOUT_THE_CLOCK, _TIMELY):
+    is_timely = engine.retriever.relevant(said, _ABOUT_THE_CLOCK, _TIMELY)
+    if is_timely and not engine.understanding.asks_to_recall(said):  # or their birthday is today
         lines.append(_clock(engine.now()))
         # "What time is breakfast?" is nearer to its fact than to the clock.
         if engine.retriever.relevant(said, [*_ABOUT_THE_CLOCK, *texts], 0)[0] in _ABOUT_THE_CLOCK:

@@ -6,6 +6,7 @@ import pytest
 from fakes import text_feeling
 
 from dialogue_server.causality.finder import Finding
+from dialogue_server.persona.persona import Persona
 from dialogue_server.writers.briefing import Aside, Briefing
 from dialogue_server.writers.default.grounding import (
     HEDGE,
@@ -43,6 +44,14 @@ def test_the_verifier_decides_how_surely_a_fact_is_told(verdict, at_once, for_ig
         assert (quote(found, asked) if found.replaces("I don't know.") else None) == for_ignorance
         assert not found.replaces("What a lovely budgie!")
     assert found.lines == [TOOL]  # so that the model has no near miss to bend
+
+
+@pytest.mark.parametrize(("verdict", "best"), [(0, CAT), (-2, BUDGIE)])
+def test_on_their_own_life_a_memory_is_a_long_shot_and_the_places_fact_is_none(verdict, best):
+    script = Briefing("Pepper", persona=Persona(facts=(CAT,)))
+    changes = {"script": script, "asks_to_recall": True, "subtext": {"asks_robot": 1}}
+    found = ground(request((CAT, 7), (BUDGIE, 6), **changes), verifier(cat=verdict, budgie=-2))
+    assert (found.source.text, found.lines) == (best, [TOOL])
 
 
 def test_the_verifier_can_prefer_the_second():

@@ -138,6 +138,13 @@ def test_it_is_told_the_time_when_asked(engine):
     assert request.knowledge == ["It is 12:05 AM on Tuesday 4 March 2031."]
 
 
+def test_the_clock_is_no_answer_on_their_own_life(engine):
+    session, said = begin(engine), "What date and year is my birthday?"
+    assert request_for(engine, session, said).knowledge
+    engine.understanding.asks_to_recall = lambda said: True
+    assert request_for(engine, session, said).knowledge == []
+
+
 def test_the_clock_does_not_hide_the_fact_that_a_question_of_time_wants(engine):
     session = begin(engine, facts=(fact := "What a time lunch is, at noon.",))
     assert quotations(request_for(engine, session, "What time is lunch?")) == [fact]

@@ -4,6 +4,7 @@ import pytest
 from fakes import text_feeling
 
 from dialogue_server.causality.finder import Finding
+from dialogue_server.persona.persona import Persona
 from dialogue_server.writers.briefing import Briefing
 from dialogue_server.writers.default.recalling import is_supported
 from dialogue_server.writers.protocol import Request
@@ -12,8 +13,9 @@ TOLD = ["Hi, I'm Tom and I'm 7.", "I love my dog, he's got fleas.", "We went to 
 TOLD += ["My one son is Will.", "Have I got a cat?", "My rat is Nibs, do you like rats?"]
 
 
-def supported(said, draft, told=TOLD, situation=None, **more):
-    script = Briefing("Pepper", situation, [(line, "Is it a poodle?") for line in told])
+def supported(said, draft, told=TOLD, situation=None, role=None, **more):
+    exchanges = [(line, "Is it a poodle?") for line in told]
+    script = Briefing("Pepper", situation, exchanges, persona=Persona(role=role))
     request = Request(script, said, text_feeling("sad"), "sad", Finding(), "", None, bool, **more)
     return is_supported(draft, request)
 
@@ -63,6 +65,12 @@ def test_an_invention_is_not_supported(said, draft):
 
 def test_what_they_said_yes_to_was_told():
     assert supported("What sort is my dog?", "He's a poodle.", [*TOLD, "Oh yes."])
+
+
+def test_a_role_supports_only_what_it_speaks_of():
+    role = "A companion for those who live at Elm House."
+    assert supported("Where do I live?", "You live at Elm House.", role=role)
+    assert not supported("Where did I learn to swim?", "You learned at Elm House.", role=role)
 
 
 def test_a_memory_or_the_situation_is_support_enough():

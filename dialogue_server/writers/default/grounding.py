@@ -42,13 +42,18 @@ def ground(request: Request, verifier: Callable[[str], Verify]) -> Grounding:
         return Grounding(request.knowledge)
     # Some questions share a fact's words and want no fact, as does "What pudding do you like?".
     wants_no_fact = sum(request.subtext.get(meaning, 0) for meaning in _WANT_NO_FACT)
+    wants_no_fact *= not request.asks_to_recall
     least = _POSSIBLE if wants_no_fact <= 0.5 else CERTAIN
     # A local one is worth verifying all the same: "Can Mum stay?" looks like a plea.
     is_weighed = least < CERTAIN or request.is_untold
     sources = [source for source in request.sources if is_weighed or source.score >= CERTAIN]
     weighed = {source.line for source in sources}
     lines = [line for line in request.knowledge if line not in weighed]
-    best = _best(request.said, sources, verifier)
+    verified = _verified(request.said, sources, verifier)
+    if request.asks_to_recall:  # the place's facts are no long shot at what their own son does
+        facts = request.script.persona.facts
+        verified = [each for each in verified if each.score >= _LIKELY or each.text not in facts]
+    best = max(verified, key=lambda source: source.score, default=None)
     # Or it would say "Yes, there's one in the car park".
     opening = UNTOLD if request.is_untold and wants_no_fact <= 0.8 and not lines else ""
     if not best or best.score < min(least, _LIKELY):
@@ -73,16 +78,16 @@ def quote(grounding: Grounding, request: Request) -> list[str]:
     return _clauses(grounding.source)
 
 
-def _best(said: str, sources: Sequence[Source], verifier: Callable[[str], Verify]) -> Source | None:
+def _verified(said: str, sources: list[Source], verifier: Callable[[str], Verify]) -> list[Source]:
     """Each second look takes about a second, so none is taken once one is certain."""
     if not sources or sources[0].score >= CERTAIN:
-        return next(iter(sources), None)
+        return sources[:1]
     verify, verified = verifier(said), []
     for source in sources:
         verified.append(source._replace(score=source.score + verify(source.text)))
         if verified[-1].score >= CERTAIN:
             break
-    return max(verified, key=lambda source: source.score)
+    return verified
 
 
 def _clauses(source: Source) -> list[str]:

@@ -52,8 +52,8 @@ def _told(request: Request, asked: set[str]) -> list[str]:
         ours for (_, ours), (said, _) in pairwise(script.exchanges) if begins_with_assent(said)
     ]
     told += [result.content or "" for aside in script.asides.values() for result in aside.results]
-    told += [fact for fact in listed_facts(script) if _terms(fact) & asked]
-    header = script.situation, persona.role, persona.audience, persona.instructions
+    told += [fact for fact in (*listed_facts(script), persona.role or "") if _terms(fact) & asked]
+    header = script.situation, persona.audience, persona.instructions
     return [*told, *request.knowledge, *filter(None, header)]
 
 

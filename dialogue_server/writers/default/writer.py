@@ -1,5 +1,6 @@
 """Decoding a reply a clause at a time, or a call in its place."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -61,7 +62,7 @@ class DefaultWriter(Writer):
             return
         if request.asks_to_recall and not (opening or request.is_directed):
             draft = [first, *spoken]  # whole, since it may begin "Yes, I remember."
-            if is_supported(" ".join(draft), request):
+            if is_supported(" ".join(draft), replace(request, knowledge=grounding.lines)):
                 yield from draft
             else:
                 yield from quote(grounding, request) if grounding.source else NOT_REMEMBERED
