@@ -46,8 +46,8 @@ def test_the_verifier_decides_how_surely_a_fact_is_told(verdict, at_once, for_ig
     assert found.lines == [TOOL]  # so that the model has no near miss to bend
 
 
-@pytest.mark.parametrize(("verdict", "best"), [(0, CAT), (-2, BUDGIE)])
-def test_on_their_own_life_a_memory_is_a_long_shot_and_the_places_fact_is_none(verdict, best):
+@pytest.mark.parametrize(("verdict", "best"), [(4, CAT), (2, BUDGIE)])
+def test_on_their_own_life_a_local_fact_must_be_certain_and_a_memory_need_not(verdict, best):
     script = Briefing("Pepper", persona=Persona(facts=(CAT,)))
     changes = {"script": script, "asks_to_recall": True, "subtext": {"asks_robot": 1}}
     found = ground(request((CAT, 7), (BUDGIE, 6), **changes), verifier(cat=verdict, budgie=-2))

@@ -50,9 +50,9 @@ def ground(request: Request, verifier: Callable[[str], Verify]) -> Grounding:
     weighed = {source.line for source in sources}
     lines = [line for line in request.knowledge if line not in weighed]
     verified = _verified(request.said, sources, verifier)
-    if request.asks_to_recall:  # the place's facts are no long shot at what their own son does
+    if request.asks_to_recall:  # the budgie's name is no guess at their own dog's
         facts = request.script.persona.facts
-        verified = [each for each in verified if each.score >= _LIKELY or each.text not in facts]
+        verified = [each for each in verified if each.score >= CERTAIN or each.text not in facts]
     best = max(verified, key=lambda source: source.score, default=None)
     # Or it would say "Yes, there's one in the car park".
     opening = UNTOLD if request.is_untold and wants_no_fact <= 0.8 and not lines else ""
