@@ -43,7 +43,9 @@ def main() -> None:
     kinds = {"talk": script.TURNS[:_TALK], "local questions": asked[:_QUESTIONS]}
     with local_server(settings) as server:
         url = str(server.base_url)
-        manners = {"without": Manner(), "with": Manner(session=_resident(server))}
+        # A robot that did not speak its reply would have the next turn joined to the last.
+        sessions = {"without": None, "with": _resident(server)}
+        manners = {name: Manner(speaks=True, session=each) for name, each in sessions.items()}
         for manner in manners.values():
             asyncio.run(race.play(url, [warm_up(settings.cache)], manner))
         for kind, texts in kinds.items():

@@ -166,7 +166,8 @@ def test_a_close_second_hearing_counts_only_if_it_alone_is_urgent(words, rival, 
 
 def test_the_recogniser_is_told_the_names_that_the_robot_knows():
     talk, told = Talk(MemoryStore()), []
-    talk.engine.persona = Persona(name="Nao", facts=("Siobhan runs bingo. The cook is Émile.",))
+    facts = "Siobhan runs bingo on Mondays. The cook is Émile.", "The fair is on a Friday in July."
+    talk.engine.persona = Persona(name="Nao", facts=facts)
     listener = talk.engine.listener
     listener.language_of = lambda word: "en" if word == "The" else None
     listener.hear = lambda _, __, notes, ___: told.append(notes.names) or listener.hearing

@@ -1,5 +1,6 @@
 """Before a turn is analysed: its words, and how its voice sounded."""
 
+import calendar
 import re
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,8 @@ from dialogue_server.conversation.utterance import Utterance
 from dialogue_server.safety.detector import URGENT
 
 _MOST_NAMES = 48  # each is a word that the recogniser may hear where it was not said
+# It spells these unaided, and when told of Wednesday would hear it in "When's dinner?".
+_CALENDAR = {*calendar.month_name, *(day + end for day in calendar.day_name for end in ("", "s"))}
 _CAPITALISED = re.compile(r"([.!?] )?\b([^\W\d_a-z][^\W\d_]{2,})")
 
 
@@ -76,7 +79,8 @@ def _names(engine: Engine, session: Session) -> tuple[str, ...]:
     for text in (*(memory.text for memory in session.memories), *facts):
         for opens, word in _CAPITALISED.findall(f". {text}"):
             # A sentence's first word has its capital anyway.
-            if word[0].isupper() and not (opens and engine.listener.language_of(word)):
+            is_name = word[0].isupper() and word not in _CALENDAR
+            if is_name and not (opens and engine.listener.language_of(word)):
                 names[word] = None
         if len(names) >= _MOST_NAMES:
             break
