@@ -62,6 +62,10 @@ def test_an_order_about_something_else_is_no_command(understanding, said):
     assert understanding.command(said, "Pepper") is None
 
 
+def test_a_question_that_ends_in_again_wants_an_answer_and_no_repeat(understanding):
+    assert understanding.command("What's your name again, dear?", "Pepper") is None
+
+
 def test_commands_are_obeyed_and_no_story_ends_a_conversation(understanding):
     scored = evaluation.score_commands(understanding, "test")
     assert scored["obeyed"] >= 0.9 * (scored["obeyed"] + scored["missed"])
