@@ -17,13 +17,12 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from audio_affect.sound import RATE, to_pcm
-from empathos.bench.exchange import Event, Exchange, Outcome
+from empathos.bench.exchange import CHARACTERS_A_SECOND, Event, Exchange, Outcome
 from empathos.bench.recordings import Recording
 from empathos.bench.sounds import room_noise
 from model_kit.errors import SetupError
 
 FRAME = RATE // 50
-CHARACTERS_A_SECOND = 15
 GAP_SECONDS = 1.0  # before each turn
 PATIENCE_SECONDS = 20.0  # with no news for this long, a turn is unanswered
 _POLL_SECONDS = 0.1

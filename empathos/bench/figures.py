@@ -30,6 +30,8 @@ def summary(outcomes: Sequence[Outcome]) -> Figures:
         "p95_over_median": slow / median if slow and median else None,
         "paused_median_ms": percentile(waits(paused), 50),
         "first_clause_words": percentile([len(clause.split()) for clause in clauses(finished)], 50),
+        "eighth_word_ms": percentile([t.eighth_word_ms for t in finished if t.eighth_word_ms], 50),
+        "ran_dry": sum(turn.ran_dry for turn in outcomes),
         "finished": len(finished),
         "paused": len(paused),
         "finished_cut_ins": sum(turn.cut_in for turn in finished),

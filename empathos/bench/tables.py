@@ -27,6 +27,8 @@ def race_table(results: Figures) -> str:
         ["Median / Empathos's", *(_ratio(run["median_ms"], ours) for run in runs)],
         row("Median wait after a paused turn (ms)", "paused_median_ms"),
         row("Median words in the first clause", "first_clause_words"),
+        row("Median wait for the eighth word (ms)", "eighth_word_ms"),
+        row("Replies that ran dry", "ran_dry"),
         cut_ins("finished"),
         cut_ins("paused"),
         row("Unanswered", "unanswered"),

@@ -24,7 +24,7 @@ _PASSED_ON = [name for name in Settings.model_fields if name not in LOCAL_SETTIN
 def bench(
     settings: Settings,
     system: Annotated[
-        list[System] | None, typer.Option(help="Repeat for several.", show_default="all")
+        list[System] | None, typer.Option(help="Repeat for several.", show_default="all that can")
     ] = None,
     turns: Annotated[int, typer.Option(min=1, help="Finished turns to play.")] = 32,
     paused: Annotated[int, typer.Option(min=0, help="Turns with a pause in mid-sentence.")] = 12,
@@ -51,7 +51,7 @@ def bench(
     repeats: Annotated[int, typer.Option(min=1, help="Of each long utterance.")] = 3,
     out: Annotated[Path, typer.Option(help="For the tables, JSON and plots.")] = Path("runs/bench"),
 ) -> None:
-    """Race two peers. It times the wait from a person's last sound to the first clause."""
+    """Race the peers. It times the wait from a person's last sound to the first clause."""
     counts = robot_counts(robots) if robots is not None else []
     if (counts or growth) and set(system or []) - {System.EMPATHOS}:
         raise SetupError("--robots and --growth measure Empathos alone: leave out --system.")
@@ -69,8 +69,14 @@ def bench(
     if growth:
         runs.run_growth(settings, growth_turns, repeats, out)
     if not (counts or growth):
-        names = [name.value for name in System if not system or name in system]
+        names = [name.value for name in System if name in (system or _racers(settings))]
         runs.run_race(settings, names, (turns, paused), pipecat_python, llama_server, out)
+
+
+def _racers(settings: Settings) -> set[System]:
+    from empathos.bench.peers.launch import SMALL_CHAT, chat_model
+
+    return {*System} if chat_model(settings) == SMALL_CHAT else {*System} - {System.PLAIN}
 
 
 def robot_counts(text: str) -> list[int]:

@@ -123,6 +123,31 @@ def test_a_peers_tokens_are_cut_where_ours_are(pieces, clause, wait):
     assert found.stages_ms["first_token"] == 1000
 
 
+@pytest.mark.parametrize(("last_at", "ran_dry"), [(11.25, False), (11.5, True)])
+def test_later_clauses_give_the_eighth_word_and_can_come_too_late(last_at, ran_dry):
+    times = enumerate([10.125, 10.25, 10.5, last_at])  # each has two words, and takes 0.4 s
+    found = judged(*((at, say(1, clause)) for clause, at in times))
+    assert (found.eighth_word_ms, found.ran_dry) == (1000 * (last_at - LAST_SOUND), ran_dry)
+    assert judged((10.5, say(1))).eighth_word_ms is None
+
+
+def test_a_peers_later_clauses_belong_to_its_one_reply():
+    pieces = ["Oh", " dear.", " What", " went", " wrong", " at", " the", " vet?", " Tell", " me."]
+    events = [{"type": "ended"}, *({"type": "piece", "text": p} for p in pieces), {"type": "turn"}]
+    found = judged(*enumerate(events, 10))
+    assert (found.wait_ms, found.eighth_word_ms, found.ran_dry) == (3000, 8000, True)
+
+
+def test_the_peers_get_the_model_of_our_writer():
+    models = [launch.chat_model(Settings(writer=writer)) for writer in ("default", "small")]
+    assert models == ["HuggingFaceTB/SmolLM3-3B", "HuggingFaceTB/SmolLM2-360M-Instruct"]
+    with (
+        pytest.raises(SetupError, match="--writer small"),
+        launch.plain(Settings(writer="default")),
+    ):
+        pass
+
+
 def test_a_reply_that_a_peer_throws_away_is_no_cut_in():
     start, end = [{"type": "ended"}, {"type": "piece", "text": "I"}], {"type": "turn"}
     found = judged(*enumerate([*start, {"type": "stop"}, end, *start, end], 6))

@@ -6,11 +6,14 @@ environment, and borrows ctranslate2 and gguf from PACKAGES, which is Pipecat's.
 
 import json
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from safetensors import safe_open
 
-from model_kit.tensors import load_tensors
+# For each type of model: llama.cpp's name for its tokenizer, and the precision of our own layers.
+_FORMATS = {"llama": ("smollm", "Q8_0"), "smollm3": ("smaug-bpe", "Q4_0")}
 
 
 def write_whisper(source: Path, folder: Path) -> None:
@@ -21,13 +24,14 @@ def write_whisper(source: Path, folder: Path) -> None:
 
 
 def write_chat(source: Path, path: Path) -> None:
-    """Q8_0, laid out as llama.cpp's own converter does, which its binary packages leave out."""
+    """Laid out as llama.cpp's own converter does, which its binary packages leave out."""
     import gguf
 
     config = json.loads((source / "config.json").read_bytes())
     layers, heads = config["num_hidden_layers"], config["num_attention_heads"]
-    writer, eight_bits = gguf.GGUFWriter(path, "llama"), gguf.GGMLQuantizationType.Q8_0
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer = gguf.GGUFWriter(path, config["model_type"])
+    pre_tokenizer, precision = _FORMATS[config["model_type"]]
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{precision}"])
     writer.add_block_count(layers)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -39,28 +43,38 @@ def write_chat(source: Path, path: Path) -> None:
 
     tokenizer = json.loads((source / "tokenizer.json").read_bytes())
     vocabulary = tokenizer["model"]["vocab"]
+    vocabulary |= {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
     control = {token["id"] for token in tokenizer["added_tokens"]}
     kinds = (gguf.TokenType.NORMAL, gguf.TokenType.CONTROL)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(pre_tokenizer)
     writer.add_token_list(sorted(vocabulary, key=vocabulary.get))
     writer.add_token_types([kinds[token in control] for token in range(len(vocabulary))])
     gguf.SpecialVocab(source, load_merges=True).add_to_gguf(writer)
     writer.add_add_bos_token(False)
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, layers)
-    for name, tensor in load_tensors(source / "model.safetensors")[0].items():
+    for name, tensor in _tensors(source):
         if name.endswith(("q_proj.weight", "k_proj.weight")):
             tensor = _interleaved(tensor, config["hidden_size"] // heads)
         name = names.get_name(name, try_suffixes=[".weight"])
         if tensor.ndim == 1:
             writer.add_tensor(name, tensor)
         else:
-            writer.add_tensor(name, gguf.quantize(tensor, eight_bits), raw_dtype=eight_bits)
+            kind = gguf.GGMLQuantizationType[precision if name.startswith("blk") else "Q8_0"]
+            writer.add_tensor(name, gguf.quantize(tensor, kind), raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+
+
+def _tensors(source: Path) -> Iterator[tuple[str, np.ndarray]]:
+    for shard in sorted(source.glob("*.safetensors")):
+        with safe_open(shard, "pt") as file:
+            yield from (
+                (name, file.get_tensor(name).float().numpy()) for name in file.offset_keys()
+            )
 
 
 def _interleaved(weight: np.ndarray, head_width: int) -> np.ndarray:

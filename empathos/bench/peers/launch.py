@@ -18,14 +18,16 @@ import httpx
 import psutil
 
 from dialogue_server.agent.devices import has_torch
+from dialogue_server.models import with_writer_chosen
 from dialogue_server.settings import Settings
+from dialogue_server.writers.default.base import BASE_MODEL, BaseModel
 from model_kit.errors import SetupError
 from model_kit.hub import model_file
 from robot_bridge.simulator.processes import Child
 
 log = logging.getLogger(__name__)
 
-WHISPER, CHAT = "openai/whisper-base.en", "HuggingFaceTB/SmolLM2-360M-Instruct"
+WHISPER, SMALL_CHAT = "openai/whisper-base.en", "HuggingFaceTB/SmolLM2-360M-Instruct"
 PROMPT = "You are Pepper, a kind robot. Answer with empathy, in one or two short sentences."
 MAX_TOKENS = 48  # as for our own replies
 
@@ -41,11 +43,21 @@ def threads_of(settings: Settings) -> int:
     return settings.threads or psutil.cpu_count(logical=False) or 1
 
 
+def chat_model(settings: Settings) -> str:
+    """That of our own writer."""
+    return BASE_MODEL if with_writer_chosen(settings).writer == "default" else SMALL_CHAT
+
+
 @contextmanager
 def plain(settings: Settings) -> Iterator[str]:
     """Yields the stream's URL."""
+    if chat_model(settings) != SMALL_CHAT:
+        raise SetupError(
+            "The plain pipeline would need over 12 GB for the default writer's model: add "
+            "--writer small, or choose others with --system."
+        )
     _need_torch("The plain pipeline")
-    models = {"whisper": _whisper(), "chat": _chat()}
+    models = {"whisper": _whisper(), "chat": _chat(SMALL_CHAT)}
     with _bot("plain pipeline", sys.executable, "plain.py", settings, models) as bot:
         yield bot.wait_for_line(_READY, _START_SECONDS)
 
@@ -55,7 +67,7 @@ def pipecat(settings: Settings, python: Path | None, llama_server: str) -> Itera
     """Yields the stream's URL."""
     program = _llama_program(llama_server)
     python = python or _environment(settings.cache)
-    models = _converted(settings.cache, python)
+    models = _converted(settings.cache, python, chat_model(settings))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     arguments = [
@@ -82,23 +94,24 @@ def llama_build(llama_server: str) -> str:
 def _bot(
     name: str, python: str, script: str, settings: Settings, models: dict[str, Any]
 ) -> closing[Child]:
-    shared = {"prompt": PROMPT, "max_tokens": MAX_TOKENS, "threads": threads_of(settings)}
+    prompt = PROMPT if chat_model(settings) == SMALL_CHAT else f"{PROMPT} /no_think"
+    shared = {"prompt": prompt, "max_tokens": MAX_TOKENS, "threads": threads_of(settings)}
     setup = json.dumps(shared | models | {"ready": _READY}, default=str)
     return closing(Child(name, ["-I", str(_HERE / script), setup], _OFFLINE, python))
 
 
 def _whisper() -> Path:
-    return _folder(WHISPER, "preprocessor_config.json")
+    return _folder(WHISPER, "preprocessor_config.json", "model.safetensors")
 
 
-def _chat() -> Path:
-    return _folder(CHAT)
+def _chat(model: str) -> Path:
+    if model == SMALL_CHAT:
+        return _folder(model, "model.safetensors")
+    return _folder(model, "chat_template.jinja", *{*BaseModel.named(model).shards.values()})
 
 
 def _folder(model: str, *more: str) -> Path:
-    for name in [*_FILES, *more]:
-        model_file(model, name)
-    return model_file(model, "model.safetensors").parent
+    return [model_file(model, name) for name in (*_FILES, *more)][-1].parent
 
 
 def _need_torch(what: str) -> None:
@@ -140,7 +153,7 @@ def _environment(cache: Path) -> Path:
     return _made_once(cache, "pipecat", requirements.read_text("utf-8"), install) / python
 
 
-def _converted(cache: Path, python: Path) -> Path:
+def _converted(cache: Path, python: Path, chat: str) -> Path:
     def convert(folder: Path) -> None:
         _need_torch("Converting Pipecat's models")
         log.info("Converting Pipecat's models (first run only)")
@@ -148,9 +161,9 @@ def _converted(cache: Path, python: Path) -> Path:
         where = "import sysconfig; print(sysconfig.get_path('purelib'))"
         packages = _run([python, "-I", "-c", where], fix)
         module = "empathos.bench.peers.conversion"
-        _run([sys.executable, "-m", module, packages, _whisper(), _chat(), folder], fix)
+        _run([sys.executable, "-m", module, packages, _whisper(), _chat(chat), folder], fix)
 
-    return _made_once(cache, "models", WHISPER + CHAT, convert)
+    return _made_once(cache, "models", WHISPER + chat, convert)
 
 
 def _made_once(cache: Path, name: str, identity: str, make: Callable[[Path], None]) -> Path:
