@@ -54,7 +54,7 @@ def test_a_call_has_a_declared_name_and_sound_arguments(model, name, written, ar
     ("margin", "others", "last_reply", "expected"),
     [
         (-3, 6, "Hello.", True),  # a hint that the model missed
-        (-18, 3, "Hello.", True),  # however sure it is
+        (-18, 4, "Hello.", True),  # however sure it is
         (3, -6, "Hello.", False),  # a mere mention
         (3, -6, "Shall I dance?", True),
         (-3, 6, "Shall I dance?", False),
