@@ -72,7 +72,7 @@ def test_staff_keep_a_participants_details_and_memories(console):
     page.get_by_label("Your code").fill("W7")
     button(page, "Enrol").click()
     page.get_by_role("link", name="Memories, pace and history").click()
-    expect(page.get_by_label("Speech rate")).to_be_visible()  # the study's page has gone
+    expect(page.get_by_label("New memory")).to_be_visible()  # the study's page has gone
     expect(shown(page, "table")).to_contain_text("A guardian")
     page.get_by_label("Speech rate").fill("0.7")
     page.get_by_label("New memory").fill("Has a <i>dog</i>.")
