@@ -24,7 +24,7 @@ class Plan:
     safety: Safety | None = None
     careful: bool = False  # after an alarm: nothing is cheered, and no cause is brought up
     needs_approval: bool = False
-    may_call: bool = False  # whether the writer is offered the tools
+    may_call: bool = False  # a tool: in the writer's turn, or after a call for a person
     then: tuple[str, ...] = ()  # a script's words, after one sentence of the writer's
 
 
@@ -59,6 +59,8 @@ def plan_turn(
         return silent
     # A lab's script needs no approval to keep its own time.
     unprompted = bool(direction.activity or direction.farewell) and not analysis.heard
+    sends_for_someone = care.safety == "assistance" and not care.after
+    allows_tools = sends_for_someone or not (care.careful or direction.writer_leads)
     return replace(
         silent,
         author="fixed" if fixed or direction.scripted else "agent",
@@ -66,7 +68,7 @@ def plan_turn(
         if_told=words["told"] if care.safety else (),
         needs_approval=mode == "approval" and not (urgent or unprompted),
         # A call acts before any approval.
-        may_call=mode == "automatic" and not (care.careful or direction.writer_leads),
+        may_call=mode == "automatic" and allows_tools,
         then=direction.clauses if direction.writer_leads else (),
     )
 

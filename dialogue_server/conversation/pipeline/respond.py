@@ -1,6 +1,6 @@
 """The last stage of a turn: the plan's clauses, and the writer's after the filter."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from dialogue_server.affect.circumplex import NEUTRAL
@@ -10,6 +10,8 @@ from dialogue_server.conversation.knowledge import is_untold, knowledge_for
 from dialogue_server.conversation.pipeline.analyse import Analysis
 from dialogue_server.conversation.pipeline.plan import Plan
 from dialogue_server.conversation.records import Session
+from dialogue_server.conversation.summoning import summons
+from dialogue_server.persona.tools import Tool
 from dialogue_server.writers.filter import ReplyFilter
 from dialogue_server.writers.notes import note_on
 from dialogue_server.writers.protocol import Clauses, Report, Request
@@ -39,6 +41,14 @@ class Response:
         if plan.author == "agent":
             # Nothing may draw the reply back to the details of a crisis.
             yield from self._write(Finding() if plan.careful else finding)
+        elif plan.safety:
+            self.report.calls += summons(self._engine.retriever, self._analysis.heard, self._tools)
+
+    @property
+    def _tools(self) -> Sequence[Tool]:
+        """No call follows a result, whose text could otherwise order one."""
+        may_call = self._plan.may_call and not self._analysis.aside.results
+        return self._analysis.script.persona.tools if may_call else ()
 
     def _write(self, finding: Finding) -> Clauses:
         engine, analysis, careful = self._engine, self._analysis, self._plan.careful
@@ -61,9 +71,7 @@ class Response:
         self.report.writer = writer.name
         earlier = [said for said, _ in script.exchanges]
         reads_words = hinted and self._session.switches.affect != "voice"
-        # No call follows a result, whose text could otherwise order one.
-        tools = script.persona.tools if self._plan.may_call and not analysis.aside.results else ()
-        purposes = [tool.function.purpose for tool in tools if hinted]
+        purposes = [tool.function.purpose for tool in self._tools if hinted]
 
         def accepts(clause: str) -> bool:
             """Nor may it ask what it has just been told."""
@@ -87,7 +95,7 @@ class Response:
             is_untold=untold,
             asks_to_recall=recalls,
             subtext=engine.understanding.subtext(analysis.heard, earlier) if reads_words else {},
-            tools=tools,
+            tools=self._tools,
             request_odds=engine.understanding.request_odds(analysis.heard) if purposes else 0,
             wanted=engine.retriever.wanted(analysis.heard, purposes),
         )
