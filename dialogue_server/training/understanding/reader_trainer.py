@@ -16,6 +16,7 @@ from dialogue_server.agent.network import AdaptedNetwork
 from dialogue_server.encoders.embedder import LAYERS, VectorSource
 from dialogue_server.persona.reader import BASE_MODEL, SHIPPED_READER, pair_tokenizer
 from dialogue_server.training.checkpoint import Checkpoint
+from dialogue_server.training.precision import quick_dtype
 from dialogue_server.training.safety.writer_talk import writer_talk
 from dialogue_server.training.understanding.examples import Fact, fact_blocks
 from dialogue_server.training.written import EXAMPLES, written_blocks, written_lines
@@ -37,9 +38,9 @@ class Pair(NamedTuple):
 
 
 class _Network(AdaptedNetwork):
-    def __init__(self, frozen_layers: int) -> None:
+    def __init__(self, frozen_layers: int, device: str) -> None:
         whole = AutoModelForSequenceClassification.from_pretrained(BASE_MODEL)
-        super().__init__(whole.base_model, _RANK, frozen_layers)
+        super().__init__(whole.base_model.to(quick_dtype(device)), _RANK, frozen_layers)
         self.classifier = whole.classifier.requires_grad_(False)
 
     def logits(self, pairs: list[Encoding]) -> Tensor:
@@ -48,7 +49,7 @@ class _Network(AdaptedNetwork):
             return nn.utils.rnn.pad_sequence(rows, batch_first=True)
 
         states = self.model(padded("ids"), padded("attention_mask"), padded("type_ids"))
-        logits: Tensor = self.classifier(states.last_hidden_state)[:, 0]
+        logits: Tensor = self.classifier(states.last_hidden_state.float())[:, 0]
         return logits
 
 
@@ -57,7 +58,7 @@ def train_reader(out: Path, embedder: VectorSource, device: str) -> Path:
     facts, tools = _pairs(fact_blocks("train"), embedder, rng), _tool_pairs(rng)
     for task, pairs, frozen_layers, epochs in (("facts", facts, 6, 1), ("tools", tools, 4, 2)):
         torch.manual_seed(0)
-        network = _Network(frozen_layers).to(device).eval()
+        network = _Network(frozen_layers, device).to(device).eval()
         batches = [batch for _ in range(epochs) for batch in _batches(pairs, rng)]
         _fit(network, batches, out / f"{task}.pt")
         tensors |= {f"{task}.{n}": t.cpu().numpy() for n, t in network.trained_tensors().items()}

@@ -11,6 +11,7 @@ from torch.optim.lr_scheduler import OneCycleLR
 from audio_affect.estimator import VoiceEstimator
 from audio_affect.head import PORTRAYALS, Design, Head, network
 from dialogue_server.training.learner import Learner
+from dialogue_server.training.precision import quick_dtype
 from dialogue_server.training.voice.batches import Batches
 from dialogue_server.training.voice.degradation import CLEAN, ROUGH
 from dialogue_server.training.voice.library import Library
@@ -50,14 +51,13 @@ class Fitter:
         by_step = design.pooling == "attention"
         size, dropout, decay = (32, 0.15, 0.1) if by_step else (128, 0.25, 0.5)
         learner = Learner(self.device, dropout)
-        quick = self.device == "cuda" or torch.cpu._is_avx512_bf16_supported()
-        dtype = torch.bfloat16 if quick else torch.float32
+        dtype = quick_dtype(self.device)
 
         def loss() -> torch.Tensor:
             rows, heard, summary, probs, points = (
                 tensor.to(self.device) for tensor in batches.next(size, dtype)
             )
-            with torch.autocast(self.device, torch.bfloat16, enabled=quick):
+            with torch.autocast(self.device, torch.bfloat16, enabled=dtype == torch.bfloat16):
                 rows = rows if by_step else learner.dropout(rows)
                 outputs = network(learner, design, rows, heard, summary).float()
             logits, point = outputs.split(len(PORTRAYALS), 1)

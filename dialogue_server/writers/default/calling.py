@@ -21,7 +21,7 @@ _LEAST_ALONE, _LEAST_TOGETHER = -2.6, -1
 _FIRMEST_NO = -7  # the model is as sure against a hint as against small talk
 _AS_WANTED = 2  # the model chooses among the tools that the reader puts so near to its best
 _SHORT_ANSWER = 4  # words
-# All three hear "Don't renew it" as a wish, and doing what was forbidden is the worst mistake.
+# Any of the three may hear "Don't renew it" as a wish, and to do it is the worst mistake.
 _PROHIBITION = re.compile(
     r"(?i)(^|[,.!?] )((so|but|and|just|please) )*(don['\u2019]t|do not|no need) "
     r"(?!let|forget|you|know|suppose|think|mind)"
