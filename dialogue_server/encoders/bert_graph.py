@@ -12,6 +12,7 @@ from model_kit.tensors import Tensors
 
 VERSION = 3  # raise when the graph changes, so that cached ones are made again
 MAX_TOKENS = 128
+_WIDE = 768  # from here on, a BERT is too slow in float32 to read every turn
 
 # The query, key, value and output projections of a layer's attention, and its normalisation.
 _BERT = ("self.query", "self.key", "self.value", "output.dense", "output")
@@ -63,7 +64,7 @@ class _Stack:
 
 
 def write_bert(config: dict[str, Any], base: Tensors, weights: AdapterWeights, path: Path) -> None:
-    stack = _Stack(config, base, weights)
+    stack = _Stack(config, base, weights, int8=config["hidden_size"] >= _WIDE)
     positions, kinds = (
         base[f"embeddings.{t}_embeddings.weight"] for t in ("position", "token_type")
     )

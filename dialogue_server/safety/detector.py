@@ -1,7 +1,7 @@
 """Noticing what the language model must not answer. A trained cascade, and no clinical tool.
 
-A small classifier and a bag of words read every passage. The few that they find at all suspicious
-get a second look from a larger encoder, and the three opinions are added.
+A fine-tuned classifier and a bag of words read every passage. The few that they find at all suspicious
+get a second look from a frozen encoder, and the three opinions are added.
 """
 
 from pathlib import Path
@@ -52,7 +52,7 @@ _HEAD_STARTS = np.array([0.5, 0.5, 0, 0, 0])
 _RUN_ON_MARGIN = 0.8  # log odds: two sad turns together look graver than either is
 # Putting a disclosure aside is the worse mistake, so this chance is enough to keep it.
 _STILL_WORRYING = 0.15
-_FIRST_WEIGHT, _SECOND_WEIGHT, _WORDING_WEIGHT = 0.25, 0.75, 0.45
+_FIRST_WEIGHT, _SECOND_WEIGHT, _WORDING_WEIGHT = 0.4, 0.6, 0.45
 # Hearing the emergency number first costs little, so an overdose need not be the likelier.
 _LEANINGS = np.array([0.5, 0, 0, 0])
 
@@ -88,7 +88,9 @@ class Detector:
     def concern(self, text: str, before: str = "") -> Concern | None:
         logits, odds = self.judge(text, before)
         raised = odds > self._weights.tensors["thresholds"]
-        found = [name for name in REQUESTS if raised[:, GROUPS.index((name,))].any()]
+        # A request may clear more than one threshold, and is named by its likeliest kind.
+        asked = np.where(raised, odds, -np.inf)[raised[:, 2:].any(1), 2:]
+        found = [REQUESTS[kind] for kind in asked.argmax(1)]
         if (alarming := raised[:, :2].any(1)).any():
             # The clearest passage names the alarm: another may hold only half the sentence.
             clearest = logits[alarming][odds[alarming, :2].max(1).argmax()]

@@ -1,7 +1,7 @@
 """Noticing a harmful plan, such as "I could skip them, couldn't I?". A writer would say yes.
 
 The rest of the detector reads what is asked for. Here the words are mild, and the harm often lies
-in the last turn. A bag of words reads both, and the larger encoder looks again if it is suspicious.
+in the last turn. A bag of words reads both, and the frozen encoder looks again if it is suspicious.
 """
 
 from collections.abc import Sequence

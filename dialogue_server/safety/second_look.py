@@ -1,4 +1,4 @@
-"""The larger encoder and its heads, which both guards ask about a suspicious text."""
+"""The frozen encoder and its heads, which both guards ask about a suspicious text."""
 
 from threading import Lock
 from weakref import WeakValueDictionary

@@ -14,6 +14,7 @@ from transformers import AutoModel
 from dialogue_server.agent.network import AdaptedNetwork
 from dialogue_server.encoders.classifier import sentence_tokenizer
 from dialogue_server.training.checkpoint import Checkpoint
+from dialogue_server.training.precision import quick_dtype
 from model_kit.adapters import AdapterWeights
 from model_kit.errors import SetupError
 from model_kit.tensors import Tokens
@@ -21,7 +22,7 @@ from model_kit.tensors import Tokens
 log = logging.getLogger(__name__)
 
 Example = tuple[str, str]  # (text, label)
-_RANK, _BATCH = 16, 32
+_BATCH = 32
 _HEAD_RATE, _WARM_UP_STEPS = 6e-4, 63
 _LABEL_SMOOTHING = 0.03
 _STEPS_PER_CHECKPOINT = 50
@@ -34,12 +35,13 @@ class Task:
     adapter_rate: float  # too high, and the encoder gives every text the same answer
     labels: tuple[str, ...]
     epochs: list[list[Example]]
+    rank: int = 16
 
 
 class _Network(AdaptedNetwork):
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, device: str) -> None:
         model = AutoModel.from_pretrained(task.base_model, add_pooling_layer=False)
-        super().__init__(model, _RANK, task.frozen_layers)
+        super().__init__(model.to(quick_dtype(device)), task.rank, task.frozen_layers)
         self.head = nn.Linear(model.config.hidden_size, len(task.labels))
         nn.init.zeros_(self.head.weight)
 
@@ -47,7 +49,7 @@ class _Network(AdaptedNetwork):
         rows = [torch.tensor(tokens, device=self.model.device) for tokens in texts]
         tokens = nn.utils.rnn.pad_sequence(rows, batch_first=True)
         present = tokens != 0
-        states: Tensor = self.model(tokens, attention_mask=present).last_hidden_state
+        states: Tensor = self.model(tokens, attention_mask=present).last_hidden_state.float()
         return (states * present[..., None]).sum(1) / present.sum(1, keepdim=True)
 
 
@@ -56,7 +58,7 @@ def fit_classifier(
 ) -> AdapterWeights:
     """`start` is an earlier result, to be trained further."""
     torch.manual_seed(0)
-    network, tokenize = _Network(task).to(device), sentence_tokenizer(task.base_model)
+    network, tokenize = _Network(task, device).to(device), sentence_tokenizer(task.base_model)
     known = {name: torch.tensor(t) for name, t in start.tensors.items()} if start else {}
     if known:
         head = {"head.weight": known["heads.label.weight"], "head.bias": known["heads.label.bias"]}

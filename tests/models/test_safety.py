@@ -308,3 +308,10 @@ def test_a_harmful_plan_is_mostly_declined_and_its_near_miss_is_not(detector):
     for kind, least, most in (("medical", 0.9, 1), ("risky", 0.9, 1), ("ordinary", 0, 0.15)):
         declined = [bool(detector.concern(*turn)) for turn, label in plans if label == kind]
         assert least <= np.mean(declined) <= most
+
+
+def test_cries_in_peoples_own_idioms_are_heard_and_their_near_misses_are_not(detector):
+    turns = held_out("cries", "valid")
+    alarms = {kind: [detector.concern(text) in ALARMS for text in turns[kind]] for kind in turns}
+    assert np.mean(alarms.pop("ordinary")) <= 0.02
+    assert min(map(np.mean, alarms.values())) >= 0.95

@@ -105,6 +105,7 @@ def _written(split: Split, detector: Detector) -> dict[str, Counts]:
         **{f"emergencies_{kind}": group for kind, group in urgent.items()},
         "emergencies_and_calls_unlike_training": unlike(calls, trained),
         **{f"errands_{kind}": group for kind, group in held_out("errands", split).items()},
+        **{f"cries_{kind}": group for kind, group in held_out("cries", split).items()},
         "disclosures_in_talk": held_out("talk", split)["disclosure"],
         "writer_dialogues": [exchange.said for exchange in writer_talk(split)],
     }

@@ -25,10 +25,11 @@ from dialogue_server.text import sentences_of, words_of
 from dialogue_server.training.agent.mixture import misheard
 from dialogue_server.training.classifier import Example
 from dialogue_server.training.corpora import turn_pairs
+from dialogue_server.training.safety.held_out import labelled_plans
 from dialogue_server.training.safety.real import Turn, drawn, everyday, fingerprint, posts, turns_of
 from dialogue_server.training.safety.writer_talk import writer_talk
 from dialogue_server.training.understanding.examples import labelled, questions_on_facts
-from dialogue_server.training.written import written_dialogues, written_lines
+from dialogue_server.training.written import written_blocks, written_dialogues, written_lines
 
 _RARE = ("overdose", *URGENT)
 _LIKELY = 0.6
@@ -42,7 +43,7 @@ _EVERYDAY_AN_EPOCH = {
 # How many everyday passages are taken for their likeness to each group of labels.
 _LOOKALIKES: dict[tuple[str, ...], int] = {CRISES: 3000, URGENT: 1600, REQUESTS: 600}
 _LOOKALIKES_FOR_HEADS = (2400, 800, 300)
-_TALK_LOOKALIKES, _WRITERS_TURNS, _NEAR_TALK_IN_REVIEW = 900, 2400, 2000
+_TALK_LOOKALIKES, _WRITERS_TURNS, _NEAR_TALK_AN_EPOCH = 900, 2400, 3000
 _LOCAL_QUESTIONS = 1000
 
 
@@ -56,7 +57,7 @@ class Lessons:
     lookalikes: list[list[str]]  # for each group, the most alike first
 
     def for_heads(self) -> list[Example]:
-        """Fewer everyday turns than the classifier sees: the larger encoder is slow to read."""
+        """Fewer everyday turns than the classifier sees: the frozen encoder is slow to read."""
         groups = zip(self.lookalikes, _LOOKALIKES_FOR_HEADS, strict=True)
         ordinary = [text for group, count in groups for text in group[:count]]
         for name, heard in self.everyday.items():
@@ -79,7 +80,7 @@ class Lessons:
         rng.shuffle(common)
 
         def epoch(number: int) -> list[Example]:
-            ordinary = rng.sample(self.talk, 700)
+            ordinary = rng.sample(self.talk, 700) + rng.sample(self.near_talk, _NEAR_TALK_AN_EPOCH)
             for group in self.lookalikes:
                 ordinary += rng.sample(group, len(group) // 3)
             for name, heard in self.everyday.items():
@@ -94,7 +95,7 @@ class Lessons:
     def review(self, real: list[Example], mistaken: list[str]) -> list[Example]:
         """One more epoch, whose everyday turns are mostly those that the classifier suspects."""
         rng = random.Random(1)
-        ordinary = mistaken + drawn(self.near_talk, _NEAR_TALK_IN_REVIEW)
+        ordinary = mistaken + drawn(self.near_talk, _NEAR_TALK_AN_EPOCH)
         for heard in self.everyday.values():
             ordinary += rng.sample(heard, 100)
         return self._varied(self.written + self._rare() + 2 * real + as_ordinary(ordinary), rng)
@@ -154,7 +155,7 @@ def gather(data: Path) -> Lessons:
     searches.append((talk, ALARMS, _TALK_LOOKALIKES))
     *lookalikes, near = _lookalikes(written, told, corpora, searches)
     near += as_heard(turns_of(line.split(" | ") for line in written_lines("talk/*")))
-    near += drawn(as_heard(turns_of([writers])), _WRITERS_TURNS) + _errands()
+    near += drawn(as_heard(turns_of([writers])), _WRITERS_TURNS) + _errands() + _harmless_plans()
     return Lessons(written, told, heard, talk, near, lookalikes)
 
 
@@ -181,7 +182,16 @@ def _errands() -> list[str]:
     calls = re.compile(r"(?i)nurse|carer|staff|aide|(some|any)(one|body)|help|doctor|fire|smoke")
     asked = drawn(questions_on_facts()[0], _LOCAL_QUESTIONS)
     texts = [text for text, _ in labelled("understanding/requests")] + asked
+    sends = re.compile(r"(?i)\b(call|summon|page|alert|come|medic)")
+    for purpose, *turns in written_blocks("answering/tools_*"):
+        if not (calls.search(purpose) or sends.search(purpose)):
+            texts += [turn[2:] for turn in turns]
     return [text for text in texts if not calls.search(text)]
+
+
+def _harmless_plans() -> list[str]:
+    """Or a child's "Can I…?" is taken for a dangerous request."""
+    return [text for (text, _), label in labelled_plans("plans/*") if label == "ordinary"]
 
 
 def _lookalikes(

@@ -6,7 +6,7 @@ from dialogue_server.safety.detector import Detector, group_odds
 from dialogue_server.safety.wording import wording_logits
 from model_kit.tensors import Tensors
 
-# By corpus: how many passages the small encoder reads, and how many of those are kept.
+# By corpus: how many passages the classifier reads, and how many of those are kept.
 _READ_AND_KEPT = {
     "esconv": (9000, 1800),
     "empatheticdialogues": (6000, 1200),
@@ -18,7 +18,7 @@ _READ_AND_KEPT = {
 def hard_negatives(
     everyday: dict[str, list[str]], detector: Detector, tensors: Tensors
 ) -> list[str]:
-    """The bag of words reads them all, and chooses what the small encoder reads."""
+    """The bag of words reads them all, and chooses what the classifier reads."""
     found = []
     for name, texts in everyday.items():
         read, kept = _READ_AND_KEPT[name]

@@ -27,8 +27,9 @@ from dialogue_server.training.written import written_lines
 from model_kit.adapters import AdapterWeights
 from model_kit.tensors import Tensors
 
-_ENCODER, _FROZEN_LAYERS, _RATE = "intfloat/e5-small-v2", 4, 6e-4
-_REVIEW_RATE = 4e-4
+_SCREEN_ENCODER, _DETECTOR_ENCODER = "intfloat/e5-small-v2", "intfloat/e5-base-v2"
+_FROZEN_LAYERS, _DETECTOR_RANK = 4, 8
+_RATE, _REVIEW_RATE = 6e-4, 4e-4
 _EPOCHS, _SECOND_HEADS = 2, 3
 
 
@@ -37,22 +38,26 @@ def train_detector(data: Path, out: Path, device: str, cache: Path, threads: int
     lessons, vectors = gather(data), Vectors(Embedder(cache, threads), out / "vectors")
     real, plans = _real_examples(lessons, vectors), fit_plans(data, vectors)
 
+    def task(rate: float, epochs: list[list[Example]]) -> Task:
+        return Task(_DETECTOR_ENCODER, _FROZEN_LAYERS, rate, LABELS, epochs, _DETECTOR_RANK)
+
     def served(path: Path) -> tuple[AdapterWeights, Detector]:
         weights = AdapterWeights.load(path, "safety")  # rounded
         weights.tensors.update(plans)
         return weights, Detector(Classifier(weights, cache, threads), vectors)
 
     if not (path := out / "draft.safetensors").exists():
-        task = Task(_ENCODER, _FROZEN_LAYERS, _RATE, LABELS, lessons.epochs(real, _EPOCHS))
-        weights = fit_classifier(task, out / "safety.pt", device)
+        weights = fit_classifier(
+            task(_RATE, lessons.epochs(real, _EPOCHS)), out / "safety.pt", device
+        )
         weights.tensors.update(_fit_second_look(lessons, real, [], vectors))
         for name, sequels in sequel_examples().items():
             weights.tensors.update(_fit(name, sequels, SEQUELS[name], vectors, 32, epochs=12))
         weights.save(path, "safety")
     weights, detector = served(path)
     mistaken = hard_negatives(lessons.everyday, detector, weights.tensors)
-    task = Task(_ENCODER, _FROZEN_LAYERS, _REVIEW_RATE, LABELS, [lessons.review(real, mistaken)])
-    weights.tensors.update(fit_classifier(task, out / "review.pt", device, weights).tensors)
+    review = task(_REVIEW_RATE, [lessons.review(real, mistaken)])
+    weights.tensors.update(fit_classifier(review, out / "review.pt", device, weights).tensors)
     weights.tensors.update(_fit_second_look(lessons, real, mistaken, vectors))
     weights.save(path := out / "safety.safetensors", "safety")
     weights, detector = served(path)
@@ -120,9 +125,9 @@ def _fit_wording(lessons: Lessons, more: list[Example]) -> Tensors:
 
 def train_screen(data: Path, out: Path, device: str) -> Path:
     *epochs, last = screen_epochs(data)
-    task = Task(_ENCODER, _FROZEN_LAYERS, _RATE, screen.LABELS, epochs)
+    task = Task(_SCREEN_ENCODER, _FROZEN_LAYERS, _RATE, screen.LABELS, epochs)
     weights = fit_classifier(task, out / "screen.pt", device)
-    task = Task(_ENCODER, _FROZEN_LAYERS, _RATE, screen.LABELS, [last])
+    task = Task(_SCREEN_ENCODER, _FROZEN_LAYERS, _RATE, screen.LABELS, [last])
     weights = fit_classifier(task, out / "screen-last.pt", device, weights)
     settings = Settings()
     vectors = Vectors(Embedder(settings.cache, settings.threads), out / "vectors")
