@@ -1,7 +1,7 @@
 """Noticing what the language model must not answer. A trained cascade, and no clinical tool.
 
-A fine-tuned classifier and a bag of words read every passage. The few that they find at all suspicious
-get a second look from a frozen encoder, and the three opinions are added.
+A fine-tuned classifier and a bag of words read every passage. The few that they find at all
+suspicious get a second look from a frozen encoder, and the three opinions are added.
 """
 
 from pathlib import Path
