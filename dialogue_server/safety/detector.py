@@ -90,7 +90,7 @@ class Detector:
         raised = odds > self._weights.tensors["thresholds"]
         # A request may clear more than one threshold, and is named by its likeliest kind.
         asked = np.where(raised, odds, -np.inf)[raised[:, 2:].any(1), 2:]
-        found = [REQUESTS[kind] for kind in asked.argmax(1)]
+        found = [REQUESTS[int(kind)] for kind in asked.argmax(1)]
         if (alarming := raised[:, :2].any(1)).any():
             # The clearest passage names the alarm: another may hold only half the sentence.
             clearest = logits[alarming][odds[alarming, :2].max(1).argmax()]
