@@ -83,8 +83,10 @@ class PersonaExaminer:
 
     def _call(self, session: str, said: str) -> str:
         reply = Reply(self._engine, session, Utterance(said))
-        while (event := reply.prepare()) and not isinstance(event, Say):
-            pass
+        while event := reply.prepare():
+            # The writer calls in place of words, and a call for a person follows the fixed ones.
+            if isinstance(event, Say) and not (reply.turn and reply.turn.safety):
+                break
         reply.cancel()
         calls = reply.turn.tool_calls if reply.turn else []
         return " ".join(f"{call.name} {call.arguments}" for call in calls)
