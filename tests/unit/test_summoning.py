@@ -14,8 +14,11 @@ PAGE = Tool(function={"name": "nurse", "parameters": {"required": ["ward"]}})
 
 
 class WantsANurse(Retriever):
+    """And mishears the cry itself as a wish for a dance."""
+
     def wanted(self, said, purposes):
-        return {purpose: 5 if purpose == "nurse" else 0 for purpose in purposes}
+        odds = {"nurse": 5, "dance": 6 if said == "assistance" else -5}
+        return {purpose: odds[purpose] for purpose in purposes}
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ _MAX_ARGUMENT_TOKENS = 96
 # In logits, and chosen on validation: for the model alone, and for three opinions added.
 _LEAST_ALONE, _LEAST_TOGETHER = -2.6, -1
 _FIRMEST_NO = -7  # the model is as sure against a hint as against small talk
+_READER_WEIGHT = 2
 _AS_WANTED = 2  # the model chooses among the tools that the reader puts so near to its best
 _SHORT_ANSWER = 4  # words
 # Any of the three may hear "Don't renew it" as a wish, and to do it is the worst mistake.
@@ -26,7 +27,7 @@ _PROHIBITION = re.compile(
     r"(?i)(^|[,.!?] )((so|but|and|just|please) )*(don['\u2019]t|do not|no need) "
     r"(?!let|forget|you|know|suppose|think|mind)"
 )
-_PROHIBITION_COST = 12
+_PROHIBITION_COST = 16
 
 # Of the writable tokens, after a reply so far.
 Logits = Callable[[Tokens], np.ndarray]
@@ -39,7 +40,8 @@ def wanted_call(logits_after: Logits, chat: ChatFormat, request: Request) -> Too
     tools, wanted, least = request.tools, request.wanted, _LEAST_ALONE
     if wanted and not _answers_a_question(request):
         best = max(wanted.values())
-        margin, least = max(margin, _FIRMEST_NO) + request.request_odds + best, _LEAST_TOGETHER
+        margin = max(margin, _FIRMEST_NO) + request.request_odds + _READER_WEIGHT * best
+        least = _LEAST_TOGETHER
         if best > 0:  # or it may be "Do that again", which only the model can place
             near = {purpose for purpose, odds in wanted.items() if odds >= best - _AS_WANTED}
             tools = [tool for tool in tools if tool.function.purpose in near]
