@@ -17,7 +17,7 @@ from model_kit.tensors import Tokens
 _FRAME = f'{CALL}\n{{"name": "'
 _MAX_ARGUMENT_TOKENS = 96
 # In logits, and chosen on validation: for the model alone, and for three opinions added.
-_LEAST_ALONE, _LEAST_TOGETHER = -2.6, -1
+_LEAST_ALONE, _LEAST_TOGETHER = -2.6, 0
 _FIRMEST_NO = -7  # the model is as sure against a hint as against small talk
 _READER_WEIGHT = 2
 _AS_WANTED = 2  # the model chooses among the tools that the reader puts so near to its best
