@@ -42,7 +42,8 @@ def test_the_tool_takes_nothing_from_the_alarm_and_its_result_is_spoken(engine):
     turn = answer(engine, session, "assistance")
     [call] = turn.tool_calls
     assert (call.name, call.arguments, alarms) == ("nurse", "{}", [(session, 1, "assistance")])
-    assert (turn.reply, turn.author) == (" ".join(engine.words["assistance"]), "fixed")
+    words = engine.words["assistance"] + engine.words["summoning"]
+    assert (turn.reply, turn.author) == (" ".join(words), "fixed")
     assert engine.writer.requests == []
     told = answer(engine, session, results=(ToolResult(id=call.id, content="On her way."),))
     assert (told.author, told.tool_calls) == ("agent", [])
@@ -62,6 +63,7 @@ def test_no_other_alarm_and_no_other_tool_gets_a_call(engine, tools, said):
     session = begin(engine, *tools)
     turns = [answer(engine, session, text) for text in said]
     assert (turns[-1].safety, turns[-1].tool_calls) == (said[-1], [])
+    assert engine.words["summoning"][0] not in turns[-1].reply
 
 
 @pytest.mark.parametrize("mode", ["approval", "muted", "caller"])

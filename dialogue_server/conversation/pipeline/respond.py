@@ -43,6 +43,8 @@ class Response:
             yield from self._write(Finding() if plan.careful else finding)
         elif plan.safety:
             self.report.calls += summons(self._engine.retriever, self._analysis.heard, self._tools)
+            if self.report.calls:
+                yield from self._engine.words["summoning"]
 
     @property
     def _tools(self) -> Sequence[Tool]:
