@@ -20,6 +20,11 @@ def projection(layer: nn.Module) -> Tensor | None:
     return layer.weight if isinstance(layer, nn.Linear) else None
 
 
+def layers_of(model: nn.Module) -> nn.ModuleList:
+    """Each family has its own name for its stack of layers."""
+    return max((m for m in model.modules() if isinstance(m, nn.ModuleList)), key=len)
+
+
 class AdaptedLinear(nn.Module):
     """LoRA with float32 parameters over a base of any precision."""
 
@@ -44,8 +49,7 @@ class AdaptedNetwork(nn.Module):
     def __init__(self, model: Any, rank: int, frozen_layers: int) -> None:
         super().__init__()
         self.model = model.requires_grad_(False)
-        # Each family has its own name for its stack of layers.
-        layers = max((m for m in model.modules() if isinstance(m, nn.ModuleList)), key=len)
+        layers = layers_of(model)
         if frozen_layers >= len(layers):
             raise SetupError(f"The model has {len(layers)} layers: set --frozen-layers lower.")
         for parent in list(layers[frozen_layers:].modules()):
@@ -75,6 +79,13 @@ def load_causal_model(name: str, dtype: torch.dtype, **options: str) -> Any:
         raise SetupError(f"Cannot load {name} as a causal language model: {cause}") from error
 
 
+class _TokenLoss(nn.Module):
+    """A module, so that it can be compiled with the layers."""
+
+    def forward(self, logits: Tensor, tokens: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(logits.float(), tokens, reduction="sum")
+
+
 class AgentNetwork(AdaptedNetwork):
     def __init__(self, base_model: str, rank: int, frozen_layers: int, dtype: torch.dtype) -> None:
         causal = load_causal_model(base_model, dtype, attn_implementation="eager")
@@ -91,3 +102,4 @@ class AgentNetwork(AdaptedNetwork):
         )
         for parameter in self.heads.parameters():
             nn.init.zeros_(parameter)
+        self.token_loss = _TokenLoss()

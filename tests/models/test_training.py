@@ -15,8 +15,9 @@ from dialogue_server.models import load_agent
 from dialogue_server.safety.second_look import head_logits
 from dialogue_server.settings import Settings
 from dialogue_server.training.agent.curriculum import plan_steps
+from dialogue_server.training.agent.losses import summed_losses
 from dialogue_server.training.agent.recipe import Recipe
-from dialogue_server.training.agent.sequences import build_tree
+from dialogue_server.training.agent.sequences import build_tree, collate
 from dialogue_server.training.agent.trainer import Trainer
 from dialogue_server.training.classifier import Task, fit_classifier
 from dialogue_server.training.corpora import Dialogue, Exchange, empathetic_dialogues, neutral_turns
@@ -65,6 +66,23 @@ def test_every_loss_falls(data, recipe, tmp_path):
     first, *_, last = (trainer.take_step(step._replace(schedule=1)) for _ in range(20))
     assert set(first) == {"reply", "speaker", "next_sentence", "emotion", "circumplex"}
     assert all(last[name] < 0.95 * first[name] for name in first)
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt2"])
+def test_a_step_in_int8_goes_where_one_in_float32_does(data, tmp_path, family):
+    def gradient(precision):
+        trainer = Trainer(recipe.model_copy(update={"precision": precision}), tmp_path, CPU)
+        (trees,) = next(plan_steps(data, recipe, trainer.prompt)).batches
+        loss = summed_losses(trainer.network, collate(trees, CPU))["reply"]
+        loss.backward()
+        adapters = [p for p in trainer.network.model.parameters() if p.requires_grad]
+        return loss.item(), torch.cat([p.grad.flatten() for p in adapters])
+
+    recipe = recipe_for(tiny.causal_model(tmp_path / "base", family))
+    with torch.compiler.set_stance("force_eager"):  # compiling takes a minute
+        (exact_loss, exact), (loss, rounded) = gradient("float32"), gradient("int8")
+    assert loss == pytest.approx(exact_loss, rel=0.01)
+    assert 0 < (rounded - exact).norm() < 0.1 * exact.norm()
 
 
 def test_a_resumed_run_ends_where_an_unbroken_one_does(data, recipe, tmp_path):

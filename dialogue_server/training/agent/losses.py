@@ -39,8 +39,8 @@ def summed_losses(network: AgentNetwork, batch: Batch) -> dict[str, Tensor]:
     states = hidden_states(network, batch)
 
     def nll(pairs: Tensor) -> Tensor:
-        logits = network.lm_head(states[pairs[:, 0]]).float()
-        return functional.cross_entropy(logits, pairs[:, 1], reduction="sum")
+        loss: Tensor = network.token_loss(network.lm_head(states[pairs[:, 0]]), pairs[:, 1])
+        return loss
 
     probes, emotions = states[batch.probes[:, 0]].float(), batch.probes[:, 1]
     scores = network.heads["next_sentence"](states[batch.choices].float()).squeeze(-1)

@@ -22,7 +22,9 @@ class Recipe(BaseModel):
     rank: int = Field(default=16, ge=1)
     frozen_layers: int = Field(default=16, ge=0, description="Lower layers that get no adapter.")
     dropout: float = Field(default=0, ge=0, lt=1, description="Of what the adapters read.")
-    precision: Literal["float32", "bfloat16"] = "float32"
+    precision: Literal["float32", "bfloat16", "int8"] = Field(
+        default="float32", description="int8 needs a C++ compiler, and AVX-512 with bfloat16."
+    )
     adapter_rate: float = Field(default=8e-4, gt=0)
     emotion_rate: float = Field(default=2e-4, gt=0)
     circumplex_rate: float = Field(default=2e-4, gt=0)

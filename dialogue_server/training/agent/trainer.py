@@ -12,6 +12,7 @@ from dialogue_server.affect.circumplex import EMOTIONS
 from dialogue_server.agent.network import AgentNetwork
 from dialogue_server.agent.prompt import PromptFormat
 from dialogue_server.training.agent.curriculum import Step, plan_steps
+from dialogue_server.training.agent.int8 import compile_in_int8
 from dialogue_server.training.agent.losses import summed_losses, term_counts
 from dialogue_server.training.agent.recipe import Recipe
 from dialogue_server.training.agent.sequences import collate
@@ -29,9 +30,13 @@ class Trainer:
     def __init__(self, recipe: Recipe, out: Path, device: torch.device) -> None:
         torch.manual_seed(recipe.seed)
         self.recipe, self.out, self.device = recipe, out, device
-        self.network = AgentNetwork(
-            recipe.base_model, recipe.rank, recipe.frozen_layers, getattr(torch, recipe.precision)
-        ).to(device)
+        dtype = torch.float32 if recipe.precision == "float32" else torch.bfloat16
+        self.network = AgentNetwork(recipe.base_model, recipe.rank, recipe.frozen_layers, dtype)
+        if recipe.precision == "int8":
+            if device.type != "cpu":
+                raise SetupError("--precision int8 is for a CPU: on a GPU, use bfloat16.")
+            compile_in_int8(self.network)
+        self.network.to(device)
         self.network.set_dropout(recipe.dropout)
         self.prompt = PromptFormat(
             Tokenizer.from_file(str(model_file(recipe.base_model, "tokenizer.json")))
