@@ -52,7 +52,7 @@ def common_tokens(corpus: list[Dialogue], form: PromptFormat) -> np.ndarray:
 
 
 def lesson_dialogues(data: Path, count: int) -> list[Dialogue]:
-    """Those that neither the association graph nor the shipped agent's replies came from."""
+    """Those that the association graph did not come from, and that have no written reply."""
     rng = random.Random(0)
     corpus = rewritten([*filter(held_out, empathetic_dialogues(data, "train"))])
     fresh = [dialogue for dialogue in corpus if not dialogue.exchanges[0].own_reply]
