@@ -35,7 +35,7 @@ class Int8Linear(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         matrices = (*self.ahead.buffers(), *self.back.buffers())
         rows: Tensor = _Product.apply(inputs.flatten(0, -2), *matrices)  # type: ignore[no-untyped-call]
-        outputs = rows.unflatten(0, inputs.shape[:-1]).clone()  # an adapter adds to it in place
+        outputs = rows.view(*inputs.shape[:-1], -1).clone()  # an adapter adds to it in place
         return outputs if self.bias is None else outputs + self.bias
 
 
