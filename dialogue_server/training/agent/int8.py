@@ -1,6 +1,6 @@
 """Training through a frozen model in int8, which a CPU with VNNI multiplies twice as fast.
 
-Only compiled is it quicker: otherwise quantising costs what the products save.
+It is compiled, so that the steps of quantising are fused.
 """
 
 import math
